@@ -1,0 +1,90 @@
+"""What a result says about itself: paragraphs and tables, as plain text or as HTML."""
+
+import io
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+Cell = str | float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a header. Numbers are shown to six significant digits, and ``None`` as a dash."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+Block = str | Table
+
+
+def shown(cell: Cell) -> str:
+    """A cell or a number as people read it."""
+    if cell is None:
+        return "-"
+    if isinstance(cell, str | int):
+        return str(cell)
+    return f"{cell + 0.0:.6g}"  # adding 0.0 turns -0.0 into 0
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    """Lay blocks out for a terminal. Users' text is never read as markup."""
+    from rich import box, console, table, text
+
+    buffer = io.StringIO()
+    width = min(shutil.get_terminal_size((110, 24)).columns, 110)
+    page = console.Console(file=buffer, width=width, color_system=None, force_jupyter=False)
+    for block in blocks:
+        if isinstance(block, Table):
+            grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
+            for column, title in enumerate(block.header):
+                words = any(isinstance(row[column], str) for row in block.rows)
+                grid.add_column(text.Text(title), justify="left" if words else "right", overflow="fold")
+            for row in block.rows:
+                grid.add_row(*(text.Text(shown(cell)) for cell in row))
+            page.print(grid)
+        else:
+            page.print(text.Text(block))
+        page.print()
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip()
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    """Lay blocks out for a notebook or a page, with all text escaped."""
+
+    def row(tag: str, cells: Sequence[Cell]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(shown(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return "\n".join(
+        f"<table>{row('th', block.header)}{''.join(row('td', cells) for cells in block.rows)}</table>"
+        if isinstance(block, Table)
+        else f"<p>{escape(block)}</p>"
+        for block in blocks
+    )
+
+
+class Result(ABC):
+    """The answer of a command. Subclasses are frozen dataclasses with ``repr=False``."""
+
+    @abstractmethod
+    def summary(self) -> list[Block]:
+        """The answer for people."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The answer for programs, unrounded: what ``--json`` prints."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is yes, which is exit status 0."""
+        return True
+
+    def __repr__(self) -> str:
+        return as_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.summary())
