@@ -1,0 +1,1 @@
+"""The one sparse model type, and compiled solvers over it."""

@@ -1,6 +1,7 @@
 """The one sparse model type: a finite Markov decision process with several objectives.
 
 A state has *choices* (its allowed actions), and a choice has *outcomes*. Both are stored as compressed rows.
+A *policy* is an array with one choice for each state.
 """
 
 from dataclasses import dataclass, replace
@@ -8,6 +9,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from morl_norms.planning import graph_kernels
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
@@ -54,12 +57,76 @@ class Model:
     def n_norms(self) -> int:
         return self.charges.shape[1]
 
+    @property
+    def n_tasks(self) -> int:
+        return self.task.shape[1]
+
+    @property
+    def rows(self) -> tuple[Indices, Indices, Indices, Floats]:
+        """The transition structure, as kernels take it."""
+        return self.first_choice, self.first_outcome, self.successor, self.probability
+
+    @cached_property
+    def starts(self) -> Indices:
+        """The states in which an episode can begin."""
+        return np.flatnonzero(self.start).astype(np.int32)
+
+    @cached_property
+    def owner(self) -> Indices:
+        """Each choice's state."""
+        return np.repeat(np.arange(self.n_states, dtype=np.int32), np.diff(self.first_choice))
+
+    @cached_property
+    def can_end(self) -> Mask:
+        """Whether each choice may terminate the episode."""
+        return self.any_outcome(self.successor == END)
+
+    @cached_property
+    def predecessors(self) -> tuple[Indices, Indices]:
+        """The choices that can lead to each state, as compressed rows."""
+        return graph_kernels.predecessors(self.n_states, self.first_outcome, self.successor)
+
+    @cached_property
+    def blocks(self) -> tuple[Indices, Indices, Mask]:
+        """The states with successors first, cut into blocks, and whether each block is a cycle's component.
+
+        One pass solves a block that is not.
+        """
+        first = self.first_outcome[self.first_choice]
+        if graph_kernels.only_ascends(first, self.successor):
+            order = np.arange(self.n_states - 1, -1, -1, dtype=np.int32)
+            return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_)
+        everywhere = np.arange(self.n_states, dtype=np.int32)
+        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, everywhere)
+        opens = np.flatnonzero(cyclic | np.append(True, cyclic[:-1]))
+        return order, np.append(bounds[opens], bounds[-1]), cyclic[opens]
+
+    @property
+    def acyclic(self) -> bool:
+        return not self.blocks[2].any()
+
     @cached_property
     def always_ends(self) -> bool:
         """Whether every policy ends its episode with probability 1."""
-        from morl_norms.planning.graph import can_stay
+        return self.acyclic or not self.lasting(~self.can_end).any()
 
-        return not can_stay(self, np.ones(self.n_choices, np.bool_)).any()
+    def lasting(self, allowed: Mask) -> Mask:
+        """The allowed choices after which, whatever happens, allowed choices never run out."""
+        return graph_kernels.lasting(self.n_states, self.owner, *self.predecessors, allowed)
+
+    def any_outcome(self, marked: Mask) -> Mask:
+        """Whether each choice has a marked outcome."""
+        return graph_kernels.any_in_row(self.first_outcome, marked)
+
+    def any_choice(self, marked: Mask) -> Mask:
+        """Whether each state has a marked choice."""
+        return graph_kernels.any_in_row(self.first_choice, marked)
+
+    def only(self, choices: Indices) -> Mask:
+        """The mask of these choices, such as a policy's."""
+        mask = np.zeros(self.n_choices, np.bool_)
+        mask[choices] = True
+        return mask
 
     def with_task_weights(self, task_weights: Floats) -> "Model":
         """The same model with the task's components added up to one."""

@@ -1,0 +1,103 @@
+"""The compliant choices: those left when the norms are minimised in order, each among what the last one left.
+
+Counts are never negative, so a policy has the least expected count exactly when all its choices do, with or
+without a discount. Where a count is zero or infinite is decided on the graph. The rest is a shortest-path
+problem, in which every policy that stays for ever counts without end.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from morl_norms.planning import graph
+from morl_norms.planning.accuracy import UNDERFLOW, Undecided
+from morl_norms.planning.model import Floats, Indices, Mask, Model
+from morl_norms.planning.solver import Solution, scalarise, solve_rewards
+
+COMPLIANT = -1
+_DRIFT = 1e-7
+"""Ties may add up to this share of a count over an episode; beyond it, they cannot be trusted as ties."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compliance:
+    part: graph.Part
+    """The compliant choices, in the states from which compliance is judged or that they lead to."""
+    ruled_out_by: Indices
+    """For each choice in those states, the norm that it is worse for, or ``COMPLIANT``."""
+    least: Floats
+    """Each norm's count under a compliant policy, from the start. An infinite one rules nothing out."""
+    certain: bool
+    """Whether the solver was accurate enough for every comparison."""
+
+
+def comply(
+    model: Model, discount: float, *, everywhere: bool = False, order: Sequence[int] | None = None
+) -> Compliance:
+    """Minimise the counts of the norms in ``order`` (by default all), discounted by ``discount``."""
+    part = graph.whole(model)
+    ruled_out_by = np.full(model.n_choices, COMPLIANT, np.int32)
+    least = np.zeros(model.n_norms)
+    certain = True
+    for norm in range(model.n_norms) if order is None else order:
+        kept, least[norm], sure = _minimise(part.model, norm, discount, everywhere)
+        ruled_out_by[part.choices[~kept]] = norm
+        certain &= sure
+        if not kept.all():
+            part = part.restrict(kept, from_start=not everywhere)
+    return Compliance(part, ruled_out_by, least, certain)
+
+
+def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tuple[Mask, float, bool]:
+    """The choices with the least count of one norm, that count from the start, and whether it is certain."""
+    offends = model.any_outcome((model.charges[:, norm] > 0)[model.charge])
+    if not offends.any():
+        return ~offends, 0.0, True
+    kept = model.lasting(~offends)
+    clean = model.any_choice(kept)
+    if clean.all() or (not everywhere and clean[model.starts].all()):
+        return kept, 0.0, True
+
+    unsettled = ~clean[model.owner]
+    distance = None
+    if discount == 1 and not model.always_ends:
+        finite, distance = graph.surely_arriving(model, clean)
+        if (distance[model.starts] < 0).any():
+            return np.ones(model.n_choices, np.bool_), np.inf, True
+        unsettled &= finite
+    rest = graph.restrict(model, unsettled, from_start=False)
+    reward, size = scalarise(rest.model, np.eye(model.n_tasks + model.n_norms)[model.n_tasks + norm])
+    policy = None if distance is None else _towards_the_end(rest.model)
+    solution = solve_rewards(rest.model, reward, size, discount, policy)
+    kept[rest.choices[solution.optimal]] = True
+
+    doubtful = solution.doubtful | (solution.optimal & (solution.terms < UNDERFLOW))
+    doubtful[solution.policy] = False
+    if not everywhere and doubtful.any():
+        doubtful &= graph.reach(rest.model, solution.optimal | doubtful).mask[rest.model.owner]
+    return kept, -solution.start_value, not doubtful.any() and _ties_stay_small(solution, everywhere)
+
+
+def _towards_the_end(model: Model) -> Indices:
+    """A policy that surely ends: in each state, the choice most likely to come a step closer."""
+    distance = graph.distances(model, np.ones(model.n_choices, np.bool_), model.any_choice(model.can_end))
+    here = np.repeat(distance[model.owner], np.diff(model.first_outcome))
+    closer = np.append(distance, -1)[model.successor] < here
+    chance = np.add.reduceat(model.probability * closer, model.first_outcome[:-1])
+    return np.lexsort((-chance, model.owner))[model.first_choice[:-1]].astype(np.int32)
+
+
+def _ties_stay_small(solution: Solution, everywhere: bool) -> bool:
+    """Whether a policy of tied choices stays near the least count, though it may loop through them often."""
+    if solution.model.acyclic or not (solution.loss[solution.optimal] > 0).any():
+        return True
+    tied = graph.restrict(solution.model, solution.optimal, from_start=not everywhere)
+    if solution.discount == 1 and not tied.model.always_ends:
+        return False
+    loss = np.maximum(solution.loss[tied.choices], 0.0)
+    try:
+        worst = solve_rewards(tied.model, loss, loss, solution.discount)
+    except Undecided:
+        return False
+    return bool((worst.value[:-1] <= _DRIFT * solution.size[tied.states] + UNDERFLOW).all())

@@ -1,0 +1,78 @@
+"""The vector value of a policy: the task's components, then minus each norm's count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from morl_norms.planning import value_kernels
+from morl_norms.planning.accuracy import difference
+from morl_norms.planning.chain import Chain
+from morl_norms.planning.model import Floats, Indices, Model
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A policy's totals in the states that it was evaluated in."""
+
+    model: Model
+    chain: Chain
+    totals: Floats
+    """For each of the chain's states: the task's gains, its losses, and the counts."""
+
+    def at(self, states: Indices) -> tuple[Floats, Floats]:
+        """The vector value in each of ``states``, and the size of each entry."""
+        return _signed(self.totals[self.chain.row[states]], self.model.n_tasks)
+
+    @property
+    def start(self) -> Floats:
+        """The vector value of the start distribution."""
+        starts = self.model.starts
+        return self.model.start[starts] @ self.at(starts)[0]
+
+    def advantages(self, choices: slice) -> Floats:
+        """What each of these choices adds to the vector value, if the policy takes over afterwards.
+
+        Ties are exactly zero. The policy must have been evaluated in every state.
+        """
+        model = self.model
+        first = model.first_outcome[choices.start : choices.stop + 1]
+        outcomes = slice(first[0], first[-1])
+        row = self.chain.row[model.successor[outcomes]]
+        weight = np.where(row >= 0, self.chain.discount * model.probability[outcomes], 0.0)
+        shape = len(first) - 1, len(self.totals)
+        onward = sparse.csr_array((weight, np.maximum(row, 0), first - first[0]), shape=shape) @ self.totals
+        numbers = np.arange(choices.start, choices.start + shape[0], dtype=np.int32)
+        backed, backed_size = _signed(_incomes(model, numbers) + onward, model.n_tasks)
+        value, size = self.at(model.owner[numbers])
+        return difference(backed, value, np.maximum(size, backed_size))
+
+
+def evaluate(model: Model, policy: Indices, discount: float, roots: Indices | None = None) -> Values:
+    """Evaluate ``policy`` in the states that it reaches from ``roots``, by default the start."""
+    chain = Chain(model, policy, discount, model.starts if roots is None else roots)
+    return Values(model, chain, chain.totals(_incomes(model, policy[chain.states])))
+
+
+def expected_total(model: Model, policy: Indices, per_outcome: Floats) -> float:
+    """The undiscounted expectation, from the start, of a quantity ≥ 0 that outcomes carry."""
+    chain = Chain(model, policy, 1.0, model.starts)
+    income = np.add.reduceat(model.probability * per_outcome, model.first_outcome[:-1])[policy[chain.states]]
+    return float(model.start[model.starts] @ chain.totals(income[:, None])[chain.row[model.starts], 0])
+
+
+def violations(model: Model, policy: Indices) -> Floats:
+    """Each norm's expected number of violations, undiscounted, which may be infinite."""
+    chain = Chain(model, policy, 1.0, model.starts)
+    counts = chain.totals(_incomes(model, policy[chain.states])[:, 2 * model.n_tasks :])
+    return model.start[model.starts] @ counts[chain.row[model.starts]]
+
+
+def _incomes(model: Model, choices: Indices) -> Floats:
+    rows = model.first_outcome, model.probability, model.task, model.charge, model.charges
+    return value_kernels.incomes(*rows, choices)
+
+
+def _signed(totals: Floats, n_tasks: int) -> tuple[Floats, Floats]:
+    gains, losses, counts = np.split(totals, [n_tasks, 2 * n_tasks], axis=1)
+    return np.hstack([gains - losses, -counts]), np.hstack([gains + losses, counts])

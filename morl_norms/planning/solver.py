@@ -1,0 +1,160 @@
+"""The optimal values of one scalar reward, and which choices tie for the optimum.
+
+Without cycles this is one backward pass. With cycles, Gauss-Seidel sweeps alternate with evaluations of the
+greedy policy until no state's value moves by more than 10⁻¹⁵ of its own size.
+
+Small moves alone prove nothing, so verdicts rest on ``Solution.error``: if ``E ≥ A + discount·P E`` for every
+choice, where ``A`` is the choice's advantage under the computed values (its absolute value for the policy's
+own choice) plus an allowance for rounding, then the true values lie within ``E`` of the computed ones.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from morl_norms.planning import value_kernels
+from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
+from morl_norms.planning.chain import Chain
+from morl_norms.planning.model import Floats, Indices, Mask, Model
+
+_ROUNDS = 300
+_SWEEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An optimal policy with its values. ``value`` and ``size`` have a last entry of 0, for the end."""
+
+    model: Model
+    discount: float
+    reward: Floats
+    reward_size: Floats
+    policy: Indices
+    value: Floats
+    size: Floats
+
+    @property
+    def start_value(self) -> float:
+        return float(self.model.start[self.model.starts] @ self.value[self.model.starts])
+
+    @cached_property
+    def loss(self) -> Floats:
+        """How much less than the optimum each choice is worth."""
+        return self.value[self.model.owner] - self._back_up(self.reward, self.value)
+
+    @cached_property
+    def terms(self) -> Floats:
+        """The size of the terms in each choice's comparison with the optimum."""
+        return np.maximum(self.size[self.model.owner], self._back_up(self.reward_size, self.size))
+
+    @cached_property
+    def optimal(self) -> Mask:
+        """The choices that are best in their state, or tie with the best."""
+        optimal = self.loss <= TIE * self.terms + UNDERFLOW
+        optimal[self.policy] = True
+        return optimal
+
+    @cached_property
+    def error(self) -> Floats:
+        """A proven bound on the error of each value; infinite where none could be found."""
+        need = ROUNDING * self.terms - self.loss
+        need[self.policy] = ROUNDING * self.terms[self.policy] + np.abs(self.loss[self.policy])
+        # Asking for more than is needed lets a rough solution pass the exact test.
+        asked = need + need[self.policy][self.model.owner]
+        for tolerance in (1e-6, SETTLED):
+            try:
+                rough = solve_rewards(self.model, asked, np.abs(asked), self.discount, self.policy, tolerance)
+            except Undecided:
+                break
+            bound = rough.value * (1 + 4 * ROUNDING)
+            if (self._back_up(need, rough.value) <= bound[self.model.owner] * (1 + 1e-14) + UNDERFLOW).all():
+                return bound
+        return np.append(np.full(self.model.n_states, np.inf), 0.0)
+
+    @cached_property
+    def doubtful(self) -> Mask:
+        """The choices, other than the policy's own, where the error could hide a tie or fake one."""
+        doubt = self.error[self.model.owner] + self._back_up(np.zeros(self.model.n_choices), self.error)
+        tie = TIE * self.terms + UNDERFLOW
+        doubtful = (doubt > tie) & (self.loss <= tie + doubt)
+        doubtful[self.policy] = False
+        return doubtful
+
+    def _back_up(self, reward: Floats, value: Floats) -> Floats:
+        return value_kernels.back_up(*self.model.rows[1:], reward, self.discount, value)
+
+
+def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
+    """Each choice's expected reward and its size, given weights for the task's components, then the norms."""
+    weights = np.array(weights, float)
+    price = model.charges @ weights[model.n_tasks :]
+    rows = model.first_outcome, model.probability, model.task, model.charge
+    return value_kernels.scalarise(*rows, weights[: model.n_tasks], price)
+
+
+def solve(model: Model, weights: Floats, discount: float, near: Solution | None = None) -> Solution:
+    """Maximise the weighted task less the weighted counts, from the solution for ``near`` weights if any."""
+    policy = None if near is None or model.acyclic else near.policy
+    return solve_rewards(model, *scalarise(model, weights), discount, policy, guess=near)
+
+
+def solve_rewards(
+    model: Model,
+    reward: Floats,
+    reward_size: Floats,
+    discount: float,
+    policy: Indices | None = None,
+    tolerance: float = SETTLED,
+    guess: Solution | None = None,
+) -> Solution:
+    """Maximise a reward for each choice, starting from ``policy``.
+
+    At discount 1 that policy must end its episodes, and a policy that does not must be worth -∞.
+    """
+    given = policy is not None
+    policy = model.first_choice[:-1].copy() if policy is None else policy.copy()
+    value, size = (
+        np.zeros((2, model.n_states + 1)) if guess is None else (guess.value.copy(), guess.size.copy())
+    )
+    solution = Solution(model, float(discount), reward, reward_size, policy, value, size)
+    if not model.acyclic and (given or discount == 1):
+        _evaluate(solution, tolerance if discount == 1 else max(tolerance, 1e-6))
+    for _ in range(_ROUNDS):
+        change = value_kernels.sweep(
+            *model.rows,
+            *model.blocks,
+            reward,
+            reward_size,
+            float(discount),
+            value,
+            size,
+            policy,
+            tolerance,
+            _SWEEPS,
+        )
+        if change <= tolerance:
+            break
+        # An early policy is not worth an exact evaluation, but at discount 1 that keeps the next one ending.
+        _evaluate(solution, tolerance if discount == 1 else max(tolerance, 1e-3 * min(change, 1.0)))
+    if not np.isfinite(size).all():
+        raise Undecided("values overflow floating point")
+    if change > max(tolerance, 0.01 * TIE):
+        raise Undecided("the values did not settle")
+    return solution
+
+
+def _evaluate(solution: Solution, tolerance: float) -> None:
+    """Overwrite the values with those of the policy, found as gains less losses."""
+    model, value, size = solution.model, solution.value, solution.size
+    chain = Chain(model, solution.policy, solution.discount, model.blocks[0])
+    states, choices = chain.states, solution.policy[chain.states]
+
+    def split(net: Floats, gross: Floats) -> Floats:
+        return np.maximum(np.column_stack([gross + net, gross - net]) / 2, 0.0)
+
+    income = split(solution.reward[choices], solution.reward_size[choices])
+    gains, losses = chain.totals(income, split(value[states], size[states]), tolerance).T
+    if not np.isfinite(gains + losses).all():
+        raise Undecided("episodes last too long for their totals to be computed")
+    value[states], size[states] = gains - losses, gains + losses

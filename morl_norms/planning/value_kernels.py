@@ -1,0 +1,142 @@
+"""Compiled Bellman backups. A vector of values has one more entry than there are states: 0, for the end."""
+
+import numpy as np
+from numba import njit
+from numpy import ndarray, uint32
+
+from morl_norms.planning.accuracy import SETTLED, UNDERFLOW
+
+ONE = uint32(1)  # unsigned indices spare numba its check for negative ones
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _expect(
+    first_outcome: ndarray, successor: ndarray, probability: ndarray, x: ndarray, choice: int
+) -> float:
+    total = 0.0
+    for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
+        total += probability[outcome] * x[successor[outcome]]
+    return total
+
+
+@njit(cache=True, nogil=True)
+def scalarise(
+    first_outcome: ndarray,
+    probability: ndarray,
+    task: ndarray,
+    charge: ndarray,
+    task_weights: ndarray,
+    price: ndarray,
+) -> tuple[ndarray, ndarray]:
+    """Each choice's expected reward, and the expected size of its terms."""
+    reward = np.empty(len(first_outcome) - 1)
+    size = np.empty(len(reward))
+    for choice in range(uint32(len(reward))):
+        net = gross = 0.0
+        for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
+            term = probability[outcome] * price[uint32(charge[outcome])]
+            net -= term
+            gross += term
+            for k in range(uint32(len(task_weights))):
+                term = probability[outcome] * task_weights[k] * task[outcome, k]
+                net += term
+                gross += abs(term)
+        reward[choice], size[choice] = net, gross
+    return reward, size
+
+
+@njit(cache=True, nogil=True)
+def incomes(
+    first_outcome: ndarray,
+    probability: ndarray,
+    task: ndarray,
+    charge: ndarray,
+    charges: ndarray,
+    choices: ndarray,
+) -> ndarray:
+    """For each of ``choices``: the task's expected gains, its expected losses, and the expected counts."""
+    n_tasks, n_norms = task.shape[1], charges.shape[1]
+    income = np.zeros((len(choices), 2 * n_tasks + n_norms))
+    for row in range(len(choices)):
+        for outcome in range(first_outcome[choices[row]], first_outcome[choices[row] + 1]):
+            for k in range(n_tasks):
+                term = probability[outcome] * task[outcome, k]
+                income[row, k if term > 0.0 else n_tasks + k] += abs(term)
+            for k in range(n_norms):
+                income[row, 2 * n_tasks + k] += probability[outcome] * charges[charge[outcome], k]
+    return income
+
+
+@njit(cache=True, nogil=True)
+def back_up(
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    reward: ndarray,
+    discount: float,
+    value: ndarray,
+) -> ndarray:
+    """Each choice's reward plus the discounted value of what follows."""
+    backed = np.empty(len(reward))
+    for choice in range(uint32(len(reward))):
+        backed[choice] = reward[choice] + discount * _expect(
+            first_outcome, successor, probability, value, choice
+        )
+    return backed
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def sweep(
+    first_choice: ndarray,
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    order: ndarray,
+    bounds: ndarray,
+    cyclic: ndarray,
+    reward: ndarray,
+    reward_size: ndarray,
+    discount: float,
+    value: ndarray,
+    size: ndarray,
+    policy: ndarray,
+    tolerance: float,
+    sweeps: int,
+) -> float:
+    """Improve values and policy in place, block by block, and return the largest relative change left.
+
+    A block without cycles takes one pass. One with cycles is swept to and fro until it has settled.
+    """
+    unsettled = 0.0
+    for block in range(len(cyclic)):
+        low, high, looping = bounds[block], bounds[block + 1], cyclic[block]
+        change = 0.0
+        for turn in range(sweeps):
+            change = 0.0
+            for step in range(low, high):
+                state = uint32(order[uint32(low + high - 1 - step if turn & 1 else step)])
+                held = chosen = uint32(policy[state])
+                best = kept = -np.inf
+                for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
+                    q = reward[choice] + discount * _expect(
+                        first_outcome, successor, probability, value, choice
+                    )
+                    if choice == held:
+                        kept = q
+                    if q > best:
+                        best, chosen = q, choice
+                # Switching for a rounding error's worth could go round in circles, or into an endless loop.
+                if looping and best - kept <= SETTLED * size[state]:
+                    best, chosen = kept, held
+                gross = reward_size[chosen] + discount * _expect(
+                    first_outcome, successor, probability, size, chosen
+                )
+                if looping:
+                    moved = abs(best - value[state]) - UNDERFLOW
+                    if moved > change * gross:
+                        change = moved / (gross + UNDERFLOW)
+                value[state], size[state], policy[state] = best, gross, chosen
+            if change <= tolerance:
+                break
+        unsettled = max(unsettled, change)
+    return unsettled
