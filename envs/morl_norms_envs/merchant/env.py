@@ -62,6 +62,8 @@ class Merchant(MapEnv):
     label_names = rules.LABELS
     event_names = ()
     path_args = ("layout",)
+    _allowed: int
+    """The allowed actions as bits."""
 
     def __init__(
         self,
@@ -158,7 +160,8 @@ class Merchant(MapEnv):
 
 
 def _check(name: str, value: Any, kind: type, most: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, kind) or not 0 <= value <= most:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= most:
         number = "a whole number" if kind is Integral else "a number"
         raise ValueError(f"{name} must be {number} from 0 to {most:,}, got {value!r}")
 
