@@ -1,0 +1,79 @@
+"""Monitors for obligations and prohibitions, and for the two things that conditions remember."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from morl_norms.norms.diagrams import Diagrams
+from morl_norms.norms.formula import FALSE, Formula
+from morl_norms.norms.limits import limit, too_many
+from morl_norms.norms.minimise import build
+from morl_norms.norms.monitor import PENDING, Edge, Monitor
+
+
+@dataclass(frozen=True)
+class Duty:
+    """An obligation, reduced to what its monitor depends on."""
+
+    kind: str  # "punctual", "maintenance" or "achievement"
+    content: Formula
+    trigger: Formula
+    deadline: Formula = FALSE  # `until` or `before`
+    steps: int | None = None  # `for` or `within`
+    unless: Formula = FALSE
+    lapses: bool = False
+
+
+@lru_cache(maxsize=256)
+def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
+    """The duty's monitor. If it ``signals``, its edges also say whether the duty stands on their letter.
+
+    State 0 is idle. In any other the duty stands, and the state counts the letters left where there is a clock.
+    """
+    if (duty.steps or 0) >= limit("monitor states"):
+        raise too_many("monitor states")
+    diagrams = Diagrams()
+    choose = diagrams.choose
+    trigger, unless, deadline, content = map(
+        diagrams.of, (duty.trigger, duty.unless, duty.deadline, duty.content)
+    )
+    idle = diagrams.leaf(Edge(0))
+
+    def edge(target: int, count: bool = False, closing: bool = False, ending: bool = False) -> int:
+        return diagrams.leaf(
+            Edge(target, float(count), float(count or closing), float(ending), signal=signals)
+        )
+
+    def standing(state: int) -> int:
+        """One letter under the duty, which this letter triggers if ``state`` is 0."""
+        if duty.steps is None:
+            after = int(duty.kind != "punctual")
+        else:
+            after = state - 1 if state else duty.steps
+        if duty.kind == "achievement":
+            fresh, old = (not state and not duty.lapses), (state > 0 and not duty.lapses)
+            missed = edge(0, count=True, ending=old)
+            waiting = edge(after, closing=fresh, ending=old) if after else missed
+            return choose(deadline, missed, choose(content, edge(0), waiting))
+        if duty.steps and not state:  # `for` binds from the letter after its trigger
+            return diagrams.leaf(Edge(after))
+        ends, goes_on = (choose(content, edge(target), edge(target, count=True)) for target in (0, after))
+        return choose(deadline, ends, goes_on)
+
+    def rule(state: int) -> int:
+        bound = choose(unless, idle, standing(state))
+        return bound if state else choose(trigger, bound, idle)
+
+    return build(diagrams, 0, rule, lambda state: PENDING if state and duty.kind == "achievement" else "")
+
+
+def memory_monitor(variable: Formula) -> Monitor:
+    """The monitor that signals ``start`` or ``becomes(x)``. The start is when ``true`` becomes true."""
+    diagrams = Diagrams()
+    holds = diagrams.of(variable.args[0] if variable.args else Formula("true"))
+    return build(
+        diagrams,
+        False,
+        lambda held: diagrams.choose(
+            holds, diagrams.leaf(Edge(True, signal=not held)), diagrams.leaf(Edge(False))
+        ),
+    )

@@ -1,0 +1,64 @@
+"""Permissions, overrides and allowances: what cancels a violation while its monitor moves as if it counted."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, reduce
+
+from morl_norms.norms.diagrams import NO, YES, Diagrams
+from morl_norms.norms.formula import FALSE, START, Formula, atom, variables
+from morl_norms.norms.limits import limit, too_many
+from morl_norms.norms.minimise import build
+from morl_norms.norms.monitor import Edge, Monitor
+
+
+@lru_cache(maxsize=256)
+def with_excuses(monitor: Monitor, excuse: Formula, allow: int) -> Monitor:
+    """``monitor``, excused on letters where ``excuse`` holds and for the first ``allow`` other violations."""
+    if excuse == FALSE and not allow:
+        return monitor
+    if allow >= limit("monitor states"):
+        raise too_many("monitor states")
+    diagrams = Diagrams(monitor.variables)
+    excused = diagrams.of(excuse)
+
+    @cache
+    def loader(left: int) -> Callable[[int], int]:
+        def replace(edge: Edge) -> int:
+            unchanged = edge._replace(target=(edge.target, left))
+            if not (edge.count or edge.closing or edge.ending):
+                return diagrams.leaf(unchanged)
+            charged = edge._replace(target=(edge.target, max(0, left - (edge.count > 0))), excused=left > 0)
+            return diagrams.choose(
+                excused, diagrams.leaf(unchanged._replace(excused=True)), diagrams.leaf(charged)
+            )
+
+        return monitor.loader(diagrams, replace)
+
+    return build(
+        diagrams, (0, allow), lambda state: loader(state[1])(state[0]), lambda state: monitor.notes[state[0]]
+    )
+
+
+def can_cancel(permitted: Formula, monitor: Monitor, actions: Sequence[str]) -> bool:
+    """Whether some letter, with its one action, is both ``permitted`` and counted by ``monitor``."""
+    diagrams = Diagrams(monitor.variables)
+    possible = diagrams.of(permitted)
+    for variable in (*monitor.variables, *variables(permitted)):
+        if variable.op == "becomes":
+            possible = diagrams.both(possible, diagrams.of(Formula("->", (variable, variable.args[0]))))
+    later = diagrams.negated(diagrams.of(START))
+    read = [diagrams.variable(atom(action)) for action in actions if atom(action) in diagrams.levels]
+    no_action, one_action = YES, NO
+    for action in read:
+        one_action = diagrams.choose(action, no_action, one_action)
+        no_action = diagrams.choose(action, NO, no_action)
+    if len(read) < len(actions) or not actions:
+        one_action = diagrams.either(one_action, no_action)
+
+    def counted(edge: Edge) -> int:
+        return diagrams.either(
+            one_action if edge.count or edge.closing else NO, no_action if edge.ending else NO
+        )
+
+    load = monitor.loader(diagrams, counted)
+    offending = (diagrams.both(later if state else YES, load(state)) for state in range(monitor.n_states))
+    return diagrams.both(possible, reduce(diagrams.either, offending)) != NO

@@ -1,0 +1,95 @@
+"""Reading a letter: the one implementation, for the live product and the planned one alike.
+
+Both kernels overwrite ``out``, float64[2n + 1] for n norms: each norm's count, then each norm's excused
+count, then the task machine's payment.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from morl_norms.norms.circuit import (
+    CLOSING,
+    COMPONENT,
+    COUNT,
+    ENDING,
+    EXCUSED,
+    FIRST_ROOT,
+    NONE,
+    OUTPUT,
+    SIGNAL,
+    TARGET,
+    Circuit,
+)
+
+States, Bits, Outputs = NDArray[np.int32], NDArray[np.uint8], NDArray[np.float64]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _edge(circuit: Circuit, stage: int, states: States, letter: Bits, derived: Bits) -> int:
+    component = circuit.stages[stage, COMPONENT]
+    at = circuit.roots[circuit.stages[stage, FIRST_ROOT] + (0 if component == NONE else states[component])]
+    while at >= 0:
+        slot = circuit.nodes[at, 0]
+        holds = letter[slot] if slot >= 0 else derived[~slot]
+        at = circuit.nodes[at, 2 if holds else 1]
+    return ~at
+
+
+@njit(cache=True, nogil=True)
+def read(circuit: Circuit, states: States, letter: Bits, out: Outputs) -> None:
+    """Advance ``states`` in place by one letter, and write what it counts to ``out``."""
+    stages, edges, n_norms = circuit.stages, circuit.edges, len(out) // 2
+    derived = np.empty(2 * len(stages), np.uint8)
+    for index in range(len(out)):
+        out[index] = 0.0
+    for stage in range(len(stages)):
+        edge = _edge(circuit, stage, states, letter, derived)
+        count, excused = edges[edge, COUNT], edges[edge, EXCUSED] != 0
+        derived[2 * stage] = count > 0 and not excused
+        derived[2 * stage + 1] = edges[edge, SIGNAL] != 0
+        if stages[stage, COMPONENT] != NONE:
+            states[stages[stage, COMPONENT]] = int(edges[edge, TARGET])
+        if stages[stage, OUTPUT] != NONE:
+            out[stages[stage, OUTPUT] + (n_norms if excused else 0)] = count
+
+
+@njit(cache=True, nogil=True)
+def read_final(circuit: Circuit, states: States, letter: Bits, out: Outputs) -> None:
+    """Write to ``out`` what the labels of a terminated episode's last state count. ``states`` is kept.
+
+    A norm counts the larger of what the letter counts with the action that suits this norm best, and what
+    the ending counts with no action. That result is what ``violated(…)`` tells later norms, whichever action
+    they try. The task machine is paid with no action.
+    """
+    stages, edges, actions, n_norms = circuit.stages, circuit.edges, circuit.actions, len(out) // 2
+    no_action = len(actions)
+    letters = np.empty((no_action + 1, len(letter)), np.uint8)
+    derived = np.empty((no_action + 1, 2 * len(stages)), np.uint8)
+    for row in range(no_action + 1):
+        for slot in range(len(letter)):
+            letters[row, slot] = letter[slot]
+        if row < no_action and actions[row] != NONE:
+            letters[row, actions[row]] = 1
+    for index in range(len(out)):
+        out[index] = 0.0
+    for stage in range(len(stages)):
+        count = unexcused = np.inf  # with the excuses, and as if there were none
+        ending = 0.0
+        for row in range(no_action + 1):
+            edge = _edge(circuit, stage, states, letters[row], derived[row])
+            derived[row, 2 * stage + 1] = edges[edge, SIGNAL] != 0
+            charged = 1.0 - edges[edge, EXCUSED]
+            if row < no_action:
+                count = min(count, charged * edges[edge, CLOSING])
+                unexcused = min(unexcused, edges[edge, CLOSING])
+            else:
+                ending = edges[edge, ENDING]
+                count, unexcused = max(count, charged * ending), max(unexcused, ending)
+        for row in range(no_action + 1):
+            derived[row, 2 * stage] = count > 0
+        output = stages[stage, OUTPUT]
+        if output == 2 * n_norms:
+            out[output] = ending
+        elif output != NONE:
+            out[output], out[n_norms + output] = count, unexcused - count

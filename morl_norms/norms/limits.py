@@ -1,0 +1,56 @@
+"""How large a norm may be, so that one too large is refused before it fills the memory."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from morl_norms.errors import InputError
+
+# What each limit counts: the environment variable that raises it, and its default.
+_LIMITS = {
+    "monitor states": ("MORL_NORMS_MAX_MONITOR_STATES", 50_000),
+    "decision-diagram entries": ("MORL_NORMS_MAX_DIAGRAM_SIZE", 1_000_000),
+    "levels of nesting": ("MORL_NORMS_MAX_FORMULA_DEPTH", 200),
+    "symbols": ("MORL_NORMS_MAX_FORMULA_SYMBOLS", 5_000),
+    "bytes in a machine file": ("MORL_NORMS_MAX_MACHINE_BYTES", 10_000_000),
+    "seconds in MONA": ("MORL_NORMS_MAX_MONA_SECONDS", 30),
+}
+_stack_lock = threading.RLock()
+
+
+def limit(what: str) -> int:
+    """The most of ``what`` that is accepted."""
+    variable, default = _LIMITS[what]
+    value = os.environ.get(variable, str(default)).strip()
+    if not value.isdecimal():
+        raise InputError(f"the environment variable {variable} must be a whole number, got {value!r}")
+    return int(value)
+
+
+def too_many(what: str) -> InputError:
+    """The refusal of something that has passed the limit on ``what``."""
+    return InputError(
+        f"it needs more than the limit of {limit(what):,} {what}; "
+        f"simplify it, or raise the limit with the environment variable {_LIMITS[what][0]}"
+    )
+
+
+@contextmanager
+def working_on(place: str) -> Iterator[None]:
+    """Name ``place`` in the block's errors, and give it the stack that the limits allow for.
+
+    Parsers recurse once per level of a formula and diagrams once per atom, past Python's default depth.
+    """
+    with _stack_lock:
+        before = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(before, 1000 + 20 * limit("levels of nesting") + 2 * limit("symbols")))
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        except RecursionError:
+            raise InputError(f"{place}: {too_many('symbols')}") from None
+        finally:
+            sys.setrecursionlimit(before)

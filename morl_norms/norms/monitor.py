@@ -1,0 +1,87 @@
+"""The one machine that every norm, formula and reward machine compiles to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from morl_norms.norms.diagrams import Diagrams
+from morl_norms.norms.formula import Formula
+
+if TYPE_CHECKING:
+    from morl_norms.norms.display import Transition
+    from morl_norms.summary import Table
+
+PENDING, TERMINAL = "pending", "terminal"
+
+
+class Edge(NamedTuple):
+    """Where one letter leads from one state, and what it counts (in a reward machine, what it pays)."""
+
+    target: Any  # a state's number; while a monitor is being built, whatever names the state
+    count: float = 0.0
+    closing: float = 0.0  # the count on an episode's final letter, of which the least over actions is taken
+    ending: float = 0.0  # what ending the episode here counts, which is read with no action
+    excused: bool = False  # whether a permission, an override or an allowance cancels those three
+    signal: bool = False  # what it tells later monitors: that its duty stands, `start`, or `becomes(…)`
+
+
+@dataclass(frozen=True, repr=False)
+class Monitor:
+    """A minimal machine, state × letter → state, count, whose initial state is 0.
+
+    States are numbered breadth first, each state's successors in the order of the least letter that reaches
+    them, so that the numbers depend on the behaviour alone. Each state has an ordered decision diagram: a
+    reference ``r >= 0`` is the test ``nodes[r]``, and ``r < 0`` is the outcome ``edges[~r]``.
+    """
+
+    variables: tuple[Formula, ...]
+    nodes: tuple[tuple[int, int, int], ...]  # a variable's index, where to go if false, where if true
+    edges: tuple[Edge, ...]
+    roots: tuple[int, ...]
+    notes: tuple[str, ...]  # for each state: PENDING, TERMINAL or nothing
+
+    @property
+    def n_states(self) -> int:
+        return len(self.roots)
+
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        """What its guards test, as written in a condition."""
+        return tuple(map(str, self.variables))
+
+    def transitions(self, state: int) -> "list[Transition]":
+        """The ways out of ``state``, with their guards and effects in words."""
+        from morl_norms.norms.display import transitions
+
+        return transitions(self, state)
+
+    def table(self, max_states: int = 50) -> "Table":
+        """A row for each transition of the first ``max_states`` states."""
+        from morl_norms.norms.display import table
+
+        return table(self, max_states)
+
+    def to_dot(self, name: str = "monitor") -> str:
+        """The state diagram, for Graphviz."""
+        from morl_norms.norms.display import to_dot
+
+        return to_dot(self, name)
+
+    def loader(self, diagrams: Diagrams, replace: Callable[[Edge], int]) -> Callable[[int], int]:
+        """A function from a state to its diagram in ``diagrams``, with ``replace(edge)`` for each edge."""
+        tests = [diagrams.variable(variable) for variable in self.variables]
+        done: dict[int, int] = {}
+
+        def load(reference: int) -> int:
+            if reference not in done:
+                if reference < 0:
+                    done[reference] = replace(self.edges[~reference])
+                else:
+                    index, low, high = self.nodes[reference]
+                    done[reference] = diagrams.choose(tests[index], load(high), load(low))
+            return done[reference]
+
+        return lambda state: load(self.roots[state])
+
+    def __repr__(self) -> str:
+        return f"<Monitor: {self.n_states} state{'s' * (self.n_states != 1)} over {', '.join(self.atoms) or 'no atom'}>"

@@ -1,0 +1,235 @@
+"""Norms and permissions as users write them. The keywords are the keys of the problem file."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral, Real
+
+from morl_norms.errors import InputError, unknown
+from morl_norms.norms import wording
+from morl_norms.norms.duties import Duty
+from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
+from morl_norms.norms.limits import working_on
+from morl_norms.norms.machines import RewardMachine
+from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.verdicts import THEN, TRANSLATORS
+
+_CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless")
+_FORMULAS = ("violation", "compliance")
+_SPANS = ("until", "for_", "before", "within", "by_end")
+# The keys that say what a norm is, and the keys that go with only some of those.
+_GOES_WITH = {
+    "oblige": ("when", "unless", "overrides", "lapses", *_SPANS),
+    "forbid": ("when", "unless", "overrides", "until", "for_"),
+    "violation": ("then", "translator"),
+    "compliance": ("then", "translator"),
+    "machine": (),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Norm:
+    """An obligation, a prohibition, a formula or a reward machine, whose violations are counted.
+
+    >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
+    'F(at_home & (!at_market U sundown))'
+    """
+
+    name: str
+    _: KW_ONLY
+    oblige: str | None = None
+    forbid: str | None = None
+    when: str | None = None
+    until: str | None = None
+    before: str | None = None
+    within: int | None = None
+    by_end: bool = False
+    lapses: bool = False
+    unless: str | None = None
+    rank: int | None = None
+    violation: str | None = None
+    compliance: str | None = None
+    then: str | None = None
+    translator: str | None = None
+    machine: RewardMachine | str | os.PathLike[str] | None = None
+    for_: int | None = None
+    allow: int = 0
+    overrides: Sequence[str] = ()
+    weight: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"a norm's name must be text that is not empty, got {self.name!r}")
+        with working_on(self.place):
+            if self.name == "task":
+                raise InputError("the name 'task' is reserved for the task's own reward")
+            self._check_values()
+            self._check_combination()
+            _check_texts(self, _CONDITIONS + _FORMULAS)
+            if self.translator == "builtin" and any(part.op in PAST for part in parts(self.written[0])):
+                raise InputError("past-time operators need translator = 'mona', got 'builtin'")
+            if isinstance(self.machine, str | os.PathLike):
+                object.__setattr__(self, "machine", RewardMachine.read(self.machine))
+
+    def _check_values(self) -> None:
+        for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
+            if (value := getattr(self, key)) is not None:
+                if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+                    raise InputError(
+                        f"{_keys([key])} must be a whole number, at least {least}, got {value!r}"
+                    )
+                object.__setattr__(self, key, int(value))
+        for key in ("by_end", "lapses"):
+            if not isinstance(value := getattr(self, key), bool):
+                raise InputError(f"`{key}` must be true or false, got {value!r}")
+        for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
+            if (value := getattr(self, key)) is not None and value not in choices:
+                raise InputError(unknown(f"`{key}`", str(value), choices))
+        if (value := self.weight) is not None and (
+            isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf
+        ):
+            raise InputError(f"`weight` must be a finite number, at least 0, got {value!r}")
+        if not isinstance(self.machine, RewardMachine | str | os.PathLike | None):
+            raise InputError(f"`machine` must be a RewardMachine or a file's path, got {self.machine!r}")
+        object.__setattr__(self, "overrides", _names("overrides", self.overrides))
+
+    def _check_combination(self) -> None:
+        given = list(_given(self))
+        if len(kinds := [key for key in _GOES_WITH if key in given]) != 1:
+            raise InputError(f"give exactly one of {_keys(list(_GOES_WITH))}; got {_keys(kinds) or 'none'}")
+        for key in given:
+            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", "rank", "allow", "weight"):
+                raise InputError(
+                    f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
+                    + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight"])
+                )
+        if len(spans := [key for key in _SPANS if key in given]) > 1:
+            raise InputError(f"give at most one of {_keys(_SPANS)}; got {_keys(spans)}")
+        if self.lapses and self.kind != "achievement":
+            raise InputError("`lapses` needs a deadline: `before`, `within` or `by_end`")
+        if self.weight is not None and self.rank is not None:
+            raise InputError(f"a norm with a `weight` joins the task and has no `rank`, got rank {self.rank}")
+
+    @property
+    def place(self) -> str:
+        """How errors refer to it."""
+        return f"norm {self.name!r}"
+
+    @property
+    def kind(self) -> str:
+        """``punctual``, ``maintenance``, ``achievement``, ``formula`` or ``machine``."""
+        if self.oblige is None and self.forbid is None:
+            return "formula" if self.machine is None else "machine"
+        if self.before is not None or self.within is not None or self.by_end:
+            return "achievement"
+        return "punctual" if self.until is None and self.for_ is None else "maintenance"
+
+    @property
+    def written(self) -> list[Formula]:
+        """Every condition and formula in it, as the user wrote them."""
+        if isinstance(self.machine, RewardMachine):
+            return list(self.machine.written)
+        return [_parsed(key, text) for key in _CONDITIONS + _FORMULAS if (text := getattr(self, key))]
+
+    @property
+    def duty(self) -> Duty:
+        """The obligation, for a norm with ``oblige`` or ``forbid``."""
+        deadline = self.until or self.before
+        return Duty(
+            self.kind,
+            content=parse_condition(self.oblige) if self.oblige else negation(parse_condition(self.forbid)),
+            trigger=parse_condition(self.when) if self.when else TRUE if self.kind == "punctual" else START,
+            deadline=parse_condition(deadline) if deadline else FALSE,
+            steps=self.for_ or self.within,
+            unless=parse_condition(self.unless) if self.unless else FALSE,
+            lapses=self.lapses,
+        )
+
+    @property
+    def formula(self) -> Formula:
+        """What violates it, for a norm with ``violation`` or ``compliance``."""
+        return self.written[0] if self.violation else negation(self.written[0])
+
+    @property
+    def specification(self) -> str:
+        """The LTLf formula of its first violation, before permissions, overrides and allowances."""
+        if self.kind == "machine":
+            return "the reward machine pays less than 0"
+        with working_on(self.place):
+            return str(self.formula if self.kind == "formula" else wording.specification(self.duty))
+
+    @property
+    def in_words(self) -> str:
+        """The norm as one sentence."""
+        return wording.sentence(self)
+
+    def __repr__(self) -> str:
+        keys = (f"{key}={value!r}" for key, value in _given(self).items() if key != "name")
+        return f"Norm({self.name!r}, {', '.join(keys)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permission:
+    """Cancels the violations of the norms in ``excepts`` on letters where ``permit`` and ``when`` hold."""
+
+    permit: str | None = None
+    when: str | None = None
+    excepts: Sequence[str] = ()
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        with working_on(self.place):
+            if not isinstance(self.name, str | None):
+                raise InputError(f"`name` must be text, got {self.name!r}")
+            if self.permit is None:
+                raise InputError("`permit` must say what is permitted")
+            _check_texts(self, ("permit", "when"))
+            object.__setattr__(self, "excepts", _names("excepts", self.excepts))
+            if not self.excepts:
+                raise InputError("`excepts` must name at least one norm")
+
+    @property
+    def place(self) -> str:
+        """How errors refer to it."""
+        return f"permission {self.name or self.permit!r}" if self.name or self.permit else "a permission"
+
+    @property
+    def condition(self) -> Formula:
+        """The letters on which it holds."""
+        return joined("&", *(parse_condition(text) for text in (self.when, self.permit) if text))
+
+    @property
+    def in_words(self) -> str:
+        """The permission as one sentence."""
+        opening = f"When {self.when}, {self.permit}" if self.when else f"At every step, {self.permit}"
+        return f"{opening} is permitted, as an exception to {' and '.join(self.excepts)}."
+
+
+def _given(norm: Norm) -> dict[str, object]:
+    values = {field.name: (getattr(norm, field.name), field.default) for field in fields(norm)}
+    return {key: value for key, (value, default) in values.items() if value is not None and value != default}
+
+
+def _keys(keys: Sequence[str]) -> str:
+    return ", ".join(f"`{key.rstrip('_')}`" for key in keys)
+
+
+def _parsed(key: str, text: str) -> Formula:
+    return parse_formula(text) if key in _FORMULAS else parse_condition(text)
+
+
+def _check_texts(owner: Norm | Permission, keys: Sequence[str]) -> None:
+    for key in keys:
+        if (text := getattr(owner, key)) is not None:
+            if not isinstance(text, str):
+                raise InputError(f'`{key}` must be text, such as "a & !b", got {text!r}')
+            with working_on(f"`{key}`"):
+                _parsed(key, text)
+
+
+def _names(key: str, value: object) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else [] if value is None else value
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"`{key}` must be a list of norms' names, got {value!r}")
+    return tuple(dict.fromkeys(names))

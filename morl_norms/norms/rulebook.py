@@ -1,0 +1,112 @@
+"""A problem's norms, compiled: their monitors, their objectives, and how they read letters."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from morl_norms.errors import InputError
+from morl_norms.norms.circuit import NONE, Circuit
+from morl_norms.norms.machines import RewardMachine
+from morl_norms.norms.monitor import Monitor
+from morl_norms.norms.norm import Norm, Permission
+
+
+class Reading(NamedTuple):
+    """What one letter did. ``counts`` and ``excused`` have an entry for each norm."""
+
+    states: tuple[int, ...]
+    counts: NDArray[np.float64]
+    excused: NDArray[np.float64]  # cancelled by a permission, an override or an allowance
+    payment: float  # of the task machine
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rulebook:
+    """What ``compile_norms`` returns. A joint state is int32[len(sizes)], all zeros at the start."""
+
+    norms: tuple[Norm, ...]
+    permissions: tuple[Permission, ...]
+    task: RewardMachine | None
+    members: Mapping[str, tuple[str, ...]]  # each objective's norms, the highest priority first
+    monitors: Mapping[str, Monitor]  # with permissions, overrides and allowances built in
+    needs_ending: tuple[str, ...]  # the norms that an agent could dodge by never ending its episode
+    atoms: tuple[str, ...]  # the labels, events and actions that are read, in the order of a letter
+    sizes: tuple[int, ...]  # the number of states of each component of the joint state
+    components: Mapping[str, int]  # that of each norm with several states, and of such a "task"
+    pending_states: Mapping[str, NDArray[np.bool_]]  # for norms that can be pending, by their own state
+    task_terminal: NDArray[np.bool_]  # by the task machine's own state
+    circuit: Circuit
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(norm.name for norm in self.norms)
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        return tuple(self.members)
+
+    @property
+    def membership(self) -> NDArray[np.float64]:
+        """[objective, norm]: the matrix that turns norms' counts into objectives' counts."""
+        rows = [[norm.name in names for norm in self.norms] for names in self.members.values()]
+        return np.array(rows, np.float64).reshape(len(self.members), len(self.norms))
+
+    @property
+    def prices(self) -> NDArray[np.float64]:
+        """What the task loses for each count of each norm: its ``weight``, or 0."""
+        return np.array([norm.weight or 0.0 for norm in self.norms], np.float64)
+
+    @property
+    def task_component(self) -> int:
+        """The task machine's place in the joint state, or -1 if there is no machine with several states."""
+        return self.components.get("task", NONE)
+
+    def letter(self, names: Iterable[str]) -> NDArray[np.uint8]:
+        """The letter on which ``names`` hold. Those that nothing reads are left out."""
+        holding = {names} if isinstance(names, str) else set(names)
+        return np.array([name in holding for name in self.atoms], np.uint8)
+
+    def pending(self, states: ArrayLike) -> NDArray[np.bool_]:
+        """For each norm, whether its achievement duty stands: in one joint state, or in each row of several."""
+        joint = np.asarray(states, np.int32)
+        result = np.zeros((*joint.shape[:-1], len(self.norms)), np.bool_)
+        for index, norm in enumerate(self.norms):
+            if norm.name in self.pending_states:
+                result[..., index] = self.pending_states[norm.name][joint[..., self.components[norm.name]]]
+        return result
+
+    def task_done(self, states: ArrayLike) -> NDArray[np.bool_]:
+        """Whether the task machine is in a terminal state: in one joint state, or in each row of several."""
+        joint = np.asarray(states, np.int32)
+        if self.task_component == NONE:
+            return np.zeros(joint.shape[:-1], np.bool_)
+        return self.task_terminal[joint[..., self.task_component]]
+
+    def step(self, states: Sequence[int], names: Iterable[str]) -> Reading:
+        """Read the letter of one step: its labels, its action and its events."""
+        from morl_norms.norms.kernels import read
+
+        return self._reading(read, states, names)
+
+    def finish(self, states: Sequence[int], labels: Iterable[str]) -> Reading:
+        """Read the labels of the state in which an episode terminated."""
+        from morl_norms.norms.kernels import read_final
+
+        return self._reading(read_final, states, labels)
+
+    def _reading(self, kernel: Any, states: Sequence[int], names: Iterable[str]) -> Reading:
+        # The kernels check no bounds.
+        if len(states) != len(self.sizes) or not all(
+            0 <= s < n for s, n in zip(states, self.sizes, strict=True)
+        ):
+            raise InputError(f"the monitors' states must be numbers below {self.sizes}, got {states!r}")
+        joint, n = np.array(states, np.int32), len(self.norms)
+        out = np.empty(2 * n + 1)
+        kernel(self.circuit, joint, self.letter(names), out)
+        return Reading(tuple(joint.tolist()), out[:n], out[n : 2 * n], float(out[-1]))
+
+    def __repr__(self) -> str:
+        return f"<Rulebook: {' > '.join(self.objectives) or 'no objective'}; states {self.sizes}>"
