@@ -42,7 +42,7 @@ class Values:
         weight = np.where(row >= 0, self.chain.discount * model.probability[outcomes], 0.0)
         shape = len(first) - 1, len(self.totals)
         onward = sparse.csr_array((weight, np.maximum(row, 0), first - first[0]), shape=shape) @ self.totals
-        numbers = np.arange(choices.start, choices.start + shape[0], dtype=np.int32)
+        numbers = model.choices[choices]
         backed, backed_size = _signed(_incomes(model, numbers) + onward, model.n_tasks)
         value, size = self.at(model.owner[numbers])
         return difference(backed, value, np.maximum(size, backed_size))

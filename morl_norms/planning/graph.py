@@ -85,7 +85,7 @@ class Part:
 
 
 def whole(model: Model) -> Part:
-    return Part(model, np.arange(model.n_states, dtype=np.int32), np.arange(model.n_choices, dtype=np.int32))
+    return Part(model, model.states, model.choices)
 
 
 def restrict(model: Model, allowed: Mask, *, from_start: bool) -> Part:

@@ -72,9 +72,17 @@ class Model:
         return np.flatnonzero(self.start).astype(np.int32)
 
     @cached_property
+    def states(self) -> Indices:
+        return np.arange(self.n_states, dtype=np.int32)
+
+    @cached_property
+    def choices(self) -> Indices:
+        return np.arange(self.n_choices, dtype=np.int32)
+
+    @cached_property
     def owner(self) -> Indices:
         """Each choice's state."""
-        return np.repeat(np.arange(self.n_states, dtype=np.int32), np.diff(self.first_choice))
+        return np.repeat(self.states, np.diff(self.first_choice))
 
     @cached_property
     def can_end(self) -> Mask:
@@ -96,8 +104,7 @@ class Model:
         if graph_kernels.only_ascends(first, self.successor):
             order = np.arange(self.n_states - 1, -1, -1, dtype=np.int32)
             return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_)
-        everywhere = np.arange(self.n_states, dtype=np.int32)
-        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, everywhere)
+        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, self.states)
         opens = np.flatnonzero(cyclic | np.append(True, cyclic[:-1]))
         return order, np.append(bounds[opens], bounds[-1]), cyclic[opens]
 

@@ -38,22 +38,29 @@ class Solution:
     def start_value(self) -> float:
         return float(self.model.start[self.model.starts] @ self.value[self.model.starts])
 
+    def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
+        """For each of ``choices``: its loss against the optimum, the size of the terms, and whether it ties."""
+        states = self.model.owner[choices]
+        loss = self.value[states] - self._back_up(self.reward, self.value, choices)
+        terms = np.maximum(self.size[states], self._back_up(self.reward_size, self.size, choices))
+        return loss, terms, (loss <= TIE * terms + UNDERFLOW) | (self.policy[states] == choices)
+
     @cached_property
+    def _all(self) -> tuple[Floats, Floats, Mask]:
+        return self.compare(self.model.choices)
+
+    @property
     def loss(self) -> Floats:
-        """How much less than the optimum each choice is worth."""
-        return self.value[self.model.owner] - self._back_up(self.reward, self.value)
+        return self._all[0]
 
-    @cached_property
+    @property
     def terms(self) -> Floats:
-        """The size of the terms in each choice's comparison with the optimum."""
-        return np.maximum(self.size[self.model.owner], self._back_up(self.reward_size, self.size))
+        return self._all[1]
 
-    @cached_property
+    @property
     def optimal(self) -> Mask:
         """The choices that are best in their state, or tie with the best."""
-        optimal = self.loss <= TIE * self.terms + UNDERFLOW
-        optimal[self.policy] = True
-        return optimal
+        return self._all[2]
 
     @cached_property
     def error(self) -> Floats:
@@ -81,8 +88,9 @@ class Solution:
         doubtful[self.policy] = False
         return doubtful
 
-    def _back_up(self, reward: Floats, value: Floats) -> Floats:
-        return value_kernels.back_up(*self.model.rows[1:], reward, self.discount, value)
+    def _back_up(self, reward: Floats, value: Floats, choices: Indices | None = None) -> Floats:
+        choices = self.model.choices if choices is None else choices
+        return value_kernels.back_up(*self.model.rows[1:], choices, reward, self.discount, value)
 
 
 def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
@@ -147,7 +155,7 @@ def solve_rewards(
 def _evaluate(solution: Solution, tolerance: float) -> None:
     """Overwrite the values with those of the policy, found as gains less losses."""
     model, value, size = solution.model, solution.value, solution.size
-    chain = Chain(model, solution.policy, solution.discount, model.blocks[0])
+    chain = Chain(model, solution.policy, solution.discount, model.states)
     states, choices = chain.states, solution.policy[chain.states]
 
     def split(net: Floats, gross: Floats) -> Floats:

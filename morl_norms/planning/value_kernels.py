@@ -72,14 +72,16 @@ def back_up(
     first_outcome: ndarray,
     successor: ndarray,
     probability: ndarray,
+    choices: ndarray,
     reward: ndarray,
     discount: float,
     value: ndarray,
 ) -> ndarray:
-    """Each choice's reward plus the discounted value of what follows."""
-    backed = np.empty(len(reward))
-    for choice in range(uint32(len(reward))):
-        backed[choice] = reward[choice] + discount * _expect(
+    """For each of ``choices``, its reward plus the discounted value of what follows."""
+    backed = np.empty(len(choices))
+    for row in range(len(choices)):
+        choice = uint32(choices[row])
+        backed[row] = reward[choice] + discount * _expect(
             first_outcome, successor, probability, value, choice
         )
     return backed

@@ -1,0 +1,1 @@
+"""Minimal weights, their verification, fronts and conflicts."""

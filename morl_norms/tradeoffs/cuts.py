@@ -1,0 +1,124 @@
+"""Linear conditions on the weights, and the linear programs over them.
+
+A rival that, from some state, gains ``gain`` of task value for ``Δ`` more discounted violations than the
+target gives the cut ``w·Δ - m·max|Δ| ≥ gain``, where ``m`` is the margin.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import OptimizeResult, linprog
+
+from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning.model import Floats, Indices
+
+_INFEASIBLE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    choice: Indices
+    """The rival's choice in the state where it parts from the target."""
+    gain: Floats
+    extra: Floats
+    """Δ, of shape (cuts, norms)."""
+
+    @classmethod
+    def from_advantages(cls, choices: Indices, advantages: Floats) -> "Cuts":
+        """The cuts of rivals with these vector values beyond the target's, less those that always hold."""
+        cuts = cls(choices, advantages[:, 0], -advantages[:, 1:])
+        return cuts[np.flatnonzero((cuts.gain > 0) | (cuts.extra < 0).any(axis=1))]
+
+    @classmethod
+    def joined(cls, parts: "list[Cuts]") -> "Cuts":
+        fields = zip(*((part.choice, part.gain, part.extra) for part in parts), strict=True)
+        return cls(*map(np.concatenate, fields))
+
+    def __len__(self) -> int:
+        return len(self.gain)
+
+    def __getitem__(self, rows: np.ndarray) -> "Cuts":
+        return Cuts(self.choice[rows], self.gain[rows], self.extra[rows])
+
+    @property
+    def largest(self) -> Floats:
+        """max|Δ|, which is also the unit in which a cut speaks of weights; 1 where Δ is zero."""
+        largest = np.abs(self.extra).max(axis=1)
+        return np.where(largest > 0, largest, 1.0)
+
+    def broken(self, weights: Floats, margin: float, known: "Cuts", most: int) -> "Cuts":
+        """The few that the weights break most, each once and none of them ``known``."""
+        largest = self.largest
+        shortfall = (self.gain - self.extra @ weights) / largest + margin
+        noise = 1e-14 * (np.abs(self.gain) + np.abs(self.extra) @ weights) / largest
+        rows = np.flatnonzero(shortfall > noise)
+        seen, chosen = set(known._keys()), []
+        rows = rows[np.argsort(-shortfall[rows], kind="stable")]
+        for batch in np.array_split(rows, len(rows) // 256 + 1):
+            for row, key in zip(batch, self[batch]._keys(), strict=True):
+                if key not in seen and len(chosen) < most:
+                    seen.add(key)
+                    chosen.append(row)
+            if len(chosen) == most:
+                break
+        return self[np.array(chosen, int)]
+
+    def _keys(self) -> list[bytes]:
+        fraction, exponent = np.frexp(np.column_stack([self.gain, self.extra]) / self.largest[:, None])
+        return [row.tobytes() for row in np.ldexp(np.round(fraction, 13), exponent) + 0.0]
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    weights: Floats
+    margin: float
+    binding: Cuts
+
+
+def least_sum(cuts: Cuts, margin: float) -> Proposal | None:
+    """The weights of least sum that are at least ``margin`` and meet the cuts with it."""
+    n_norms = cuts.extra.shape[1]
+    if not len(cuts):
+        return Proposal(np.full(n_norms, margin), margin, cuts)
+    unit = _unit(cuts, margin)
+    bounds = [(margin / unit, None)] * n_norms + [(margin / unit, margin / unit)]
+    if (found := _program(cuts, unit, np.append(np.ones(n_norms), 0), bounds)) is None:
+        return None
+    binding = cuts[np.flatnonzero(found.ineqlin.marginals[: len(cuts)])]
+    return Proposal(np.maximum(found.x[:-1] * unit, margin), margin, binding)
+
+
+def widest(cuts: Cuts, at_most: float) -> Proposal | None:
+    """Weights that meet the cuts with the largest margin up to ``at_most``; None if no margin is left."""
+    n_norms, unit = cuts.extra.shape[1], _unit(cuts, 0.0) if cuts.gain.any() else at_most
+    bounds = [(0, None)] * n_norms + [(0, at_most / unit)]
+    found = _program(cuts, unit, np.append(np.zeros(n_norms), -1), bounds)
+    if found is None or found.x[-1] <= 1e-11 * found.x.max():
+        return None
+    return Proposal(np.maximum(found.x[:-1], found.x[-1]) * unit, found.x[-1] * unit, cuts)
+
+
+def _unit(cuts: Cuts, margin: float) -> float:
+    """A unit for weights in which HiGHS's absolute tolerances are far below anything that matters."""
+    prices = cuts.gain / cuts.largest
+    scale = max(prices.max(initial=0.0), margin) or np.abs(prices).max() or 1.0
+    return float(np.clip(margin or np.inf, 1e-7 * scale, 1e-4 * scale))
+
+
+def _program(cuts: Cuts, unit: float, cost: Floats, bounds: list) -> OptimizeResult | None:
+    """Minimise over (weights, margin), in ``unit``. None means that the cuts contradict each other."""
+    n_norms, largest = cuts.extra.shape[1], cuts.largest
+    if (cuts.gain > 0)[~(cuts.extra > 0).any(axis=1)].any():
+        return None
+    rows = np.column_stack([cuts.extra / largest[:, None], -np.ones(len(cuts))])
+    # HiGHS drops coefficients below 10⁻⁹, so each row is centred between its largest and smallest.
+    lift = np.maximum(np.where(rows != 0, np.abs(rows), 1.0).min(axis=1), 1e-16) ** -0.5
+    above_margin = np.column_stack([np.eye(n_norms), -np.ones(n_norms)])
+    matrix = np.vstack([rows * lift[:, None], above_margin])
+    floor = np.append(cuts.gain / largest / unit * lift, np.zeros(n_norms))
+    found = linprog(cost, -matrix, -floor, bounds=bounds, method="highs-ds", options={"presolve": False})
+    if found.status == _INFEASIBLE and np.abs(floor).max() < 1e19 and lift.max() < 1e8:
+        return None
+    if not found.success:
+        raise Undecided("the weights would span more orders of magnitude than floating point can compare")
+    return found

@@ -1,0 +1,62 @@
+"""A model with a discount and a guarantee: all that it takes to say who complies and who is optimal."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from morl_norms.planning.compliance import Compliance, comply
+from morl_norms.planning.model import Floats, Indices, Model
+from morl_norms.planning.solver import Solution, solve
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    model: Model
+    """Its task has one component."""
+    discount: float
+    guarantee: str
+
+    @property
+    def everywhere(self) -> bool:
+        return self.guarantee == "everywhere"
+
+    @property
+    def count_discount(self) -> float:
+        """The discount in the measure of violations."""
+        return 1.0 if self.guarantee == "fewest" else self.discount
+
+    @property
+    def weights_exist(self) -> bool:
+        """Whether large enough weights always work, as they do where learner and measure discount alike."""
+        return self.count_discount == self.discount
+
+    @cached_property
+    def compliance(self) -> Compliance:
+        return comply(self.model, self.count_discount, everywhere=self.everywhere)
+
+    @property
+    def endless(self) -> Indices:
+        """The norms that a compliant policy violates infinitely often, so that the measure says nothing."""
+        return np.flatnonzero(np.isinf(self.compliance.least)).astype(np.int32)
+
+    @cached_property
+    def fewest(self) -> Floats:
+        """The lexicographically fewest violations, undiscounted, whatever the guarantee."""
+        return (self.compliance if self.count_discount == 1 else comply(self.model, 1.0)).least
+
+    @cached_property
+    def best_compliant(self) -> Indices:
+        """The compliant policy that is best for the task."""
+        part = self.compliance.part
+        task_alone = np.eye(1 + self.model.n_norms)[0]
+        return part.lift(solve(part.model, task_alone, self.discount).policy, self.model)
+
+    @cached_property
+    def default_margin(self) -> float:
+        """1% of the largest task reward in absolute value, or 0.01 if there is none."""
+        return 0.01 * (max(float(self.model.task.max()), -float(self.model.task.min())) or 1.0)
+
+    def solve(self, weights: Floats, near: Solution | None = None) -> Solution:
+        """What a learner with these penalty weights converges to."""
+        return solve(self.model, np.append(1.0, weights), self.discount, near)

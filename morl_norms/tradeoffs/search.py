@@ -1,0 +1,139 @@
+"""The search for the minimal weights, by cutting planes.
+
+A linear program proposes weights, and the policies that beat a compliant target near them add cuts, until
+none does. With several targets, the one whose program is cheapest so far is always refined next, so the first
+to stand unbeaten is the cheapest of all. What is found is then checked directly.
+"""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning.model import Floats, Indices
+from morl_norms.progress import announce
+from morl_norms.tradeoffs.cuts import Proposal, least_sum, widest
+from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.safety import check
+from morl_norms.tradeoffs.targets import Prober, Target, targets
+
+_MAX_CUTS = 20_000
+_TOO_FINE = (
+    "a policy that does not comply stays within rounding error of the optimum; a larger margin may part them"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """What the search established. ``minimal`` has passed the direct check."""
+
+    margin: float
+    minimal: Proposal | None = None
+    policy: Indices | None = None
+    """The compliant policy that ``minimal`` makes optimal."""
+    threshold: Floats | None = None
+    fitting_margin: float | None = None
+    """Where weights exist but none with the margin asked for, a margin that does fit."""
+    exhaustive: bool = True
+    """False where there were too many candidates to try all, so that cheaper safe weights may exist."""
+    tried: list[Floats] = field(default_factory=list)
+
+
+def search(goal: Goal, margin: float | None) -> Found:
+    """Find the minimal weights. Without a ``margin``, use the default one, shrunk to fit if need be.
+
+    Raises ``Undecided`` where floating point cannot settle whether or which weights exist.
+    """
+    wanted = goal.default_margin if margin is None else margin
+    if len(goal.endless):
+        return Found(wanted)
+    if not goal.compliance.certain:
+        raise Undecided("the solver cannot tell accurately enough which actions have the fewest violations")
+    prober = Prober(goal)
+    candidates, exhaustive = targets(goal, prober)
+
+    threshold = None
+    for target, proposal in _cheapest_first(candidates, 0.0):
+        if goal.weights_exist or _widest_safe(target, wanted) is not None:
+            threshold = proposal.weights
+            break
+        candidates.remove(target)
+    if threshold is None:
+        if goal.weights_exist or not exhaustive:
+            raise Undecided(
+                _TOO_FINE if exhaustive else "there are too many compliant policies to try them all"
+            )
+        return Found(wanted, tried=prober.tried)
+
+    winner = _cheapest_safe(candidates, wanted)
+    if winner is None and not goal.weights_exist:
+        fitting = _round_down(max(_widest_safe(target, wanted) or 0.0 for target in candidates))
+        if margin is not None:
+            return Found(wanted, threshold=threshold, fitting_margin=fitting, tried=prober.tried)
+        winner = _cheapest_safe(candidates, fitting)
+    if winner is None:
+        raise Undecided(_TOO_FINE)
+    target, minimal = winner
+    return Found(minimal.margin, minimal, target.policy, threshold, exhaustive=exhaustive)
+
+
+def _cheapest_first(candidates: list[Target], margin: float) -> Iterator[tuple[Target, Proposal]]:
+    """Each target that some weights keep optimal with this margin, with the least such, by their sum."""
+    queue: list[tuple[float, int, Target, Proposal]] = []
+
+    def propose(place: int, target: Target) -> None:
+        if (proposal := least_sum(target.cuts, margin)) is not None:
+            heapq.heappush(queue, (proposal.weights.sum(), place, target, proposal))
+
+    for place, target in enumerate(candidates):
+        propose(place, target)
+    while queue:
+        _, place, target, proposal = heapq.heappop(queue)
+        if _beaten(target, proposal):
+            propose(place, target)
+        else:
+            yield target, proposal
+
+
+def _cheapest_safe(candidates: list[Target], margin: float) -> tuple[Target, Proposal] | None:
+    return next((found for found in _cheapest_first(candidates, margin) if _safe(*found)), None)
+
+
+def _widest_safe(target: Target, at_most: float) -> float | None:
+    """The largest margin, up to ``at_most``, of any safe weights that keep the target optimal."""
+    while (proposal := least_sum(target.cuts, at_most) or widest(target.cuts, at_most)) is not None:
+        if not _beaten(target, proposal):
+            return proposal.margin if _safe(target, proposal) else None
+    return None
+
+
+def _beaten(target: Target, proposal: Proposal) -> bool:
+    announce("Searching for weights", len(target.cuts))
+    if len(target.cuts) > _MAX_CUTS:
+        raise Undecided("the search for weights did not settle")
+    return target.safe_at != _point(proposal) and target.challenge(proposal.weights, proposal.margin)
+
+
+def _point(proposal: Proposal) -> tuple[float, ...]:
+    return proposal.margin, *proposal.weights
+
+
+def _safe(target: Target, proposal: Proposal) -> bool:
+    """The direct check. It fails for good where a policy with more violations has the target's values."""
+    if target.safe_at == _point(proposal):
+        return True
+    verdict = check(target.goal, proposal.weights)
+    if verdict.safe:
+        target.safe_at = _point(proposal)
+        return True
+    if verdict.breach is not None and not target.goal.weights_exist and target.has_twin(verdict.breach):
+        return False
+    raise Undecided(_TOO_FINE)
+
+
+def _round_down(margin: float) -> float:
+    """To three digits, so that the margin fits as it is printed."""
+    step = 10.0 ** (np.floor(np.log10(margin)) - 2)
+    return float(f"{np.floor(margin * (1 - 1e-6) / step) * step:.3g}")

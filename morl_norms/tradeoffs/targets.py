@@ -1,0 +1,158 @@
+"""The compliant policies that weights could make optimal, and the rivals that stand in their way."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from morl_norms.planning import graph
+from morl_norms.planning.accuracy import difference
+from morl_norms.planning.evaluation import Values, evaluate
+from morl_norms.planning.front import Vertex, convex_front
+from morl_norms.planning.model import Floats, Indices, Model
+from morl_norms.planning.solver import Solution, solve
+from morl_norms.tradeoffs.cuts import Cuts
+from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.safety import Breach
+
+MAX_FRONT_SOLVES = 3000
+MAX_FRONT_NORMS = 8
+_CHUNK = 1 << 18
+
+
+class Prober:
+    """Solves for one weight vector after another, each time starting from the last solution."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.tried: list[Floats] = []
+        self._last: Solution | None = None
+
+    def __call__(self, weights: Floats) -> Solution:
+        if self._last is None or not np.array_equal(weights, self.tried[-1]):
+            self._last = self.goal.solve(weights, self._last)
+            self.tried.append(weights)
+        return self._last
+
+
+class Target:
+    """A compliant policy, with the cuts found so far on the weights that keep it optimal."""
+
+    def __init__(self, goal: Goal, policy: Indices, prober: Prober) -> None:
+        self.goal, self._own, self._prober = goal, policy[goal.compliance.part.states], prober
+        self.cuts = Cuts(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, goal.model.n_norms)))
+        self.safe_at: tuple[float, ...] | None = None
+        """The last margin and weights at which it stood unbeaten and passed the direct check."""
+
+    @property
+    def policy(self) -> Indices:
+        """Built on demand, since there can be many targets and the model can be far larger than their part."""
+        policy = self.goal.model.first_choice[:-1].copy()
+        policy[self.goal.compliance.part.states] = self._own
+        return policy
+
+    @cached_property
+    def _values(self) -> Values:
+        model = self.goal.model
+        return evaluate(
+            model, self.policy, self.goal.discount, model.states if self.goal.everywhere else None
+        )
+
+    def challenge(self, weights: Floats, margin: float) -> bool:
+        """Look for rivals that beat this policy within the margin, keep their cuts, and say if any did."""
+        known, most = len(self.cuts), 4 + 2 * len(weights)
+        if self.goal.everywhere:
+            self._add(self._one_step_cuts.broken(weights, margin, self.cuts, 4 * most))
+            return len(self.cuts) > known
+        steps = margin * np.eye(len(weights)) if margin else np.zeros((1, len(weights)))
+        # A higher price for a norm that this policy never violates can only hurt its rivals.
+        raised = steps[self._values.totals[:, 2:].any(axis=0)] if margin else steps[:0]
+        for probe in [*(weights - steps), *(weights + raised)]:
+            self._add(self._rivals(self._prober(probe)).broken(weights, margin, self.cuts, most))
+            if len(self.cuts) >= known + most:
+                break
+        return len(self.cuts) > known
+
+    def has_twin(self, breach: Breach) -> bool:
+        """Whether the breaching policy has this one's discounted values, so that no weights part them."""
+        model, policy = self.goal.model, self.policy
+        made = np.array([*(graph.choice_of(model, outcome) for outcome in breach.way), breach.choice])
+        parting = model.owner[made[made != policy[model.owner[made]]]][:1]
+        return not self._lead(breach.policy, parting).any()
+
+    def _add(self, cuts: Cuts) -> None:
+        self.cuts = Cuts.joined([self.cuts, cuts])
+
+    def _rivals(self, solution: Solution) -> Cuts:
+        """A cut for each state on this policy's way in which its choice is not optimal."""
+        states = self._values.chain.states
+        beaten = states[~solution.compare(self.policy[states])[2]]
+        if not len(beaten):
+            return self.cuts[beaten]
+        return Cuts.from_advantages(solution.policy[beaten], self._lead(solution.policy, beaten))
+
+    def _lead(self, rival: Indices, states: Indices) -> Floats:
+        """The rival's vector value beyond this policy's, compared where they part and not at the start."""
+        theirs, their_size = evaluate(self.goal.model, rival, self.goal.discount, states).at(states)
+        ours, our_size = self._values.at(states)
+        return difference(theirs, ours, np.maximum(their_size, our_size))
+
+    @cached_property
+    def _one_step_cuts(self) -> Cuts:
+        """All the cuts that there are, where the policy must be optimal in every state."""
+        choices = self.goal.model.choices
+        chunks = [slice(low, low + _CHUNK) for low in range(0, len(choices), _CHUNK)]
+        return Cuts.joined(
+            [Cuts.from_advantages(choices[chunk], self._values.advantages(chunk)) for chunk in chunks]
+        )
+
+
+def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
+    """The candidates, and whether they are all that there are.
+
+    Policies with equally few violations can differ in when they commit them, which a discounting learner
+    cares about. Each vertex of the compliant sub-model's front is then a candidate.
+    """
+    part, discount = goal.compliance.part, goal.discount
+    axes = np.eye(1 + goal.model.n_norms)
+    violated = [] if goal.weights_exist else 1 + np.flatnonzero(goal.compliance.least)
+    timed = [int(norm) for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
+    if not timed:
+        return [Target(goal, goal.best_compliant, prober)], True
+    policies, complete = [], False
+    if len(timed) <= MAX_FRONT_NORMS:
+        policies, complete = _front_policies(part.model, discount, [0, *timed])
+    if not complete:
+        prices = goal.default_margin * 2.0 ** np.arange(24)
+        policies += [
+            solve(part.model, axes[0] + price * axes[1:].sum(axis=0), discount).policy for price in prices
+        ]
+    return [Target(goal, part.lift(policy, goal.model), prober) for policy in policies], complete
+
+
+def _front_policies(model: Model, discount: float, objectives: list[int]) -> tuple[list[Indices], bool]:
+    """The front's policies, including those that part too far from the start to differ in value there."""
+    seen_from = model
+    for _ in range(8):
+        front = convex_front(seen_from, discount, objectives, MAX_FRONT_SOLVES)
+        hidden = _hidden_partings(model, discount, front.vertices) if front.complete else []
+        hidden = [state for state in hidden if seen_from.start[state] < 1]
+        if not hidden:
+            break
+        start = seen_from.start.copy()
+        start[hidden] = 1.0
+        seen_from = replace(model, start=start)
+    return [vertex.policy for vertex in front.vertices], front.complete and not hidden
+
+
+def _hidden_partings(model: Model, discount: float, vertices: list[Vertex]) -> list[int]:
+    """States where a vertex's policy is beaten inside the region that its start value gave it."""
+    partings = set()
+    for vertex in vertices:
+        states = graph.reach(model, model.only(vertex.policy)).states
+        centre = vertex.corners.mean(axis=0)
+        for corner in vertex.corners:
+            # Just inside the corner, whose own position is rounded.
+            solution = solve(model, corner + 1e-6 * (centre - corner), discount)
+            partings.update(states[~solution.compare(vertex.policy[states])[2]][:1].tolist())
+    return sorted(partings)
