@@ -10,7 +10,7 @@ from morl_norms_envs.scene import AGENT, Scene
 
 CELL = 40
 """A cell's side in pixels."""
-_CAPTION = 40
+_CAPTION_WIDTH, _CAPTION_HEIGHT = 220, 40
 _OVERSAMPLING = 4
 
 _WALL, _FLOOR, _LINE = "#3d4350", "#f4f0e6", "#ddd7c8"
@@ -41,7 +41,8 @@ _MARKS: dict[str, tuple[tuple[float, ...], str, str]] = {
 def picture(scene: Scene) -> NDArray[np.uint8]:
     """An array of shape (height, width, 3), the same for every scene of one environment."""
     width, height = len(scene.grid[0]) * CELL, len(scene.grid) * CELL
-    image = Image.new("RGB", (width, height + (_CAPTION if scene.caption else 0)), _WALL)
+    size = (max(width, _CAPTION_WIDTH), height + _CAPTION_HEIGHT) if scene.caption else (width, height)
+    image = Image.new("RGB", size, _WALL)
     draw = ImageDraw.Draw(image)
     for row, line in enumerate(scene.grid):
         for column, kind in enumerate(line):

@@ -37,12 +37,12 @@ MOST_OUTCOMES = 2 * len(ACTIONS)
 """No state has more outcomes than this."""
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, forceinline=True)
 def _is_used(states: Integers, s: int, resource: int) -> int:
     return states[s, USED + resource // BITS] >> resource % BITS & 1
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) -> tuple[int, int]:
     """The labels of state ``s`` and its allowed actions, each as bits. A final state allows none."""
     row, column = states[s, ROW], states[s, COLUMN]
@@ -61,7 +61,7 @@ def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) ->
     return labels, allowed | (wood + ore > 0) << UNLOAD | states[s, ATTACK] << FIGHT
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _transition(
     terrain: Integers, settings: Floats, states: Integers, s: int, action: int, ambush: bool, after: int
 ) -> tuple[float, bool]:
@@ -129,7 +129,7 @@ def advance(
     return action, reward, bits[0, 0], bits[0, 1]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True)
 def _number(table: Integers, states: Integers, s: int, layer: int) -> int:
     """The first row from ``layer`` on that equals row ``s``, by a hash table that ``s`` joins if new."""
     key = np.uint64(0)
