@@ -1,0 +1,1 @@
+"""The product of an environment and its norms' monitors, live and as a model, and where models come from."""

@@ -1,0 +1,277 @@
+"""The problem: an environment, its norms and a discount."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from morl_norms.errors import InputError, unknown
+from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
+from morl_norms.planning.model import Floats
+from morl_norms.product.atoms import Rules, name_list
+from morl_norms.product.base import Base
+from morl_norms.product.environments import time_limit
+from morl_norms.product.failures import located
+from morl_norms.product.limits import LARGEST, MAX_STATES
+from morl_norms.product.observations import ObservationLayout
+from morl_norms.product.observer import Observer
+from morl_norms.product.settings import named_numbers, real, whole
+from morl_norms.product.table import BaseTable
+
+if TYPE_CHECKING:  # these bring numba, which stating a problem does not need
+    from morl_norms.product.live import ProductEnv
+    from morl_norms.product.planned import Product
+    from morl_norms.product.reader import Reader
+
+GUARANTEES = ("fewest", "discounted", "everywhere")
+
+Weights = Mapping[str, float] | Sequence[float] | Floats
+
+_OF_THE_BASE = ("model", "actions", "labels", "events", "atoms", "state")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """An environment, its norms by priority with the highest first, and the learner's discount.
+
+    The keywords are the keys of the problem file. ``env`` is an environment, its id, or a function that makes
+    one, and can be left out where ``model`` is given. The attribute is always an environment.
+
+    >>> lake = Problem("FrozenLake-v1", [Norm("no_hole", forbid="hole")], 0.95, labels={"hole": [5, 7, 11, 12]})
+    >>> lake.product.model.n_states
+    11
+    """
+
+    env: Any = None
+    norms: Sequence[Norm | Permission] = ()
+    discount: float = None  # type: ignore[assignment]
+    _: KW_ONLY
+    permissions: Sequence[Permission] = ()
+    margin: float | None = None
+    guarantee: str = "fewest"
+    horizon: int | None = None
+    task_weights: Weights | None = None
+    task: RewardMachine | None = None
+    actions: Sequence[str] | None = None
+    labels: Rules = None
+    events: Rules = None
+    atoms: Sequence[str] | None = None
+    state: Callable[..., Any] | None = None
+    model: BaseTable | Mapping[str, Any] | None = None
+    max_states: int = MAX_STATES
+    name: str = "problem"
+    path: Path | None = None
+    """The file that it came from, which errors name."""
+    _reuse: InitVar[Base | None] = None
+    base: Base = field(init=False)
+    rulebook: Rulebook = field(init=False)
+
+    def __post_init__(self, _reuse: Base | None) -> None:
+        put = partial(object.__setattr__, self)
+        with located(self.path):
+            put("discount", real("discount", self.discount, "from 0 to 1", lambda x: 0 <= x <= 1))
+            if self.margin is not None:
+                put("margin", real("margin", self.margin, "above 0", lambda x: x > 0))
+            if self.horizon is not None:
+                put("horizon", whole("horizon", self.horizon, LARGEST))
+            put("max_states", whole("max_states", self.max_states, LARGEST))
+            if self.guarantee not in GUARANTEES:
+                raise InputError(unknown("guarantee", str(self.guarantee), GUARANTEES))
+            if not isinstance(self.name, str):
+                raise InputError(f"name must be text, got {self.name!r}")
+            rules = [*_rules("norms", self.norms), *_rules("permissions", self.permissions)]
+            norms = tuple(rule for rule in rules if isinstance(rule, Norm))
+            put("norms", norms)
+            put("permissions", tuple(rule for rule in rules if isinstance(rule, Permission)))
+            if isinstance(self.task, str | Path):
+                put("task", RewardMachine.read(self.task))
+
+            reading = {key: getattr(self, key) for key in _OF_THE_BASE}
+            put("base", _reuse or Base(self.env, prefix=f"{self.path}: " if self.path else "", **reading))
+            put("env", self.base.env)
+            names = {"atoms": self.observer.atoms, "actions": self.observer.action_names}
+            put("rulebook", compile_norms(norms, self.permissions, task=self.task, **names))
+            if self.task_weights is not None:
+                weights = named_numbers("task_weights", self.task_weights, self._components)
+                put("task_weights", tuple(weights.tolist()))
+            for name in set(self.task_names) & set(self.objectives):
+                raise InputError(f"{name!r} is both a norm and a component of the task's reward")
+
+    @property
+    def observer(self) -> Observer:
+        """Turns the environment's steps into labels, actions, events and state keys."""
+        return self.base.observer
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        """The norms' objectives by priority. Norms of one rank share one, and those with a price have none."""
+        return self.rulebook.objectives
+
+    @property
+    def _components(self) -> tuple[str, ...]:
+        return ("task",) if self.task is not None else self.base.reward_names
+
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        """The task's components in the live reward and in ``product.by_component``."""
+        priced = len(self._components) > 1 and self.rulebook.prices.any()
+        return (*self._components, "prices") if priced else self._components
+
+    @property
+    def task_vector(self) -> Floats:
+        """The weights that add the components of ``task_names`` up to one task."""
+        if len(self.task_names) == 1:
+            return np.ones(1)
+        if self.task_weights is None:
+            with located(self.path):
+                raise InputError(
+                    f"the task's reward has the components {', '.join(self._components)}; "
+                    "give task_weights to say how they add up"
+                )
+        return np.append(np.asarray(self.task_weights), 1.0)[: len(self.task_names)]
+
+    def weight_vector(self, weights: Weights) -> Floats:
+        """One penalty weight for each objective. In a mapping, a norm's name stands for its rank's."""
+        aliases = {name: group for group, names in self.rulebook.members.items() for name in names}
+        for name in set(self.rulebook.names) - set(aliases) if isinstance(weights, Mapping) else ():
+            if name in weights:
+                raise InputError(f"weights: the norm {name!r} has a fixed price, and takes no other weight")
+        return named_numbers("weights", weights, self.objectives, aliases, signed=False)
+
+    @property
+    def why_no_model(self) -> str | None:
+        """Why the environment can only be sampled, or ``None`` if it has a table that can be trusted."""
+        with located(self.path):
+            return self.base.why_no_table(self.rulebook.atoms)
+
+    @property
+    def has_model(self) -> bool:
+        return self.why_no_model is None
+
+    @cached_property
+    def reader(self) -> "Reader":
+        """Turns what the observer saw into the next monitor states and a reward vector."""
+        from morl_norms.product.reader import Reader
+
+        scale = (
+            np.asarray(self.task_weights).item() if self.task_weights and len(self._components) == 1 else 1.0
+        )
+        return Reader(self.rulebook, self.observer.action_names, len(self.base.reward_names), scale)
+
+    def product_of(self, table: BaseTable, horizon: int | None) -> "Product":
+        """The product of these norms and any table of the environment, such as one estimated from samples."""
+        from morl_norms.product.builder import build_product
+
+        combine = None if self.task_weights is None else self.task_vector
+        with located(self.path):
+            return build_product(table, self.reader, horizon, combine=combine, max_states=self.max_states)
+
+    @cached_property
+    def product(self) -> "Product":
+        """The product as a model. An ``InputError`` gives the reason if there is none."""
+        with located(self.path):
+            return self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
+
+    @cached_property
+    def effective_horizon(self) -> int | None:
+        """The ``horizon``; or the time limit, where an ending is needed and some policy may never end."""
+        if self.horizon is not None or not (self.discount == 1 or self.rulebook.needs_ending):
+            return self.horizon
+        limit = time_limit(self.env)
+        if not self.has_model:
+            return limit
+        # Norms never end an episode, so the smaller product without them settles it.
+        bare = self.replace(norms=(), permissions=())
+        if bare.product_of(self.base.table(), None).model.always_ends:
+            return None
+        if limit is None:
+            needs = "discount = 1" if self.discount == 1 else f"the norm {self.rulebook.needs_ending[0]!r}"
+            with located(self.path):
+                raise InputError(
+                    f"{needs} needs every episode to end, but an agent can go on for ever and the environment "
+                    "has no time limit; set horizon, the step at which an episode terminates"
+                )
+        return limit
+
+    @cached_property
+    def layout(self) -> ObservationLayout:
+        """Joins and splits the observations of the live product."""
+        return ObservationLayout(self.env.observation_space, self.rulebook.sizes, self.effective_horizon)
+
+    def replace(self, **changes: Any) -> "Problem":
+        """A problem with other values for some keywords. It shares whatever they leave as it was."""
+        keys = [each.name for each in dataclasses.fields(self) if each.init]
+        for key in changes.keys() - set(keys):
+            raise InputError(unknown("keyword", key, keys))
+        values = {key: getattr(self, key) for key in keys} | {"env": self.base.given} | changes
+        changed = Problem(**values, _reuse=None if changes.keys() & {"env", *_OF_THE_BASE} else self.base)
+        if changes.keys() <= {"margin", "guarantee", "name"}:
+            built = ("reader", "product", "effective_horizon", "layout")
+            vars(changed).update({key: vars(self)[key] for key in built if key in vars(self)})
+        return changed
+
+    def reordered(self, names: Sequence[str]) -> "Problem":
+        """The same problem with its objectives in this order of priority. A norm's name stands for its rank's."""
+        members, given = self.rulebook.members, name_list("the order", names)
+        groups = {name: group for group, norms in members.items() for name in (group, *norms)}
+        for name in given:
+            if name not in groups:
+                raise InputError(f"the order: {unknown('objective', name, groups)}")
+        order = list(dict.fromkeys(groups[name] for name in given))
+        if lacking := [group for group in members if group not in order]:
+            raise InputError(
+                f"the order must name every objective, and lacks {', '.join(map(repr, lacking))}"
+            )
+        by_name = {norm.name: norm for norm in self.rulebook.norms}
+        norms = [
+            dataclasses.replace(norm, rank=rank) if (norm := by_name.pop(name)).rank else norm
+            for rank, group in enumerate(order, 1)
+            for name in members[group]
+        ]
+        return self.replace(norms=[*norms, *by_name.values()])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Problem":
+        # It is frozen, and Gymnasium's wrappers copy the spec that holds it.
+        return self
+
+    def __repr__(self) -> str:
+        env = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
+        return f"<Problem {self.name!r}: {env}, {' > '.join(self.objectives) or 'no norm'}, discount {self.discount:g}>"
+
+
+def _rules(what: str, given: Any) -> list[Norm | Permission]:
+    listed = list(given) if np.iterable(given) and not isinstance(given, str | set) else [given]
+    for rule in listed:
+        if not isinstance(rule, Norm | Permission):
+            raise InputError(f"{what} must be a list of Norm and Permission objects, got {rule!r}")
+    return listed
+
+
+def make(problem: Problem, weights: Weights | None = None, *, render_mode: str | None = None) -> "ProductEnv":
+    """The product of a problem's environment and norms, live, on a copy of the environment.
+
+    Its reward is a vector, as in MO-Gymnasium. Given penalty ``weights``, it is the one number
+    ``task - Σ weight · count``, for any RL library.
+    """
+    from morl_norms.product.live import ProductEnv
+
+    if not isinstance(problem, Problem):
+        raise InputError(f"make needs a Problem, such as load(path) returns, got {problem!r}")
+    mix = None if weights is None else np.append(problem.task_vector, problem.weight_vector(weights))
+    names = (*problem.task_names, *problem.objectives)
+    env = ProductEnv(problem.base, problem.reader, problem.layout, names, mix, render_mode)
+    label = re.sub(r"[^\w.-]+", "_", problem.name) or "problem"
+    env.spec = EnvSpec(
+        f"morl_norms/{label}-v0",
+        partial(make, problem, weights),
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs={"render_mode": render_mode},
+    )
+    return env

@@ -1,0 +1,131 @@
+"""Reading a problem file. Loading runs no code but the modules and functions that the file names."""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from morl_norms.errors import InputError, unknown
+from morl_norms.norms import Norm, Permission, RewardMachine
+from morl_norms.problem import Problem
+from morl_norms.product.environments import make_env
+from morl_norms.product.failures import located
+from morl_norms.product.user_files import FileFunction
+
+MAX_BYTES = 10_000_000
+_LIMIT_VARIABLE = "MORL_NORMS_MAX_PROBLEM_BYTES"
+
+_SETTINGS = ("discount", "margin", "guarantee", "horizon", "task_weights", "atoms", "max_states", "name")
+_FUNCTIONS = ("labels", "events", "state")
+_KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "task", "norm", "permission")
+
+
+def load(problem: str | os.PathLike[str]) -> Problem:
+    """Read a TOML problem file, or the bundled example of this name."""
+    path = _find(problem)
+    with located(path):
+        return _problem(_document(path), path)
+
+
+def _find(given: str | os.PathLike[str]) -> Path:
+    from morl_norms_envs import examples
+
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"a problem is a file's path or an example's name, got {given!r}")
+    name, bundled = os.path.expanduser(given), examples.paths()
+    if name in bundled and not os.path.isfile(name):
+        return bundled[name]
+    if os.path.exists(name) or "." in name or os.path.dirname(name):
+        return Path(name)
+    if os.path.isfile(f"{name}.toml"):
+        return Path(f"{name}.toml")
+    raise InputError(f"there is no file {name!r}, and it is an {unknown('example', name, bundled)}")
+
+
+def _document(path: Path) -> dict[str, Any]:
+    most = os.environ.get(_LIMIT_VARIABLE, str(MAX_BYTES)).strip()
+    if not most.isdecimal():
+        raise InputError(f"the environment variable {_LIMIT_VARIABLE} must be a whole number, got {most!r}")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(int(most) + 1)
+        if len(text) <= int(most):
+            return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the problem file: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError("the file is not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    raise InputError(
+        f"the file is past the limit of {int(most):,} bytes; raise it with the environment variable "
+        + _LIMIT_VARIABLE
+    )
+
+
+def _table(place: str, value: Any, keys: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{place} must be a table, got {value!r}")
+    with located(place or None):
+        for key in value:
+            if key in _KEYS and key not in keys:
+                raise InputError(f"{key!r} belongs at the top of the file, before the first [table]")
+            if key not in keys:
+                raise InputError(unknown("key", key, keys))
+        for key in required:
+            if key not in value:
+                raise InputError(f"the key {key!r} is missing")
+    return value
+
+
+def _text(place: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"{place} must be text, got {value!r}")
+    return value.strip()
+
+
+def _entries(document: dict[str, Any], key: str, kind: type, folder: Path) -> list[Any]:
+    """The norms or the permissions."""
+    tables = document.get(key, [])
+    if not isinstance(tables, list):
+        raise InputError(f"write each {key} under [[{key}]], with double brackets")
+    keywords = {each.name.rstrip("_"): each.name for each in dataclasses.fields(kind) if each.init}
+    made = []
+    for number, table in enumerate(tables, 1):
+        name = table.get("name") if isinstance(table, dict) else None
+        place = f"{key} {name!r}" if name else f"{key} number {number}"
+        values = dict(_table(place, table, keywords, ["name"] if kind is Norm else []))
+        if "machine" in values:
+            values["machine"] = folder / _text(f"{place}: machine", values["machine"])
+        made.append(kind(**{keywords[written]: value for written, value in values.items()}))
+    return made
+
+
+def _problem(document: dict[str, Any], path: Path) -> Problem:
+    folder = path.parent.absolute()
+    _table("", document, _KEYS)
+    env = _table("[env]", document.get("env", {}), ("id", "args", "actions"), ["id"])
+    if not isinstance(args := env.get("args", {}), dict):
+        raise InputError(f"[env] args must be a table, such as {{ is_slippery = false }}, got {args!r}")
+    settings = {"name": path.stem} | {
+        key: document[key] for key in (*_SETTINGS, *_FUNCTIONS) if key in document
+    }
+    norms = [*_entries(document, "norm", Norm, folder), *_entries(document, "permission", Permission, folder)]
+    if "task" in document:
+        machine = _table("[task]", document["task"], ["machine"], ["machine"])["machine"]
+        settings["task"] = RewardMachine.read(folder / _text("[task] machine", machine))
+    for kind in ("labels", "events"):
+        # A setting typed under [labels] would otherwise be reported as a strange label.
+        if isinstance(rules := settings.get(kind), dict):
+            misplaced = {key: rule for key, rule in rules.items() if not isinstance(rule, list | str)}
+            _table(f"[{kind}]", misplaced, misplaced.keys() - set(_KEYS))
+    _table("", document, _KEYS, ["discount"])
+    for key in _FUNCTIONS:
+        if isinstance(settings.get(key), str):
+            with located(key):
+                settings[key] = FileFunction.named(settings[key], folder)
+    maker = partial(make_env, _text("[env] id", env["id"]), args, folder)
+    return Problem(maker, norms, actions=env.get("actions"), path=path, **settings)

@@ -1,0 +1,133 @@
+"""Comparing a table with real steps of its environment.
+
+A seeded walk first heads for the actions that it has tried least, then keeps one episode going for as long as
+it can, which brings out hidden clocks. Every step must be an outcome that the table lists, under the table's
+mask. Frequencies must fit the probabilities by the Azuma-Hoeffding bound, set so that one test rejects a right
+table with a chance of 10⁻¹². The walk can refute a table, and never prove one.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from morl_norms.planning.model import Floats
+from morl_norms.product.atoms import Names
+from morl_norms.product.environments import Env, declared
+from morl_norms.product.failures import NoModel
+from morl_norms.product.observations import in_words, key_of, snapshot
+from morl_norms.product.observer import Observer
+from morl_norms.product.table import BaseTable, holding
+
+_DEVIATIONS = math.sqrt(math.log(2e12) / 2)
+
+
+def _survival(table: BaseTable) -> Floats:
+    """Each choice's best chance of keeping the episode alive for some steps more."""
+    alive, going = np.ones(table.n_states), table.probability * ~table.terminated
+    live = np.flatnonzero(np.diff(table.first_choice))
+    for _ in range(min(50, 1 + 10**7 // len(going))):
+        chance = np.add.reduceat(going * alive[table.next_state], table.first_outcome[:-1])
+        alive[live] = np.maximum.reduceat(chance, table.first_choice[live])
+    return chance
+
+
+class _Walk:
+    def __init__(self, env: Env, table: BaseTable, observer: Observer) -> None:
+        self.env, self.table, self.observer = env, table, observer
+        self.masks = declared(env, "action_masks")
+        self.atoms = frozenset([*table.labels, *table.events])
+        self.starts = {key_of(table.observation(s)): s for s in np.flatnonzero(table.start).tolist()}
+        self.likeliest_start = int(table.start.argmax())
+        self.slack = 1e-12 * max(table.reward.max(), -table.reward.min())
+        self.tallies: dict[Hashable, tuple[int, float]] = {}
+        self.rng = np.random.default_rng(1)
+        self.reset(seed=0)
+
+    def differ(self, how: str) -> NoModel:
+        return NoModel(f"the environment does not follow its table: {how}")
+
+    def tally(self, what: Hashable, happened: bool, chance: float) -> bool:
+        """Count one trial, and say whether the trials of ``what`` have strayed too far from their chances."""
+        trials, excess = self.tallies.get(what, (0, 0.0))
+        self.tallies[what] = trials, excess = trials + 1, excess + happened - chance
+        return abs(excess) > _DEVIATIONS * math.sqrt(trials)
+
+    def arrive(self, state: int, obs: Any, labels: Names, info: Any) -> None:
+        self.state, self.obs = state, snapshot(obs)
+        if (expected := holding(self.table.labels, state)) != labels & self.atoms:
+            raise self.differ(f"{in_words(obs)} has the labels {sorted(labels)}, not {sorted(expected)}")
+        for kind in self.observer.undeclared:
+            if kind in info and self.observer.has_function and self.observer.loose & self.atoms:
+                raise NoModel(f"info[{kind!r}] may add to the atoms, and the table does not say where")
+
+    def reset(self, seed: int | None = None) -> None:
+        obs, info = self.env.reset(seed=seed)
+        if (state := self.starts.get(key_of(obs))) is None:
+            raise self.differ(f"reset() gave {in_words(obs)}, which is no start")
+        if self.tally("start", state == self.likeliest_start, self.table.start[self.likeliest_start]):
+            raise self.differ("reset() draws its starts with other chances")
+        self.arrive(state, obs, self.observer.start(obs, info), info)
+
+    def choices(self) -> range:
+        choices = self.table.choices(self.state)
+        if not choices:
+            raise self.table.dead_end(self.state)
+        if self.masks is not None:
+            real, listed = np.flatnonzero(self.masks()).tolist(), self.table.action[choices].tolist()
+            if real != listed:
+                raise self.differ(f"at {in_words(self.obs)} action_masks() allows {real}, not {listed}")
+        return choices
+
+    def step(self, choice: int) -> None:
+        table, action = self.table, int(self.table.action[choice]) + self.observer.first_action
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        carried_out, events, labels = self.observer.step(self.obs, action, reward, obs, info)
+        key, paid, outcomes = key_of(obs), np.ravel(reward).tolist(), table.outcomes(choice)
+        matching = [
+            o
+            for o in outcomes
+            if key_of(table.observation(table.next_state[o])) == key
+            and table.terminated[o] == terminated
+            and (table.action_of(choice, o) == carried_out or not self.observer.action_names)
+            and holding(table.events, o) == events & self.atoms
+            and len(paid) == table.reward.shape[1]
+            and all(
+                abs(a - b) <= 2e-7 * abs(b) + self.slack for a, b in zip(paid, table.reward[o], strict=True)
+            )
+        ]
+        place = f"action {action} at {in_words(self.obs)}"
+        if not matching:
+            raise self.differ(
+                f"{place} led to {in_words(obs)} with reward {reward}, terminated={bool(terminated)} and "
+                f"events {sorted(events)}, which the table does not list"
+            )
+        # Outcomes that look the same cannot be told apart, so any of them is picked by its share.
+        shares = table.probability[matching]
+        picked = matching[0] if len(matching) == 1 else self.rng.choice(matching, p=shares / shares.sum())
+        for position, o in enumerate(outcomes[:8] if len(outcomes) > 1 else ()):
+            for what in ((choice, position), position, ("chance", table.probability[o])):
+                if self.tally(what, o == picked, table.probability[o]):
+                    raise self.differ(f"the outcomes of {place} come with other chances")
+        self.arrive(int(table.next_state[picked]), obs, labels, info)
+        if terminated or truncated:
+            self.reset()
+
+
+def check_agreement(env: Env, table: BaseTable, observer: Observer, thorough: bool) -> None:
+    """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms."""
+    walk = _Walk(env, table, observer)
+    # Real-time search: a choice's distance estimates the steps from it to one that is yet to be tried.
+    distance: dict[int, float] = defaultdict(float)
+    for _ in range(min(max(20 * len(table.probability), 1000), 30_000) if thorough else 100):
+        choice = min(walk.choices(), key=lambda c: distance[c] + walk.rng.random() / 2)
+        walk.step(choice)
+        distance[choice] = 1 + max(distance[choice], min(distance[c] for c in walk.choices()))
+    if thorough:
+        for _ in range(300):
+            walk.reset()
+        survival = _survival(table)
+        for _ in range(2500):
+            walk.step(max(walk.choices(), key=lambda c: survival[c] + 1e-9 * walk.rng.random()))

@@ -1,0 +1,51 @@
+"""What a policy does on the product, computed exactly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from morl_norms.planning import graph
+from morl_norms.planning.evaluation import evaluate, expected_total, violations
+from morl_norms.planning.model import END, Floats, Indices
+from morl_norms.product.planned import Product
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    task: float
+    """The task's discounted value."""
+    gains: float
+    """The same, of its positive rewards alone."""
+    violations: dict[str, float]
+    """The expected number in an episode, undiscounted, which may be infinite."""
+    ends: float
+    """The chance that the episode ends."""
+    pending: dict[str, float]
+    """For each duty that can stay pending for ever, the chance that it does."""
+
+
+def by_name(names: Sequence[str], numbers: Floats) -> dict[str, float]:
+    return dict(zip(names, (numbers + 0.0).tolist(), strict=True))
+
+
+def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
+    """Evaluate a policy of a product whose task has one component."""
+    model, rulebook = product.model, product.reader.rulebook
+    values = evaluate(model, policy, discount)
+    gains = float(model.start[model.starts] @ values.totals[values.chain.row[model.starts], 0])
+    counts = by_name(rulebook.objectives, violations(model, policy))
+    ends, pending = 1.0, {}
+    if not model.always_ends:
+        made = model.only(policy[values.chain.states])
+        can_end = model.any_choice(made & model.can_end)
+        if (graph.distances(model, made, can_end)[values.chain.states] < 0).any():
+            ends = expected_total(model, policy, model.successor == END)
+            for name, stands in zip(rulebook.names, product.pending().T, strict=True):
+                stuck = np.append(graph.distances(model, made, can_end | ~stands) < 0, False)
+                if stuck[values.chain.states].any():
+                    entering = stuck[model.successor] & ~np.repeat(
+                        stuck[model.owner], np.diff(model.first_outcome)
+                    )
+                    pending[name] = float(model.start @ stuck[:-1]) + expected_total(model, policy, entering)
+    return Behaviour(float(values.start[0]), gains, counts, ends, pending)

@@ -1,0 +1,152 @@
+"""Making, copying and looking into Gymnasium environments."""
+
+import copy
+import functools
+import importlib
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium import wrappers
+from gymnasium.envs.registration import get_env_id, load_env_creator, parse_env_id
+
+from morl_norms.errors import InputError, unknown
+from morl_norms.product.failures import users_code
+from morl_norms.product.user_files import importing_from
+
+Env = gym.Env[Any, Any]
+
+_HARMLESS = (
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RenderCollection,
+    wrappers.RecordVideo,
+    wrappers.HumanRendering,
+)
+_HARMLESS_ELSEWHERE = {("mo_gymnasium", "MORecordEpisodeStatistics"), ("stable_baselines3", "Monitor")}
+
+
+def _registered(name: str) -> gym.envs.registration.EnvSpec:
+    module, _, name = name.rpartition(":")
+    namespace, bare, version = parse_env_id(name)
+    # MO-Gymnasium is slow to import, so it comes last, and only if needed.
+    for package in (module or "gymnasium", "morl_norms_envs", "mo_gymnasium"):
+        with users_code(f"importing {package!r}"):
+            importlib.import_module(package)
+        if name in gym.registry:
+            return gym.registry[name]
+        versions = [s.version for s in gym.registry.values() if (s.namespace, s.name) == (namespace, bare)]
+        if version is None and versions:
+            return gym.registry[get_env_id(namespace, bare, max(v or 0 for v in versions))]
+    raise InputError(unknown("environment", name, gym.registry))
+
+
+def make_env(name: str, args: Mapping[str, Any], folder: Path | None = None, **more: Any) -> Env:
+    """``gymnasium.make``. Arguments that the class lists in ``path_args`` may name files in ``folder``."""
+    with importing_from(folder if ":" in name else None), users_code(f"making {name}"):
+        spec = _registered(name)
+        creator = (
+            load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+        )
+        # The checker would object to a vector reward.
+        given = {"disable_env_checker": True, **copy.deepcopy(dict(args)), **more}
+        for key in getattr(creator, "path_args", ()):
+            if folder and isinstance(given.get(key), str) and (folder / given[key]).is_file():
+                given[key] = str(folder / given[key])
+        return gym.make(spec.id, **given)
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """The wrappers from the outside in, and last the environment itself."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
+
+
+def declared(env: Env, name: str, default: Any = None) -> Any:
+    """An attribute of the outermost layer that has it."""
+    return next((getattr(layer, name) for layer in layers(env) if hasattr(layer, name)), default)
+
+
+def package_of(thing: object) -> str:
+    return type(thing).__module__.partition(".")[0]
+
+
+def core(env: Env) -> Env:
+    """The environment without those outer wrappers that are known to leave its steps as they are."""
+    for layer in layers(env):
+        kind = type(layer)
+        known = kind in _HARMLESS or (package_of(layer), kind.__name__) in _HARMLESS_ELSEWHERE
+        passive = kind.step is gym.Wrapper.step and kind.reset is gym.Wrapper.reset
+        adds = {"step", "reset"} & set(vars(layer)) or {"action_masks", "tabular_model"} & set(dir(layer))
+        if adds or not (known or passive):
+            break
+    return layer
+
+
+def time_limit(env: Env) -> int | None:
+    """The step at which a ``TimeLimit`` wrapper truncates every episode."""
+    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, wrappers.TimeLimit)]
+    return min(limits, default=None)
+
+
+def copy_env(env: Env) -> Env:
+    """A deep copy that keeps what was changed after construction, which ``EzPickle`` would lose."""
+    parts = list(layers(env))
+    memo: dict[int, Any] = {id(part): object.__new__(type(part)) for part in parts}
+    if isinstance(table := getattr(env.unwrapped, "P", None), dict):
+        memo[id(table)] = table  # large, and only read
+    for part in parts:
+        vars(memo[id(part)]).update(copy.deepcopy(vars(part), memo))
+    return memo[id(env)]
+
+
+def _referents(thing: Any) -> Iterable[Any]:
+    if isinstance(thing, types.FunctionType):
+        codes, names = [thing.__code__], set()
+        for code in codes:
+            names |= set(code.co_names)
+            codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
+        cells = [cell.cell_contents for cell in thing.__closure__ or () if cell != types.CellType()]
+        named = [thing.__globals__[name] for name in names if name in thing.__globals__]
+        return [*cells, *named, thing.__defaults__, thing.__kwdefaults__]
+    if isinstance(thing, types.MethodType):
+        return [thing.__self__, thing.__func__]
+    if isinstance(thing, functools.partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, dict | list | tuple):
+        return () if len(thing) > 100 else thing.values() if isinstance(thing, dict) else thing
+    if isinstance(thing, type | types.ModuleType) or not hasattr(thing, "__dict__"):
+        return ()
+    return [*vars(thing).values(), vars(type(thing)).get("__call__")]
+
+
+def _contents(env: Env, kind: Any) -> list[Any]:
+    return [value for layer in layers(env) for value in vars(layer).values() if isinstance(value, kind)]
+
+
+def stored_functions(env: Env) -> list[Any]:
+    """The functions kept in an environment's attributes, which a copy of it would share."""
+    return _contents(env, types.FunctionType)
+
+
+def holds_on_to(env: Env, functions: Iterable[Any], containers: bool) -> bool:
+    """Whether these functions refer to this very environment or, if asked, to its ``containers``.
+
+    They would go on reading it while a copy is stepped.
+    """
+    targets = {id(part) for part in (*layers(env), *_contents(env, dict | list | set if containers else ()))}
+    seen: set[int] = set()
+    frontier = list(functions)
+    for _ in range(6):
+        fresh = {id(thing): thing for thing in frontier if id(thing) not in seen}
+        if targets & fresh.keys():
+            return True
+        seen |= fresh.keys()
+        frontier = [inner for thing in fresh.values() for inner in _referents(thing)]
+    return False

@@ -1,0 +1,49 @@
+"""Saying where something went wrong: in which file, and in which line of a user's code."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from morl_norms.errors import InputError
+
+_LIBRARIES = (
+    "site-packages",
+    "<frozen",
+    str(Path(traceback.__file__).parent),
+    str(Path(__file__).parents[1]),
+)
+
+
+class NoModel(Exception):
+    """The environment has no table that can be trusted. It can still be sampled."""
+
+
+@contextmanager
+def located(place: str | Path | None) -> Iterator[None]:
+    """Put ``place`` in front of the input errors raised in the block."""
+    try:
+        yield
+    except InputError as error:
+        if place is None or str(error).startswith(f"{place}: "):
+            raise
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def raised(error: BaseException) -> str:
+    """An exception from a user's code in one line, since its traceback is not shown."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [f for f in frames if not any(part in f.filename for part in _LIBRARIES)]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else where}"
+
+
+@contextmanager
+def users_code(what: str) -> Iterator[None]:
+    """Turn whatever the block raises into an input error about ``what``."""
+    try:
+        yield
+    except (InputError, NoModel):
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{what} raised {raised(error)}") from error
