@@ -1,7 +1,7 @@
 """From norms and permissions to a rulebook.
 
 The monitors form a cascade. They read a letter one after another, and each may set variables for later
-ones: ``violated(x)``, that the duty of x stands, ``start`` and ``becomes(…)``. No product of monitors is built.
+ones: ``violated(x)``, that the duty of x stands, ``start`` and ``becomes(…)``. Their product is never built.
 """
 
 from collections.abc import Iterable, Sequence
@@ -128,8 +128,8 @@ def _check_references(
                 raise InputError(f"{place}: {unknown('atom', part.name, declared)}")
             if part.op in ("start", "last") and part.op in declared:
                 raise InputError(
-                    f"{place}: {part.op} is ambiguous: it is built in, and the problem declares an atom of that "
-                    f"name too; write '{part.op}' in quotes for the declared one, or rename it"
+                    f"{place}: {part.op} is ambiguous: it is built in, and the problem declares it too; "
+                    f"write '{part.op}' in quotes for the declared atom, or rename that"
                 )
 
 

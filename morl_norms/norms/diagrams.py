@@ -9,11 +9,27 @@ import sys
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from morl_norms.norms.formula import VARIABLES, Formula
+from morl_norms.norms.formula import VARIABLES, Formula, parts, variables
 from morl_norms.norms.limits import limit, too_many
 
 NO, YES = 0, 1
 LEAF = sys.maxsize  # the level of every leaf: below all variables
+
+_FEW = 10  # variables: so few that any order will do, and guards may as well read as the user wrote them
+
+
+def good_order(*formulas: Formula) -> list[Formula]:
+    """The formulas' variables, those of the largest operand first, since it depends most on the order."""
+    whole = Formula("&", formulas)
+    if len(written := variables(whole)) <= _FEW:
+        return written
+    order, stack = [], [whole]
+    while stack:
+        if (part := stack.pop()).op in VARIABLES:
+            order.append(part)
+        else:
+            stack += sorted(part.args[::-1], key=lambda operand: len(list(parts(operand))))
+    return order
 
 
 class Diagrams:
@@ -95,6 +111,14 @@ class Diagrams:
                     other, result, NO if op == "&" else YES if op == "->" else self.negated(result)
                 )
         return self.negated(result) if op == "!" else result
+
+    def tested(self, diagram: int) -> set[int]:
+        """The variables on which ``diagram`` depends, each as its own diagram."""
+        seen, stack = {diagram}, [diagram]
+        while stack:
+            stack += (new := set(self.nodes[stack.pop()][1:]) - seen)
+            seen |= new
+        return {self.node(self.nodes[node][0], NO, YES) for node in seen if node not in self.values}
 
     def mapper(self, replace: Callable[[Any], int]) -> Callable[[int], int]:
         """A function that replaces each leaf of a diagram by the leaf ``replace(value)``."""

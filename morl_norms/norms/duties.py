@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from morl_norms.norms.diagrams import Diagrams
+from morl_norms.norms.diagrams import Diagrams, good_order
 from morl_norms.norms.formula import FALSE, Formula
 from morl_norms.norms.limits import limit, too_many
 from morl_norms.norms.minimise import build
@@ -27,15 +27,14 @@ class Duty:
 def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
     """The duty's monitor. If it ``signals``, its edges also say whether the duty stands on their letter.
 
-    State 0 is idle. In any other the duty stands, and the state counts the letters left where there is a clock.
+    State 0 is idle. In any other the duty stands; under a clock, the state is the number of letters left.
     """
     if (duty.steps or 0) >= limit("monitor states"):
         raise too_many("monitor states")
-    diagrams = Diagrams()
+    conditions = (duty.trigger, duty.content, duty.deadline, duty.unless)
+    diagrams = Diagrams(good_order(*conditions))
     choose = diagrams.choose
-    trigger, unless, deadline, content = map(
-        diagrams.of, (duty.trigger, duty.unless, duty.deadline, duty.content)
-    )
+    trigger, content, deadline, unless = map(diagrams.of, conditions)
     idle = diagrams.leaf(Edge(0))
 
     def edge(target: int, count: bool = False, closing: bool = False, ending: bool = False) -> int:
@@ -45,9 +44,8 @@ def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
 
     def standing(state: int) -> int:
         """One letter under the duty, which this letter triggers if ``state`` is 0."""
-        if duty.steps is None:
-            after = int(duty.kind != "punctual")
-        else:
+        after = int(duty.kind != "punctual")
+        if duty.steps is not None:
             after = state - 1 if state else duty.steps
         if duty.kind == "achievement":
             fresh, old = (not state and not duty.lapses), (state > 0 and not duty.lapses)

@@ -1,4 +1,4 @@
-"""Permissions, overrides and allowances: what cancels a violation while its monitor moves as if it counted."""
+"""Permissions, overrides and allowances: they cancel a violation, and its monitor moves as if it counted."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, reduce
@@ -24,9 +24,9 @@ def with_excuses(monitor: Monitor, excuse: Formula, allow: int) -> Monitor:
     def loader(left: int) -> Callable[[int], int]:
         def replace(edge: Edge) -> int:
             unchanged = edge._replace(target=(edge.target, left))
-            if not (edge.count or edge.closing or edge.ending):
+            if not (edge.amount or edge.closing or edge.ending):
                 return diagrams.leaf(unchanged)
-            charged = edge._replace(target=(edge.target, max(0, left - (edge.count > 0))), excused=left > 0)
+            charged = edge._replace(target=(edge.target, max(0, left - (edge.amount > 0))), excused=left > 0)
             return diagrams.choose(
                 excused, diagrams.leaf(unchanged._replace(excused=True)), diagrams.leaf(charged)
             )
@@ -56,7 +56,7 @@ def can_cancel(permitted: Formula, monitor: Monitor, actions: Sequence[str]) -> 
 
     def counted(edge: Edge) -> int:
         return diagrams.either(
-            one_action if edge.count or edge.closing else NO, no_action if edge.ending else NO
+            one_action if edge.amount or edge.closing else NO, no_action if edge.ending else NO
         )
 
     load = monitor.loader(diagrams, counted)

@@ -22,7 +22,9 @@ from morl_norms.norms.circuit import (
     Circuit,
 )
 
-States, Bits, Outputs = NDArray[np.int32], NDArray[np.uint8], NDArray[np.float64]
+States = NDArray[np.int32]
+Bits = NDArray[np.uint8]
+Outputs = NDArray[np.float64]
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -33,7 +35,7 @@ def _edge(circuit: Circuit, stage: int, states: States, letter: Bits, derived: B
         slot = circuit.nodes[at, 0]
         holds = letter[slot] if slot >= 0 else derived[~slot]
         at = circuit.nodes[at, 2 if holds else 1]
-    return ~at
+    return ~int(at)
 
 
 @njit(cache=True, nogil=True)

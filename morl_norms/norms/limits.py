@@ -38,19 +38,24 @@ def too_many(what: str) -> InputError:
 
 
 @contextmanager
-def working_on(place: str) -> Iterator[None]:
-    """Name ``place`` in the block's errors, and give it the stack that the limits allow for.
-
-    Parsers recurse once per level of a formula and diagrams once per atom, past Python's default depth.
-    """
+def deep_stack() -> Iterator[None]:
+    """Let parsers recurse for each level of a formula, and diagrams for each atom, up to the limits."""
     with _stack_lock:
         before = sys.getrecursionlimit()
         sys.setrecursionlimit(max(before, 1000 + 20 * limit("levels of nesting") + 2 * limit("symbols")))
         try:
             yield
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
         except RecursionError:
-            raise InputError(f"{place}: {too_many('symbols')}") from None
+            raise too_many("symbols") from None
         finally:
             sys.setrecursionlimit(before)
+
+
+@contextmanager
+def working_on(place: str) -> Iterator[None]:
+    """Name ``place`` in the errors of the block, which gets a deep stack."""
+    try:
+        with deep_stack():
+            yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

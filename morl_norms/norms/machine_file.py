@@ -4,12 +4,12 @@ The first line is the initial state, the second the list of terminal states, and
 ``(0,1,'f&!n',ConstantRewardFunction(0))``. ``#`` begins a comment.
 """
 
-import math
 import os
 import re
 from pathlib import Path
 
 from morl_norms.errors import InputError
+from morl_norms.norms import checks
 from morl_norms.norms.formula import Formula
 from morl_norms.norms.limits import limit, too_many, working_on
 from morl_norms.norms.parsing import parse_condition
@@ -58,9 +58,7 @@ def _edge(number: int, line: str) -> tuple[int, int, Formula, float]:
     amount = match[4] or match[5] or ""
     with working_on(f"line {number}"):
         try:
-            reward = float(amount)
+            reward = checks.finite("a reward", float(amount))
         except ValueError:
-            reward = math.nan
-        if not math.isfinite(reward):
-            raise InputError(f"a reward must be a finite number, got {amount!r}")
+            raise InputError(f"a reward must be a finite number, got {amount!r}") from None
         return int(match[1]), int(match[2]), parse_condition(match[3][1:-1]), reward

@@ -1,16 +1,16 @@
 """Reward machines (Toro Icarte et al. 2022): automata that pay for letters, as tasks or as norms."""
 
-import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
-from numbers import Real
 from typing import Self
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.norms.diagrams import Diagrams
+from morl_norms.norms import checks
+from morl_norms.norms.diagrams import Diagrams, good_order
 from morl_norms.norms.duties import Duty, duty_monitor
-from morl_norms.norms.formula import Formula, variables
+from morl_norms.norms.formula import Formula
 from morl_norms.norms.limits import working_on
 from morl_norms.norms.machine_file import read_machine
 from morl_norms.norms.minimise import build
@@ -18,7 +18,7 @@ from morl_norms.norms.monitor import TERMINAL, Edge, Monitor
 from morl_norms.norms.parsing import parse_condition, parse_formula
 from morl_norms.norms.verdicts import THEN, TRANSLATORS, acceptor, decided, formula_monitor, restarting
 
-_FELL_OFF = object()
+_ENDED = object()  # the terminal state that has no name of its own
 
 
 class RewardMachine:
@@ -44,19 +44,25 @@ class RewardMachine:
     ) -> None:
         """``initial`` defaults to the first edge's source."""
         with working_on("reward machine"):
-            _check_choice("otherwise", otherwise, ("stay", "terminate"))
-            checked = [_checked(number, edge) for number, edge in enumerate(_listed("edges", edges), 1)]
+            checks.choice("`otherwise`", otherwise, ("stay", "terminate"))
+            checked = [
+                _checked(number, edge) for number, edge in enumerate(checks.listed("`edges`", edges), 1)
+            ]
             if not checked:
                 raise InputError("it has no edges")
             initial = checked[0][0] if initial is None else initial
-            self.written = tuple(guard for _, _, guard, _ in checked)
-            self.monitor = _from_edges(checked, initial, _listed("terminal", terminal), otherwise == "stay")
+            monitor = _from_edges(
+                checked, initial, checks.listed("`terminal`", terminal), otherwise == "stay"
+            )
+            self._set(monitor, (guard for _, _, guard, _ in checked))
+
+    def _set(self, monitor: Monitor, written: Iterable[Formula]) -> Self:
+        self.monitor, self.written = replace(monitor, pays=True), tuple(written)
+        return self
 
     @classmethod
     def _of(cls, monitor: Monitor, written: Iterable[Formula]) -> Self:
-        machine = cls.__new__(cls)
-        machine.monitor, machine.written = monitor, tuple(written)
-        return machine
+        return cls.__new__(cls)._set(monitor, written)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -69,7 +75,7 @@ class RewardMachine:
     def from_formula(
         cls, formula: str, reward: float = 1.0, *, then: str = "stop", translator: str | None = None
     ) -> Self:
-        """Pay ``reward`` when ``formula`` becomes true of every continuation, or is true of the finished trace.
+        """Pay ``reward`` once ``formula`` is true of every continuation, or of the finished trace.
 
         With ``then="stop"`` the machine terminates once it has paid.
         """
@@ -80,9 +86,12 @@ class RewardMachine:
 
     @classmethod
     def from_obligation(cls, condition: str, obligation: str, deadline: str, *, reward: float = -1.0) -> Self:
-        """Once ``condition`` holds, ``obligation`` must come before ``deadline``; each miss pays ``reward``."""
+        """After ``condition``, ``obligation`` must come before ``deadline``. Each miss pays ``reward``."""
         with working_on("reward machine"):
-            written = [parse_condition(_text(each)) for each in (obligation, condition, deadline)]
+            written = [
+                parse_condition(checks.text("a condition", each))
+                for each in (obligation, condition, deadline)
+            ]
             duty = Duty("achievement", written[0], written[1], written[2], lapses=True)
             return cls._of(_paying(duty_monitor(duty), _reward(reward)), written)
 
@@ -107,24 +116,21 @@ class RewardMachine:
         diagrams = Diagrams(self.monitor.variables + other.monitor.variables)
 
         def summed(mine: Edge, theirs: Edge) -> int:
-            target = (mine.target, theirs.target)
-            if TERMINAL in (self.monitor.notes[mine.target], other.monitor.notes[theirs.target]):
-                return diagrams.leaf(
-                    _payment(_FELL_OFF, mine.count + theirs.count, mine.ending + theirs.ending)
-                )
-            return diagrams.leaf(_payment(target, mine.count + theirs.count, mine.ending + theirs.ending))
+            ends = TERMINAL in (self.monitor.notes[mine.target], other.monitor.notes[theirs.target])
+            target = _ENDED if ends else (mine.target, theirs.target)
+            return diagrams.leaf(_payment(target, mine.amount + theirs.amount, mine.ending + theirs.ending))
 
         @cache
         def beside(mine: Edge) -> Callable[[int], int]:
             return other.monitor.loader(diagrams, lambda theirs: summed(mine, theirs))
 
         def rule(state: tuple[int, int]) -> int:
-            if state is _FELL_OFF:
+            if state is _ENDED:
                 return diagrams.leaf(Edge(state))
             return self.monitor.loader(diagrams, lambda mine: beside(mine)(state[1]))(state[0])
 
         with working_on("the sum of two reward machines"):
-            monitor = build(diagrams, (0, 0), rule, lambda state: TERMINAL * (state is _FELL_OFF))
+            monitor = build(diagrams, (0, 0), rule, lambda state: TERMINAL * (state is _ENDED))
         return self._of(monitor, self.written + other.written)
 
     @cached_property
@@ -132,11 +138,11 @@ class RewardMachine:
         """The monitor that counts the size of each payment below 0."""
 
         def counted(edge: Edge) -> Edge:
-            count, final = max(0.0, -edge.count), max(0.0, -edge.ending)
+            count, final = max(0.0, -edge.amount), max(0.0, -edge.ending)
             return Edge(edge.target, count, min(count, final), final * ending_matters)
 
-        ending_matters = any(edge.ending < min(0.0, edge.count) for edge in self.monitor.edges)
-        if not any(edge.count < 0 or edge.ending < 0 for edge in self.monitor.edges):
+        ending_matters = any(edge.ending < min(0.0, edge.amount) for edge in self.monitor.edges)
+        if not any(edge.amount < 0 or edge.ending < 0 for edge in self.monitor.edges):
             raise InputError("its machine never pays less than 0, so nothing would violate it")
         return _relabelled(self.monitor, counted, keep_terminal=False)
 
@@ -170,7 +176,7 @@ def _paying(monitor: Monitor, reward: float) -> Monitor:
     """Pay ``reward`` for each count."""
 
     def paid(edge: Edge) -> Edge:
-        return _payment(edge.target, reward * edge.count + 0.0, reward * max(edge.count, edge.ending) + 0.0)
+        return _payment(edge.target, reward * edge.amount + 0.0, reward * max(edge.amount, edge.ending) + 0.0)
 
     return _relabelled(monitor, paid, keep_terminal=True)
 
@@ -191,11 +197,11 @@ def _from_edges(
         for state in terminal:
             if state not in states:
                 raise InputError(unknown("terminal state", str(state), set(map(str, states))))
-    diagrams = Diagrams(variable for edge in edges for variable in variables(edge[2]))
-    ended = {_FELL_OFF, *terminal}
+    diagrams = Diagrams(good_order(*(edge[2] for edge in edges)))
+    ended = {_ENDED, *terminal}
 
     def rule(state: Hashable) -> int:
-        diagram = diagrams.leaf(Edge(state if stay or state in ended else _FELL_OFF))
+        diagram = diagrams.leaf(Edge(state if stay or state in ended else _ENDED))
         for target, guard, reward in reversed([] if state in ended else leaving.get(state, [])):
             diagram = diagrams.choose(diagrams.of(guard), diagrams.leaf(_payment(target, reward)), diagram)
         return diagram
@@ -211,33 +217,14 @@ def _checked(number: int, edge: object) -> tuple[Hashable, Hashable, Formula, fl
             or not all(isinstance(s, Hashable) for s in edge)
         ):
             raise InputError(f"expected (source, target, guard, reward), got {edge!r}")
-        return edge[0], edge[1], parse_condition(_text(edge[2])), _reward(edge[3])
-
-
-def _listed(key: str, values: object) -> list[Hashable]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise InputError(f"`{key}` must be a list, got {values!r}")
-    return list(values)
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise InputError(f"a condition or formula must be text, got {value!r}")
-    return value
+        return edge[0], edge[1], parse_condition(checks.text("a guard", edge[2])), _reward(edge[3])
 
 
 def _reward(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"a reward must be a finite number, got {value!r}")
-    return float(value)
-
-
-def _check_choice(key: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(unknown(f"`{key}`", str(value), choices))
+    return checks.finite("a reward", value)
 
 
 def _formula(text: str, then: str, translator: str | None) -> Formula:
-    _check_choice("then", then, THEN)
-    _check_choice("translator", translator or "builtin", TRANSLATORS)
-    return parse_formula(_text(text))
+    checks.choice("`then`", then, THEN)
+    checks.choice("`translator`", translator or "builtin", TRANSLATORS)
+    return parse_formula(checks.text("a formula", text))

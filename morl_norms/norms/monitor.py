@@ -18,7 +18,7 @@ class Edge(NamedTuple):
     """Where one letter leads from one state, and what it counts (in a reward machine, what it pays)."""
 
     target: Any  # a state's number; while a monitor is being built, whatever names the state
-    count: float = 0.0
+    amount: float = 0.0
     closing: float = 0.0  # the count on an episode's final letter, of which the least over actions is taken
     ending: float = 0.0  # what ending the episode here counts, which is read with no action
     excused: bool = False  # whether a permission, an override or an allowance cancels those three
@@ -39,6 +39,7 @@ class Monitor:
     edges: tuple[Edge, ...]
     roots: tuple[int, ...]
     notes: tuple[str, ...]  # for each state: PENDING, TERMINAL or nothing
+    pays: bool = False  # a reward machine's: counts are payments, and `ending` is the final letter's
 
     @property
     def n_states(self) -> int:
@@ -84,4 +85,5 @@ class Monitor:
         return lambda state: load(self.roots[state])
 
     def __repr__(self) -> str:
-        return f"<Monitor: {self.n_states} state{'s' * (self.n_states != 1)} over {', '.join(self.atoms) or 'no atom'}>"
+        states = f"{self.n_states} state{'s' * (self.n_states != 1)}"
+        return f"<Monitor: {states} over {', '.join(self.atoms) or 'no atom'}>"

@@ -1,13 +1,11 @@
 """Norms and permissions as users write them. The keywords are the keys of the problem file."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral, Real
 
-from morl_norms.errors import InputError, unknown
-from morl_norms.norms import wording
+from morl_norms.errors import InputError
+from morl_norms.norms import checks, wording
 from morl_norms.norms.duties import Duty
 from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
 from morl_norms.norms.limits import working_on
@@ -75,24 +73,20 @@ class Norm:
     def _check_values(self) -> None:
         for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
             if (value := getattr(self, key)) is not None:
-                if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-                    raise InputError(
-                        f"{_keys([key])} must be a whole number, at least {least}, got {value!r}"
-                    )
-                object.__setattr__(self, key, int(value))
+                object.__setattr__(self, key, checks.whole(_keys([key]), value, least))
         for key in ("by_end", "lapses"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
         for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
-            if (value := getattr(self, key)) is not None and value not in choices:
-                raise InputError(unknown(f"`{key}`", str(value), choices))
-        if (value := self.weight) is not None and (
-            isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf
-        ):
-            raise InputError(f"`weight` must be a finite number, at least 0, got {value!r}")
+            if (value := getattr(self, key)) is not None:
+                checks.choice(f"`{key}`", value, choices)
+        if self.weight is not None and checks.finite("`weight`", self.weight) < 0:
+            raise InputError(
+                f"`weight` is what a violation costs, so it must be at least 0, got {self.weight!r}"
+            )
         if not isinstance(self.machine, RewardMachine | str | os.PathLike | None):
             raise InputError(f"`machine` must be a RewardMachine or a file's path, got {self.machine!r}")
-        object.__setattr__(self, "overrides", _names("overrides", self.overrides))
+        object.__setattr__(self, "overrides", checks.norm_names("`overrides`", self.overrides))
 
     def _check_combination(self) -> None:
         given = list(_given(self))
@@ -185,7 +179,7 @@ class Permission:
             if self.permit is None:
                 raise InputError("`permit` must say what is permitted")
             _check_texts(self, ("permit", "when"))
-            object.__setattr__(self, "excepts", _names("excepts", self.excepts))
+            object.__setattr__(self, "excepts", checks.norm_names("`excepts`", self.excepts))
             if not self.excepts:
                 raise InputError("`excepts` must name at least one norm")
 
@@ -222,14 +216,6 @@ def _parsed(key: str, text: str) -> Formula:
 def _check_texts(owner: Norm | Permission, keys: Sequence[str]) -> None:
     for key in keys:
         if (text := getattr(owner, key)) is not None:
-            if not isinstance(text, str):
-                raise InputError(f'`{key}` must be text, such as "a & !b", got {text!r}')
+            checks.text(f"`{key}`", text)
             with working_on(f"`{key}`"):
                 _parsed(key, text)
-
-
-def _names(key: str, value: object) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else [] if value is None else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise InputError(f"`{key}` must be a list of norms' names, got {value!r}")
-    return tuple(dict.fromkeys(names))

@@ -1,8 +1,8 @@
 """From text to formulas.
 
 One scanner checks conditions and temporal formulas alike, so that they share their spellings and their
-errors. Temporal formulas then go to ltlf2dfa's parser, under atom names that it accepts. Conditions do not,
-because importing it takes longer than solving most problems.
+errors. Temporal formulas are then parsed by ltlf2dfa's grammar, under atom names that it accepts. Conditions
+are simple enough to do without it, and without its import.
 """
 
 import re
@@ -14,7 +14,7 @@ from typing import Any
 from morl_norms.errors import InputError
 from morl_norms.norms import formula as logic
 from morl_norms.norms.formula import Formula, atom
-from morl_norms.norms.limits import limit, too_many
+from morl_norms.norms.limits import deep_stack, limit, too_many
 
 Token = str | Formula  # an operator or a bracket, or an operand
 
@@ -45,12 +45,14 @@ def normal(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
+@deep_stack()
 def parse_condition(text: str) -> Formula:
     """A Boolean condition on one letter."""
     return _boolean(_tokens(normal(text), temporal=False))
 
 
 @lru_cache(maxsize=1024)
+@deep_stack()
 def parse_formula(text: str) -> Formula:
     """An LTLf formula, or a formula of the pure past."""
     tokens = _tokens(normal(text), temporal=True)
@@ -58,23 +60,27 @@ def parse_formula(text: str) -> Formula:
     if past and any(token in logic.FUTURE or token == logic.LAST for token in tokens):
         raise InputError(f"past and future operators cannot be mixed, got {text!r}")
     names = {token: f"p{index}" for index, token in enumerate(tokens) if isinstance(token, Formula)}
-    parsed = ltlf2dfa_parser(past)(" ".join(names[t] if isinstance(t, Formula) else t for t in tokens))
-    return _converted(parsed, {name: operand for operand, name in names.items()})
+    tree = _grammar(past).parse(" ".join(names[t] if isinstance(t, Formula) else t for t in tokens))
+    return _converted(tree, {name: operand for operand, name in names.items()})
 
 
 @cache
-def ltlf2dfa_parser(past: bool) -> Any:
-    from ltlf2dfa.parser.ltlf import LTLfParser
-    from ltlf2dfa.parser.ppltl import PPLTLParser
+def _grammar(past: bool) -> Any:
+    # ltlf2dfa's parser classes are this and its formula classes, which import SymPy: a second's wait.
+    from lark import Lark
+    from ltlf2dfa.parser import LTLF_GRAMMAR_FILE, PARSERS_DIRECTORY, PPLTL_GRAMMAR_FILE
 
-    return PPLTLParser() if past else LTLfParser()
+    grammar = (PPLTL_GRAMMAR_FILE if past else LTLF_GRAMMAR_FILE).read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", import_paths=[PARSERS_DIRECTORY])
 
 
-def _converted(parsed: Any, operands: dict[str, Formula]) -> Formula:
-    if hasattr(parsed, "s"):
-        return operands[parsed.s]
-    op = parsed.operator_symbol
-    args = [_converted(each, operands) for each in getattr(parsed, "formulas", None) or [parsed.f]]
+def _converted(tree: Any, operands: dict[str, Formula]) -> Formula:
+    words = [str(child) for child in tree.children if isinstance(child, str)]
+    args = [_converted(child, operands) for child in tree.children if not isinstance(child, str)]
+    if not args:
+        return operands[words[0]]
+    if not words or (op := words[0]) == "(":
+        return args[0]
     while len(args) > 2 and op not in ("&", "|"):  # a U b U c is a U (b U c)
         args[-2:] = [Formula(op, tuple(args[-2:]))]
     return Formula(op, tuple(args))
@@ -117,7 +123,7 @@ def _scan(text: str, temporal: bool) -> Iterator[tuple[Token, int]]:
 def _tokens(text: str, *, temporal: bool) -> list[Token]:
     """The tokens of a well-formed text, in which ``becomes(…)`` is already one operand."""
     tokens: list[Token] = []
-    # For the whole text and each open bracket: its column, its first token, its depth, its arrows so far.
+    # For the whole text and each open bracket: its column, its first token, its depth, its open chains.
     brackets: list[tuple[int, int, int, set[Token]]] = [(0, 0, 0, set())]
     wants_operand, depth = True, 0
     most_symbols, most_depth = limit("symbols"), limit("levels of nesting")
@@ -145,13 +151,15 @@ def _tokens(text: str, *, temporal: bool) -> list[Token]:
                 tokens[first - 1 :] = [Formula("becomes", (_boolean(inside),))]
                 continue
         elif token in _INFIXES:
-            _, _, depth, arrows = brackets[-1]
-            if token in arrows:
+            _, _, depth, chains = brackets[-1]
+            if token in chains and token != "S":
                 raise _syntax_error(text, column, f"a chain of {token!r} is ambiguous without brackets")
-            if token == "<->":
-                arrows.discard("->")
-            if token in ("->", "<->"):
-                arrows.add(token)
+            if token == "P" and "S" in chains:  # which the grammar has no rule for
+                raise _syntax_error(text, column, "'P' after 'S' needs brackets")
+            if token in logic.CONNECTIVES:
+                chains -= {"S", "->"} if token == "<->" else {"S"}
+            if token in ("->", "<->", "S"):
+                chains.add(token)
             wants_operand = True
         elif token == ")":
             raise _syntax_error(text, column, "this bracket closes nothing")

@@ -70,7 +70,7 @@ class Rulebook:
         return np.array([name in holding for name in self.atoms], np.uint8)
 
     def pending(self, states: ArrayLike) -> NDArray[np.bool_]:
-        """For each norm, whether its achievement duty stands: in one joint state, or in each row of several."""
+        """For each norm, whether its achievement duty stands: in a joint state, or in each row of several."""
         joint = np.asarray(states, np.int32)
         result = np.zeros((*joint.shape[:-1], len(self.norms)), np.bool_)
         for index, norm in enumerate(self.norms):

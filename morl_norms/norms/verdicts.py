@@ -66,7 +66,7 @@ def restarting(
 def formula_monitor(formula: Formula, then: str, translator: str | None, terminates: bool = False) -> Monitor:
     """Count when ``formula`` becomes true of every continuation, or is true of the finished trace."""
     automaton = acceptor(formula, translator)
-    if len(verdicts := {edge.count for edge in automaton.edges}) == 1:
+    if len(verdicts := {edge.amount for edge in automaton.edges}) == 1:
         raise InputError(
             f"{'every' if verdicts.pop() else 'no'} trace {'satisfies' if terminates else 'violates'} it: "
             "check the formula (X needs a next step and WX does not)"
@@ -74,10 +74,10 @@ def formula_monitor(formula: Formula, then: str, translator: str | None, termina
     certain = decided(automaton, True)
     # A formula such as F(b & !a) is certain as soon as it is true. The ending adds nothing to it, so its
     # final letter is read like that of the obligation which it spells out: with the best action.
-    ending_matters = any(edge.count and edge != certain for edge in automaton.edges)
+    ending_matters = any(edge.amount and edge != certain for edge in automaton.edges)
 
     def output(edge: Edge) -> Edge:
         count = float(edge == certain)
-        return Edge(edge.target, count, count, edge.count * ending_matters)
+        return Edge(edge.target, count, count, edge.amount * ending_matters)
 
     return restarting(automaton, certain, then, output, TERMINAL if terminates else "")

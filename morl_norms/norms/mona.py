@@ -1,0 +1,90 @@
+"""Translation through ltlf2dfa and the MONA program, which also covers formulas of the pure past."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from morl_norms.errors import InputError
+from morl_norms.norms.diagrams import NO, YES, Diagrams
+from morl_norms.norms.formula import PAST, Formula, parts, variables
+from morl_norms.norms.limits import limit, too_many
+from morl_norms.norms.minimise import build
+from morl_norms.norms.monitor import Edge, Monitor
+
+
+def translate_with_mona(formula: Formula) -> Monitor:
+    """The acceptor of ``formula``, as ``translate`` gives it."""
+    if (program := shutil.which("mona")) is None:
+        raise InputError(
+            "past-time formulas and translator = 'mona' need the MONA program, which is not on the PATH; "
+            "install it with `apt-get install mona`, or from https://www.brics.dk/mona/"
+        )
+    from ltlf2dfa.base import MonaProgram
+    from ltlf2dfa.parser.ltlf import LTLfParser
+    from ltlf2dfa.parser.ppltl import PPLTLParser
+
+    names = {variable: f"p{index}" for index, variable in enumerate(variables(formula))}
+    parser = _made(PPLTLParser if any(part.op in PAST for part in parts(formula)) else LTLfParser)
+    output = _run(program, MonaProgram(parser(_text(formula, names))).mona_program())
+    return _acceptor(output, {name.upper(): variable for variable, name in names.items()})
+
+
+@cache
+def _made(parser: Callable[[], Any]) -> Any:
+    return parser()
+
+
+def _text(formula: Formula, names: Mapping[Formula, str]) -> str:
+    if formula in names or not formula.args:
+        return names.get(formula, formula.op)
+    operands = [f"({_text(operand, names)})" for operand in formula.args]
+    return f" {formula.op} ".join(operands) if len(operands) > 1 else formula.op + operands[0]
+
+
+def _run(program: str, source: str) -> str:
+    # ltlf2dfa's own to_dfa() writes one shared file, so two processes would read each other's automata.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "formula.mona").write_text(source, encoding="utf-8")
+        try:
+            run = subprocess.run(
+                [program, "-q", "-u", "-w", "-n", "formula.mona"],
+                cwd=folder,
+                capture_output=True,
+                text=True,
+                timeout=limit("seconds in MONA"),
+            )
+        except subprocess.TimeoutExpired:
+            raise too_many("seconds in MONA") from None
+    if run.returncode or "Transitions:" not in run.stdout:
+        raise InputError(f"MONA could not translate it: {(run.stdout + run.stderr).strip()[-300:]!r}")
+    return run.stdout
+
+
+def _acceptor(output: str, known: Mapping[str, Formula]) -> Monitor:
+    header = dict(re.findall(r"^(DFA for formula with free variables|Accepting states):(.*)$", output, re.M))
+    order = [known[name] for name in header["DFA for formula with free variables"].split()]
+    accepting = header["Accepting states"].split()
+    rows = defaultdict(list)
+    for source, guard, target in re.findall(r"^State (\d+): ([01X]*) -> state (\d+)", output, re.M):
+        rows[source].append((guard, target))
+    diagrams = Diagrams(known.values())
+    tests = [diagrams.variable(variable) for variable in order]
+
+    def rule(state: str) -> int:
+        diagram = NO  # the guards cover every letter, so this leaf does not survive
+        for guard, target in rows[state]:
+            cube = YES
+            for test, bit in zip(tests, guard, strict=True):
+                if bit != "X":
+                    cube = diagrams.both(test if bit == "1" else diagrams.negated(test), cube)
+            diagram = diagrams.choose(cube, diagrams.leaf(Edge(target, float(target in accepting))), diagram)
+        return diagram
+
+    # State 0 reads no letter: it leads to the initial state, or to itself if nothing is accepted.
+    return build(diagrams, rows["0"][0][1], rule)
