@@ -1,9 +1,10 @@
 """What a result says about itself: paragraphs and tables, as plain text or as HTML."""
 
 import io
+import math
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -28,7 +29,22 @@ def shown(cell: Cell) -> str:
         return "-"
     if isinstance(cell, str | int):
         return str(cell)
+    if math.isinf(cell):
+        return "infinite"
     return f"{cell + 0.0:.6g}"  # adding 0.0 turns -0.0 into 0
+
+
+def plain(value: Any) -> Any:
+    """``value`` as strict JSON can hold it: arrays become lists, and infinities ``None``."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value + 0.0 if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def as_text(blocks: Sequence[Block]) -> str:
@@ -42,7 +58,7 @@ def as_text(blocks: Sequence[Block]) -> str:
         if isinstance(block, Table):
             grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
             for column, title in enumerate(block.header):
-                words = any(isinstance(row[column], str) for row in block.rows)
+                words = any(_is_word(row[column]) for row in block.rows)
                 grid.add_column(text.Text(title), justify="left" if words else "right", overflow="fold")
             for row in block.rows:
                 grid.add_row(*(text.Text(shown(cell)) for cell in row))
@@ -51,6 +67,10 @@ def as_text(blocks: Sequence[Block]) -> str:
             page.print(text.Text(block))
         page.print()
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip()
+
+
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell, str) and any(letter.isalpha() for letter in cell)
 
 
 def as_html(blocks: Sequence[Block]) -> str:

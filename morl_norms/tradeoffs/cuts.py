@@ -75,27 +75,28 @@ class Proposal:
     binding: Cuts
 
 
-def least_sum(cuts: Cuts, margin: float) -> Proposal | None:
-    """The weights of least sum that are at least ``margin`` and meet the cuts with it."""
-    n_norms = cuts.extra.shape[1]
+def nearest(cuts: Cuts, margin: float, origin: Floats) -> Proposal | None:
+    """The weights nearest to ``origin``, in the sum of distances, that meet the cuts with ``margin``.
+
+    From an origin of zero, these are the weights of least sum.
+    """
     if not len(cuts):
-        return Proposal(np.full(n_norms, margin), margin, cuts)
+        return Proposal(np.maximum(origin, margin), margin, cuts)
     unit = _unit(cuts, margin)
-    bounds = [(margin / unit, None)] * n_norms + [(margin / unit, margin / unit)]
-    if (found := _program(cuts, unit, np.append(np.ones(n_norms), 0), bounds)) is None:
+    found = _program(cuts, unit, (margin, margin), origin)
+    if found is None:
         return None
     binding = cuts[np.flatnonzero(found.ineqlin.marginals[: len(cuts)])]
-    return Proposal(np.maximum(found.x[:-1] * unit, margin), margin, binding)
+    return Proposal(np.maximum(found.x[: len(origin)] * unit, margin), margin, binding)
 
 
 def widest(cuts: Cuts, at_most: float) -> Proposal | None:
     """Weights that meet the cuts with the largest margin up to ``at_most``; None if no margin is left."""
-    n_norms, unit = cuts.extra.shape[1], _unit(cuts, 0.0) if cuts.gain.any() else at_most
-    bounds = [(0, None)] * n_norms + [(0, at_most / unit)]
-    found = _program(cuts, unit, np.append(np.zeros(n_norms), -1), bounds)
-    if found is None or found.x[-1] <= 1e-11 * found.x.max():
+    n_norms, unit = cuts.extra.shape[1], _unit(cuts, 0.0)
+    found = _program(cuts, unit, (0.0, at_most), None)
+    if found is None or (margin := found.x[n_norms]) <= 1e-11 * found.x[:n_norms].max():
         return None
-    return Proposal(np.maximum(found.x[:-1], found.x[-1]) * unit, found.x[-1] * unit, cuts)
+    return Proposal(np.maximum(found.x[:n_norms], margin) * unit, margin * unit, cuts)
 
 
 def _unit(cuts: Cuts, margin: float) -> float:
@@ -105,17 +106,28 @@ def _unit(cuts: Cuts, margin: float) -> float:
     return float(np.clip(margin or np.inf, 1e-7 * scale, 1e-4 * scale))
 
 
-def _program(cuts: Cuts, unit: float, cost: Floats, bounds: list) -> OptimizeResult | None:
-    """Minimise over (weights, margin), in ``unit``. None means that the cuts contradict each other."""
-    n_norms, largest = cuts.extra.shape[1], cuts.largest
+def _program(
+    cuts: Cuts, unit: float, margins: tuple[float, float], origin: Floats | None
+) -> OptimizeResult | None:
+    """Minimise the distance to ``origin``, or without one maximise the margin. None if the cuts contradict.
+
+    The variables, in ``unit``, are the weights, the margin, and how far each weight lies below the origin.
+    """
+    n, largest = cuts.extra.shape[1], cuts.largest
     if (cuts.gain > 0)[~(cuts.extra > 0).any(axis=1)].any():
         return None
-    rows = np.column_stack([cuts.extra / largest[:, None], -np.ones(len(cuts))])
+    rows = np.column_stack([cuts.extra / largest[:, None], -np.ones(len(cuts)), np.zeros((len(cuts), n))])
     # HiGHS drops coefficients below 10⁻⁹, so each row is centred between its largest and smallest.
     lift = np.maximum(np.where(rows != 0, np.abs(rows), 1.0).min(axis=1), 1e-16) ** -0.5
-    above_margin = np.column_stack([np.eye(n_norms), -np.ones(n_norms)])
-    matrix = np.vstack([rows * lift[:, None], above_margin])
-    floor = np.append(cuts.gain / largest / unit * lift, np.zeros(n_norms))
+    above_margin = np.column_stack([np.eye(n), -np.ones(n), np.zeros((n, n))])
+    below_origin = np.column_stack([np.eye(n), np.zeros(n), np.eye(n)])
+    matrix = np.vstack([rows * lift[:, None], above_margin, below_origin])
+    floor = (
+        np.concatenate([cuts.gain / largest * lift, np.zeros(n), np.zeros(n) if origin is None else origin])
+        / unit
+    )
+    cost = np.repeat([0, -1, 0] if origin is None else [1, 0, 2], [n, 1, n])
+    bounds = [(0, None)] * n + [tuple(np.divide(margins, unit))] + [(0, None)] * n
     found = linprog(cost, -matrix, -floor, bounds=bounds, method="highs-ds", options={"presolve": False})
     if found.status == _INFEASIBLE and np.abs(floor).max() < 1e19 and lift.max() < 1e8:
         return None

@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from morl_norms.errors import InputError
 from morl_norms.planning.compliance import Compliance, comply
 from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
+from morl_norms.problem import Problem
+from morl_norms.product.planned import Product
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,19 @@ class Goal:
     """Its task has one component."""
     discount: float
     guarantee: str
+
+    @classmethod
+    def of(cls, problem: Problem, product: Product) -> "Goal":
+        if not problem.objectives:
+            raise InputError(
+                "the problem has no norm to find or check a weight for (one with `weight` has its price)"
+            )
+        model = product.model
+        if model.n_tasks > 1:
+            raise InputError(
+                f"the task's reward has {model.n_tasks} components: give `task_weights` to add them up"
+            )
+        return cls(model, problem.discount, problem.guarantee)
 
     @property
     def everywhere(self) -> bool:
@@ -60,3 +76,12 @@ class Goal:
     def solve(self, weights: Floats, near: Solution | None = None) -> Solution:
         """What a learner with these penalty weights converges to."""
         return solve(self.model, np.append(1.0, weights), self.discount, near)
+
+
+def promise(guarantee: str) -> str:
+    """What safe weights bring about, in words."""
+    return {
+        "fewest": "every optimal agent has the fewest violations",
+        "discounted": "every optimal agent has the fewest discounted violations",
+        "everywhere": "every optimal agent has the fewest discounted violations, from every state",
+    }[guarantee]

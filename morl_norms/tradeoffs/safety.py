@@ -27,9 +27,11 @@ class Breach:
     choice: int
     norm: int
     way: list[int]
-    """The outcomes that lead to its state from the start: optimal ones, except under ``everywhere``."""
+    """The outcomes that lead to its state from the start."""
     policy: Indices
     """An optimal policy that makes the choice."""
+    after_slip: bool
+    """Whether the way has a step that is not optimal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ def _breach(goal: Goal, optimal: Mask, policy: Indices) -> Breach | None:
     made = np.array([*(graph.choice_of(model, outcome) for outcome in way), choice])
     policy = policy.copy()
     policy[model.owner[made[optimal[made]]]] = made[optimal[made]]
-    return Breach(choice, int(ruled_out_by[choice]), way, policy)
+    return Breach(choice, int(ruled_out_by[choice]), way, policy, not optimal[made].all())
 
 
 def _clearly_worse(goal: Goal, policy: Indices) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.progress import announce
-from morl_norms.tradeoffs.cuts import Proposal, least_sum, widest
+from morl_norms.tradeoffs.cuts import Proposal, nearest, widest
 from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.targets import Prober, Target, targets
@@ -41,9 +41,10 @@ class Found:
     tried: list[Floats] = field(default_factory=list)
 
 
-def search(goal: Goal, margin: float | None) -> Found:
+def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Found:
     """Find the minimal weights. Without a ``margin``, use the default one, shrunk to fit if need be.
 
+    Given an ``origin``, find the safe weights nearest to it instead.
     Raises ``Undecided`` where floating point cannot settle whether or which weights exist.
     """
     wanted = goal.default_margin if margin is None else margin
@@ -54,8 +55,10 @@ def search(goal: Goal, margin: float | None) -> Found:
     prober = Prober(goal)
     candidates, exhaustive = targets(goal, prober)
 
+    zero = np.zeros(goal.model.n_norms)
+    origin = zero if origin is None else origin
     threshold = None
-    for target, proposal in _cheapest_first(candidates, 0.0):
+    for target, proposal in _cheapest_first(candidates, 0.0, zero):
         if goal.weights_exist or _widest_safe(target, wanted) is not None:
             threshold = proposal.weights
             break
@@ -67,25 +70,27 @@ def search(goal: Goal, margin: float | None) -> Found:
             )
         return Found(wanted, tried=prober.tried)
 
-    winner = _cheapest_safe(candidates, wanted)
+    winner = _cheapest_safe(candidates, wanted, origin)
     if winner is None and not goal.weights_exist:
         fitting = _round_down(max(_widest_safe(target, wanted) or 0.0 for target in candidates))
-        if margin is not None:
-            return Found(wanted, threshold=threshold, fitting_margin=fitting, tried=prober.tried)
-        winner = _cheapest_safe(candidates, fitting)
+        winner = _cheapest_safe(candidates, fitting, origin)
+        if winner is not None and margin is not None:
+            return Found(wanted, threshold=threshold, fitting_margin=fitting, tried=[winner[1].weights])
     if winner is None:
         raise Undecided(_TOO_FINE)
     target, minimal = winner
     return Found(minimal.margin, minimal, target.policy, threshold, exhaustive=exhaustive)
 
 
-def _cheapest_first(candidates: list[Target], margin: float) -> Iterator[tuple[Target, Proposal]]:
-    """Each target that some weights keep optimal with this margin, with the least such, by their sum."""
+def _cheapest_first(
+    candidates: list[Target], margin: float, origin: Floats
+) -> Iterator[tuple[Target, Proposal]]:
+    """Each target that some weights keep optimal with this margin, with the nearest such, in order."""
     queue: list[tuple[float, int, Target, Proposal]] = []
 
     def propose(place: int, target: Target) -> None:
-        if (proposal := least_sum(target.cuts, margin)) is not None:
-            heapq.heappush(queue, (proposal.weights.sum(), place, target, proposal))
+        if (proposal := nearest(target.cuts, margin, origin)) is not None:
+            heapq.heappush(queue, (np.abs(proposal.weights - origin).sum(), place, target, proposal))
 
     for place, target in enumerate(candidates):
         propose(place, target)
@@ -97,13 +102,14 @@ def _cheapest_first(candidates: list[Target], margin: float) -> Iterator[tuple[T
             yield target, proposal
 
 
-def _cheapest_safe(candidates: list[Target], margin: float) -> tuple[Target, Proposal] | None:
-    return next((found for found in _cheapest_first(candidates, margin) if _safe(*found)), None)
+def _cheapest_safe(candidates: list[Target], margin: float, origin: Floats) -> tuple[Target, Proposal] | None:
+    return next((found for found in _cheapest_first(candidates, margin, origin) if _safe(*found)), None)
 
 
 def _widest_safe(target: Target, at_most: float) -> float | None:
     """The largest margin, up to ``at_most``, of any safe weights that keep the target optimal."""
-    while (proposal := least_sum(target.cuts, at_most) or widest(target.cuts, at_most)) is not None:
+    zero = np.zeros(target.goal.model.n_norms)
+    while (proposal := nearest(target.cuts, at_most, zero) or widest(target.cuts, at_most)) is not None:
         if not _beaten(target, proposal):
             return proposal.margin if _safe(target, proposal) else None
     return None

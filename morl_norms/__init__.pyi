@@ -1,0 +1,16 @@
+from .commands.conflicts import conflicts as conflicts
+from .commands.evaluate import evaluate as evaluate
+from .commands.examples import examples as examples
+from .commands.pareto import pareto as pareto
+from .commands.train import train as train
+from .commands.weights import verify as verify
+from .commands.weights import weights as weights
+from .errors import InputError as InputError
+from .learning.experience import Experience as Experience
+from .learning.policy import Policy as Policy
+from .norms import Norm as Norm
+from .norms import Permission as Permission
+from .norms import RewardMachine as RewardMachine
+from .problem import Problem as Problem
+from .problem import make as make
+from .problem_file import load as load

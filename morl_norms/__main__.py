@@ -1,0 +1,3 @@
+from morl_norms.cli import main
+
+main(prog_name="morl-norms")

@@ -1,0 +1,37 @@
+"""Options that several commands take."""
+
+from typing import Any
+
+import click
+
+
+def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, float] | None:
+    numbers: dict[str, float] = {}
+    for pair in filter(str.strip, ",".join(given).split(",")):
+        name, _, number = (part.strip() for part in pair.rpartition("="))
+        if not name:
+            raise click.BadParameter(f"expected NAME=NUMBER, with a point for decimals, got {pair.strip()!r}")
+        if name in numbers:
+            raise click.BadParameter(f"{name!r} is given twice")
+        try:
+            numbers[name] = float(number)
+        except ValueError:
+            raise click.BadParameter(f"{name!r} needs a number, got {number!r}") from None
+    return numbers if given else None
+
+
+def named_numbers(flag: str, help: str, required: bool = False) -> Any:
+    """An option whose value, ``a=5,b=120``, arrives as a dict. It may be repeated."""
+    return click.option(
+        flag, metavar="A=5,B=120", multiple=True, callback=_pairs, required=required, help=help
+    )
+
+
+guarantee = click.option(
+    "--guarantee",
+    type=click.Choice(["fewest", "discounted", "everywhere"]),
+    help="How violations are measured, in place of the problem's setting.",
+)
+margin = click.option(
+    "--margin", type=float, help="How far any one weight may move with the agent still complying."
+)

@@ -1,0 +1,24 @@
+"""``morl-norms weights`` and ``morl-norms verify``."""
+
+from typing import Any
+
+import morl_norms
+from morl_norms.cli import options
+from morl_norms.cli.running import problem_command
+from morl_norms.summary import Result
+
+
+@problem_command
+@options.guarantee
+@options.margin
+def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
+    """Find the smallest penalties under which every optimal agent complies."""
+    return morl_norms.weights(problem, **given)
+
+
+@problem_command
+@options.named_numbers("--weights", "A penalty for each norm.", required=True)
+@options.guarantee
+def verify(problem: "morl_norms.Problem", **given: Any) -> Result:
+    """Check given penalties, and show how they fail if they do."""
+    return morl_norms.verify(problem, **given)

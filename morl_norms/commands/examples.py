@@ -1,0 +1,54 @@
+"""Listing the bundled examples, and copying one out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from morl_norms.errors import InputError, unknown
+from morl_norms.files import replacing
+from morl_norms.summary import Block, Result, Table, plain
+from morl_norms_envs import examples as bundled
+
+
+@dataclass(frozen=True, repr=False)
+class Examples(Result):
+    descriptions: dict[str, str]
+    copied: tuple[Path, ...] = ()
+
+    def summary(self) -> list[Block]:
+        if self.copied:
+            return [f"Wrote {', '.join(map(str, self.copied))}."]
+        table = Table(["example", "what it shows"], list(self.descriptions.items()))
+        return [
+            table,
+            "Run one with `morl-norms weights NAME`, or copy it out with `morl-norms examples NAME`.",
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({"examples": self.descriptions, "copied": self.copied})
+
+
+def examples(name: str | None = None, out: str | os.PathLike[str] = ".") -> Examples:
+    """List the bundled examples, or copy the one named, with the files that it needs, to ``out``.
+
+    ``out`` is a folder, or the problem file's own path if it ends in ``.toml``. No file is overwritten.
+    """
+    known = bundled.paths()
+    if name is None:
+        return Examples({name: bundled.description(name) for name in known})
+    if name not in known:
+        raise InputError(unknown("example", name, known))
+    problem = Path(out) if Path(out).suffix == ".toml" else Path(out, known[name].name)
+    sources = {problem: known[name]} | {
+        problem.with_name(path.name): path for path in bundled.companions(name)
+    }
+    for copy, source in sources.items():
+        if copy.exists() and not (copy.is_file() and copy.read_bytes() == source.read_bytes()):
+            raise InputError(
+                f"{copy} exists already and differs from the example; move it, or choose another folder"
+            )
+    for copy, source in sources.items():
+        with replacing(copy) as draft:
+            draft.write_bytes(source.read_bytes())
+    return Examples({name: bundled.description(name)}, tuple(sources))

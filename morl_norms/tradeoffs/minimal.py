@@ -1,0 +1,158 @@
+"""The answer of ``weights``: the minimal weights, their reasons, and what compliance costs."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from morl_norms.planning.accuracy import Undecided
+from morl_norms.problem import Problem
+from morl_norms.product.behaviour import Behaviour, behaviour, by_name
+from morl_norms.product.planned import Product
+from morl_norms.summary import Block, Result, Table, plain, shown
+from morl_norms.tradeoffs import impossible
+from morl_norms.tradeoffs.goal import Goal, promise
+from morl_norms.tradeoffs.reasons import Reason, reasons
+from morl_norms.tradeoffs.rounding import printable
+from morl_norms.tradeoffs.search import search
+
+
+@dataclass(frozen=True, repr=False)
+class Weights(Result):
+    status: str
+    """``guaranteed``, ``estimated``, ``impossible`` or ``undecided``."""
+    guarantee: str
+    discount: float
+    margin: float
+    horizon: int | None
+    weights: dict[str, float] | None = None
+    printed: dict[str, str] | None = None
+    """The weights as shown to people, which passed the same check."""
+    threshold: dict[str, float] | None = None
+    """The infimum of the safe weights. It is itself a tie, and not safe."""
+    reasons: dict[str, Reason | None] = field(default_factory=dict)
+    closest: dict[str, float] | None = None
+    """Where the status is ``impossible``, the weights that came closest."""
+    fitting_margin: float | None = None
+    """Where only the margin asked for is impossible, one that would do."""
+    fewest: dict[str, float] | None = None
+    agent: Behaviour | None = None
+    """An optimal agent under ``weights``, or else under ``closest``."""
+    best_compliant: Behaviour | None = None
+    unconstrained: Behaviour | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.weights is not None
+
+    @property
+    def task(self) -> float | None:
+        return self.agent.task if self.agent else None
+
+    @property
+    def violations(self) -> dict[str, float] | None:
+        return self.agent.violations if self.agent else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({**asdict(self), "task": self.task, "violations": self.violations})
+
+    def summary(self) -> list[Block]:
+        horizon = f", horizon {self.horizon}" if self.horizon else ""
+        setting = f"(guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}{horizon})"
+        headline = {
+            "guaranteed": f"Guaranteed: with these weights, {promise(self.guarantee)}",
+            "estimated": f"Estimated from samples, not guaranteed: with these weights, {promise(self.guarantee)}",
+            "impossible": "Impossible: no weights meet this guarantee with this margin",
+            "undecided": "Undecided: no weights could be proven safe",
+        }[self.status]
+        return [f"{headline} {setting}.", *self._norms(), *self._reasons(), *self._costs(), *self.notes]
+
+    def _norms(self) -> list[Block]:
+        columns: dict[str, Any] = {
+            "weight": self.printed,
+            "closest weight": self.closest,
+            "threshold (a tie, not safe)": self.threshold,
+            "violations": self.violations,
+            "fewest": self.fewest,
+            "without norms": self.unconstrained and self.unconstrained.violations,
+        }
+        columns = {title: column for title, column in columns.items() if column}
+        rows = [[name, *(column[name] for column in columns.values())] for name in self.fewest or ()]
+        return [Table(["norm", *columns], rows)] if rows else []
+
+    def _reasons(self) -> list[Block]:
+        return [
+            f"{name} = {weight}, because {self.reasons[name] or 'no weight is below the margin; nothing asks for more'}."
+            for name, weight in (self.printed or {}).items()
+        ]
+
+    def _costs(self) -> list[Block]:
+        agents = {
+            "under these weights": self.agent,
+            "best that complies": self.best_compliant,
+            "without norms": self.unconstrained,
+        }
+        rows = [(name, agent.task, agent.ends) for name, agent in agents.items() if agent]
+        return [Table(["agent", "task value", "chance that the episode ends"], rows)] if rows else []
+
+
+def plan_weights(problem: Problem, product: Product) -> Weights:
+    """The minimal weights, by exact planning on a model of the problem."""
+    goal, names = Goal.of(problem, product), problem.objectives
+    wanted = problem.margin or goal.default_margin
+    result = Weights("undecided", goal.guarantee, goal.discount, wanted, product.horizon)
+    try:
+        free = behaviour(product, goal.solve(np.zeros(len(names))).policy, goal.discount)
+        best = None if len(goal.endless) else behaviour(product, goal.best_compliant, goal.discount)
+        result = replace(result, fewest=by_name(names, goal.fewest), unconstrained=free, best_compliant=best)
+        found = search(goal, problem.margin)
+    except Undecided as error:
+        return replace(result, notes=(f"The reason: {error}.",))
+    if found.threshold is not None:
+        result = replace(result, threshold=by_name(names, found.threshold))
+
+    if found.minimal is None or found.policy is None:
+        notes = (impossible.explanation(goal, names, found),)
+        result = replace(result, status="impossible", fitting_margin=found.fitting_margin, notes=notes)
+        if (near := impossible.closest(goal, found)) is None:
+            return result
+        return replace(
+            result, closest=by_name(names, near.weights), agent=behaviour(product, near.policy, goal.discount)
+        )
+
+    agent = behaviour(product, found.policy, goal.discount)
+    remarks = _remarks(agent, free)
+    if found.margin < wanted:
+        remarks.append(f"The safe region is narrow, so the margin shrank from {shown(wanted)} to fit it.")
+    if not found.exhaustive:
+        remarks.append(
+            "There were too many compliant policies to try them all, so smaller safe weights may exist."
+        )
+    return replace(
+        result,
+        status="guaranteed" if product.exact else "estimated",
+        margin=found.margin,
+        weights=by_name(names, found.minimal.weights),
+        printed=dict(zip(names, printable(goal, found.minimal), strict=True)),
+        reasons=reasons(product, found.minimal, found.policy),
+        agent=agent,
+        notes=tuple(remarks),
+    )
+
+
+def _remarks(agent: Behaviour, free: Behaviour) -> list[str]:
+    """Say in words what the numbers could let a reader miss."""
+    signs = []
+    if agent.ends < free.ends - 1e-9:
+        signs.append(
+            "never ends its episode" if agent.ends == 0 else f"ends only {agent.ends:.1%} of its episodes"
+        )
+    if agent.gains == 0 < free.gains:
+        signs.append("earns none of the task's rewards")
+    remarks = [f"The compliant agent gives up: it {' and '.join(signs)}."] if signs else []
+    for name, chance in agent.pending.items():
+        remarks.append(
+            f"With a chance of {shown(chance)}, the duty of {name} stays pending for ever, never met or violated."
+        )
+    return remarks
