@@ -39,7 +39,7 @@ class Solution:
         return float(self.model.start[self.model.starts] @ self.value[self.model.starts])
 
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
-        """For each of ``choices``: its loss against the optimum, the size of the terms, and whether it ties."""
+        """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
         states = self.model.owner[choices]
         loss = self.value[states] - self._back_up(self.reward, self.value, choices)
         terms = np.maximum(self.size[states], self._back_up(self.reward_size, self.size, choices))

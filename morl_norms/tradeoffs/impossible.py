@@ -38,9 +38,10 @@ def closest(goal: Goal, found: Found) -> Closest | None:
 def explanation(goal: Goal, names: tuple[str, ...], found: Found) -> str:
     """Why there are no weights, and what does work."""
     if len(goal.endless):
+        endless = ", ".join(names[norm] for norm in goal.endless)
         return (
-            f"Even the best policy violates {', '.join(names[norm] for norm in goal.endless)} infinitely often, "
-            'so no policy has the fewest violations. Set a `horizon`, or use guarantee = "discounted".'
+            f"Even the best policy violates {endless} infinitely often, so no policy has the fewest "
+            'violations. Set a `horizon`, or use guarantee = "discounted".'
         )
     if found.fitting_margin is not None:
         return (

@@ -46,7 +46,7 @@ class Target:
 
     @property
     def policy(self) -> Indices:
-        """Built on demand, since there can be many targets and the model can be far larger than their part."""
+        """Built on demand: there can be many targets, and the model is far larger than their part."""
         policy = self.goal.model.first_choice[:-1].copy()
         policy[self.goal.compliance.part.states] = self._own
         return policy
