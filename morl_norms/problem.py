@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -16,18 +16,17 @@ from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_
 from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Rules, name_list
 from morl_norms.product.base import Base
+from morl_norms.product.builder import build_product
 from morl_norms.product.environments import time_limit
 from morl_norms.product.failures import located
 from morl_norms.product.limits import LARGEST, MAX_STATES
+from morl_norms.product.live import ProductEnv
 from morl_norms.product.observations import ObservationLayout
 from morl_norms.product.observer import Observer
+from morl_norms.product.planned import Product
+from morl_norms.product.reader import Reader
 from morl_norms.product.settings import named_numbers, real, whole
 from morl_norms.product.table import BaseTable
-
-if TYPE_CHECKING:  # these bring numba, which stating a problem does not need
-    from morl_norms.product.live import ProductEnv
-    from morl_norms.product.planned import Product
-    from morl_norms.product.reader import Reader
 
 GUARANTEES = ("fewest", "discounted", "everywhere")
 
@@ -43,7 +42,8 @@ class Problem:
     The keywords are the keys of the problem file. ``env`` is an environment, its id, or a function that makes
     one, and can be left out where ``model`` is given. The attribute is always an environment.
 
-    >>> lake = Problem("FrozenLake-v1", [Norm("no_hole", forbid="hole")], 0.95, labels={"hole": [5, 7, 11, 12]})
+    >>> norms = [Norm("no_hole", forbid="hole")]
+    >>> lake = Problem("FrozenLake-v1", norms, 0.95, labels={"hole": [5, 7, 11, 12]})
     >>> lake.product.model.n_states
     11
     """
@@ -110,7 +110,7 @@ class Problem:
 
     @property
     def objectives(self) -> tuple[str, ...]:
-        """The norms' objectives by priority. Norms of one rank share one, and those with a price have none."""
+        """The norms' objectives by priority. Norms of one rank share one, and priced norms have none."""
         return self.rulebook.objectives
 
     @property
@@ -155,25 +155,21 @@ class Problem:
         return self.why_no_model is None
 
     @cached_property
-    def reader(self) -> "Reader":
+    def reader(self) -> Reader:
         """Turns what the observer saw into the next monitor states and a reward vector."""
-        from morl_norms.product.reader import Reader
-
         scale = (
             np.asarray(self.task_weights).item() if self.task_weights and len(self._components) == 1 else 1.0
         )
         return Reader(self.rulebook, self.observer.action_names, len(self.base.reward_names), scale)
 
-    def product_of(self, table: BaseTable, horizon: int | None) -> "Product":
+    def product_of(self, table: BaseTable, horizon: int | None) -> Product:
         """The product of these norms and any table of the environment, such as one estimated from samples."""
-        from morl_norms.product.builder import build_product
-
         combine = None if self.task_weights is None else self.task_vector
         with located(self.path):
             return build_product(table, self.reader, horizon, combine=combine, max_states=self.max_states)
 
     @cached_property
-    def product(self) -> "Product":
+    def product(self) -> Product:
         """The product as a model. An ``InputError`` gives the reason if there is none."""
         with located(self.path):
             return self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
@@ -194,8 +190,8 @@ class Problem:
             needs = "discount = 1" if self.discount == 1 else f"the norm {self.rulebook.needs_ending[0]!r}"
             with located(self.path):
                 raise InputError(
-                    f"{needs} needs every episode to end, but an agent can go on for ever and the environment "
-                    "has no time limit; set horizon, the step at which an episode terminates"
+                    f"{needs} needs every episode to end, but an agent can go on for ever and the "
+                    "environment has no time limit; set horizon, the step at which an episode terminates"
                 )
         return limit
 
@@ -209,7 +205,11 @@ class Problem:
         keys = [each.name for each in dataclasses.fields(self) if each.init]
         for key in changes.keys() - set(keys):
             raise InputError(unknown("keyword", key, keys))
-        values = {key: getattr(self, key) for key in keys} | {"env": self.base.given} | changes
+        values: dict[str, Any] = {
+            **{key: getattr(self, key) for key in keys},
+            "env": self.base.given,
+            **changes,
+        }
         changed = Problem(**values, _reuse=None if changes.keys() & {"env", *_OF_THE_BASE} else self.base)
         if changes.keys() <= {"margin", "guarantee", "name"}:
             built = ("reader", "product", "effective_horizon", "layout")
@@ -217,7 +217,7 @@ class Problem:
         return changed
 
     def reordered(self, names: Sequence[str]) -> "Problem":
-        """The same problem with its objectives in this order of priority. A norm's name stands for its rank's."""
+        """The problem with its objectives in this order of priority. A norm's name stands for its rank's."""
         members, given = self.rulebook.members, name_list("the order", names)
         groups = {name: group for group, norms in members.items() for name in (group, *norms)}
         for name in given:
@@ -242,7 +242,8 @@ class Problem:
 
     def __repr__(self) -> str:
         env = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
-        return f"<Problem {self.name!r}: {env}, {' > '.join(self.objectives) or 'no norm'}, discount {self.discount:g}>"
+        order = " > ".join(self.objectives) or "no norm"
+        return f"<Problem {self.name!r}: {env}, {order}, discount {self.discount:g}>"
 
 
 def _rules(what: str, given: Any) -> list[Norm | Permission]:
@@ -253,14 +254,12 @@ def _rules(what: str, given: Any) -> list[Norm | Permission]:
     return listed
 
 
-def make(problem: Problem, weights: Weights | None = None, *, render_mode: str | None = None) -> "ProductEnv":
+def make(problem: Problem, weights: Weights | None = None, *, render_mode: str | None = None) -> ProductEnv:
     """The product of a problem's environment and norms, live, on a copy of the environment.
 
     Its reward is a vector, as in MO-Gymnasium. Given penalty ``weights``, it is the one number
     ``task - Σ weight · count``, for any RL library.
     """
-    from morl_norms.product.live import ProductEnv
-
     if not isinstance(problem, Problem):
         raise InputError(f"make needs a Problem, such as load(path) returns, got {problem!r}")
     mix = None if weights is None else np.append(problem.task_vector, problem.weight_vector(weights))

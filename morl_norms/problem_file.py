@@ -110,9 +110,8 @@ def _problem(document: dict[str, Any], path: Path) -> Problem:
     env = _table("[env]", document.get("env", {}), ("id", "args", "actions"), ["id"])
     if not isinstance(args := env.get("args", {}), dict):
         raise InputError(f"[env] args must be a table, such as {{ is_slippery = false }}, got {args!r}")
-    settings = {"name": path.stem} | {
-        key: document[key] for key in (*_SETTINGS, *_FUNCTIONS) if key in document
-    }
+    settings = {key: document[key] for key in (*_SETTINGS, *_FUNCTIONS) if key in document}
+    settings.setdefault("name", path.stem)
     norms = [*_entries(document, "norm", Norm, folder), *_entries(document, "permission", Permission, folder)]
     if "task" in document:
         machine = _table("[task]", document["task"], ["machine"], ["machine"])["machine"]

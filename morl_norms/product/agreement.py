@@ -2,8 +2,8 @@
 
 A seeded walk first heads for the actions that it has tried least, then keeps one episode going for as long as
 it can, which brings out hidden clocks. Every step must be an outcome that the table lists, under the table's
-mask. Frequencies must fit the probabilities by the Azuma-Hoeffding bound, set so that one test rejects a right
-table with a chance of 10⁻¹². The walk can refute a table, and never prove one.
+mask. Frequencies must fit the probabilities by the Azuma-Hoeffding bound, set so that one test rejects a
+right table with a chance of 10⁻¹². The walk can refute a table, and never prove one.
 """
 
 import math
@@ -85,7 +85,7 @@ class _Walk:
         table, action = self.table, int(self.table.action[choice]) + self.observer.first_action
         obs, reward, terminated, truncated, info = self.env.step(action)
         carried_out, events, labels = self.observer.step(self.obs, action, reward, obs, info)
-        key, paid, outcomes = key_of(obs), np.ravel(reward).tolist(), table.outcomes(choice)
+        key, paid, outcomes = key_of(obs), np.asarray(reward).ravel().tolist(), table.outcomes(choice)
         matching = [
             o
             for o in outcomes

@@ -110,6 +110,12 @@ def table_from_arrays(
             f"got {matrix.shape}"
         )
 
+    if isinstance(start, int | np.integer):
+        start = _states("start", np.array([start]), n_states)
+    if (first := numbers("start", start)).shape != (n_states,):
+        raise InputError(
+            f"the model's start needs {n_states} probabilities, or one state; got shape {first.shape}"
+        )
     components = rewards if isinstance(rewards, Mapping) and rewards else {"task": rewards}
     return table_from_outcomes(
         state=pair // n_actions,
@@ -118,7 +124,7 @@ def table_from_arrays(
         probability=np.concatenate((chances.data[read], np.zeros(len(empty)))),
         reward=np.column_stack([per_outcome("rewards", part) for part in components.values()]),
         terminated=ends[next_state],
-        start=_states("start", [start], n_states) if isinstance(start, int | np.integer) else start,
+        start=first,
         labels={name: _states(f"label {name!r}", at, n_states) for name, at in (labels or {}).items()},
         events={name: per_outcome(f"event {name!r}", at) for name, at in (events or {}).items()},
         observations=observations,

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -17,10 +17,18 @@ Names = frozenset[str]
 Rules = Mapping[str, Any] | Callable[..., Any] | None
 
 NOTHING: Names = frozenset()
-MEMO_SIZE = 200_000
-"""A memo that holds this many entries starts again, so that a long run cannot fill the memory."""
+_MEMO_SIZE = 100_000
+_Value = TypeVar("_Value")
 
 VARIABLES = {"labels": ("obs", "info"), "events": ("obs", "action", "reward", "next_obs", "info")}
+
+
+def remember(memo: dict[Any, _Value], key: Hashable, value: _Value) -> _Value:
+    """Store and return ``value``. A full memo starts again, so that a long run cannot fill the memory."""
+    if len(memo) >= _MEMO_SIZE:
+        memo.clear()
+    memo[key] = value
+    return value
 
 
 class UserFunction:
@@ -125,8 +133,9 @@ class AtomRules:
                 raise InputError(f"{place} must be a list of observations or a comparison, got {rule!r}")
         reads = {v for t in self.tests.values() for v in (t.reads if isinstance(t, Comparison) else ["info"])}
         read_at = {self._seen_at, *map(variables.index, reads)}
-        pure = isinstance(space, spaces.Discrete) and "info" not in reads and not self.function
-        self._memo_key = itemgetter(*sorted(read_at)) if pure else None
+        self.pure = isinstance(space, spaces.Discrete) and "info" not in reads and not self.function
+        """Whether the names follow from discrete observations, the action and the reward alone."""
+        self._memo_key = itemgetter(*sorted(read_at)) if self.pure else None
         self._memo: dict[Hashable, Names] = {}
 
     def __bool__(self) -> bool:
@@ -157,8 +166,4 @@ class AtomRules:
             keep = False
         names = self.listed.get(key_of(values[self._seen_at]), NOTHING) if self.listed else NOTHING
         names = names.union(name for name in self.tests if self.test(name, values, first))
-        if keep:
-            if len(self._memo) >= MEMO_SIZE:
-                self._memo.clear()
-            self._memo[key] = names
-        return names
+        return remember(self._memo, key, names) if keep else names

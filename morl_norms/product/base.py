@@ -96,7 +96,7 @@ class Base:
         return env
 
     def new_env(self, render_mode: str | None = None) -> Env:
-        """An independent copy; or ``env`` itself, if it cannot be copied or the problem's functions read it."""
+        """An independent copy; or ``env`` itself, if it cannot be copied or the user's code holds it."""
         factory, env = self._factory, self.env
         if not self._tied:
             if render_mode and isinstance(factory, partial) and factory.func is make_env:

@@ -68,10 +68,10 @@ def _explore(
     readings, results = numbering(np.empty((0, 4), np.int32)), np.empty((0, 2), np.int32)
     latest = np.full(table.n_states, -1, np.int32)
     batches, done, outcomes = [], 0, 0
-    while done < states.count[0]:
+    while done < states.length[0]:
         announce("building the product", done)
         states, joints, effects = (with_room(numbers, widest) for numbers in (states, joints, effects))
-        if readings.count[0] > _MOST_READINGS:
+        if readings.length[0] > _MOST_READINGS:
             readings = numbering(readings.rows[:0], _MOST_READINGS)
         readings = with_room(readings, widest)
         if len(results) < len(readings.rows):
@@ -82,7 +82,7 @@ def _explore(
         )
         batches.append((successor[:written].copy(), charge[:written].copy()))
         outcomes += written
-        check_size(int(states.count[0]), outcomes + joints.used.size // 2 + effects.used.size, max_states)
+        check_size(int(states.length[0]), outcomes + joints.used.size // 2 + effects.used.size, max_states)
     successor, charge = (np.concatenate(parts) for parts in zip(*batches, strict=True))
     return states.used, joints.used.copy(), effects.used.copy().view(np.float64), successor, charge
 

@@ -95,10 +95,11 @@ def time_limit(env: Env) -> int | None:
     return min(limits, default=None)
 
 
-def copy_env(env: Env) -> Env:
+def copy_env(env: Env, memo: dict[int, Any] | None = None) -> Env:
     """A deep copy that keeps what was changed after construction, which ``EzPickle`` would lose."""
     parts = list(layers(env))
-    memo: dict[int, Any] = {id(part): object.__new__(type(part)) for part in parts}
+    memo = {} if memo is None else memo
+    memo.update({id(part): object.__new__(type(part)) for part in parts})
     if isinstance(table := getattr(env.unwrapped, "P", None), dict):
         memo[id(table)] = table  # large, and only read
     for part in parts:

@@ -63,9 +63,9 @@ def explore(
 ) -> tuple[int, int]:
     """Expand product states from ``state`` on, until none is left or an array could overflow.
 
-    A row of ``states`` is (base state, joint, step). ``results`` has the next joint and the effect for each of
-    the ``readings``. ``latest`` has each base state's most recent product state, which usually saves a search.
-    Returns the first state that is not expanded, and how many outcomes were written.
+    A row of ``states`` is (base state, joint, step). ``results`` has the next joint and the effect for each
+    of the ``readings``. ``latest`` has each base state's most recent product state, which usually saves a
+    search. Returns the first state that is not expanded, and how many outcomes were written.
     """
     found, found_slots, n_found = states
     asked, asked_slots, n_asked = readings
@@ -78,7 +78,9 @@ def explore(
         base, joint, step = found[state, 0], found[state, 1], found[state, 2]
         first, stop = first_outcome[first_choice[base]], first_outcome[first_choice[base + 1]]
         room = min(len(successor) - written, len(found) - n_found[0], len(asked) - n_asked[0])
-        if stop - first > min(room, len(joints.rows) - joints.count[0], len(effects.rows) - effects.count[0]):
+        if stop - first > min(
+            room, len(joints.rows) - joints.length[0], len(effects.rows) - effects.length[0]
+        ):
             break
         step += horizon > 0
         reading = -1
@@ -101,8 +103,8 @@ def explore(
                     if advance(circuit, task_component, task_terminal, monitors, letter, last, ends, effect):
                         results[reading, 0] = END
                     else:
-                        results[reading, 0] = number(joints.rows, joints.slots, joints.count, monitors)
-                    results[reading, 1] = number(effects.rows, effects.slots, effects.count, effect_bits)
+                        results[reading, 0] = number(joints.rows, joints.slots, joints.length, monitors)
+                    results[reading, 1] = number(effects.rows, effects.slots, effects.length, effect_bits)
             next_joint, target = results[reading, 0], latest[after]
             if next_joint == END:
                 target = END

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import gymnasium as gym
@@ -10,19 +11,21 @@ from gymnasium import spaces
 
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
-from morl_norms.product.atoms import MEMO_SIZE, NOTHING
+from morl_norms.product.atoms import NOTHING, Names, remember
 from morl_norms.product.base import Base
-from morl_norms.product.environments import declared, time_limit
+from morl_norms.product.environments import copy_env, declared, time_limit
 from morl_norms.product.observations import ObservationLayout, snapshot
-from morl_norms.product.reader import Reader
+from morl_norms.product.reader import Move, Reader
+
+_Result = tuple[Move, Names, Floats, float | None, Any]
 
 
 class ProductEnv(gym.Env[Any, Any]):
     """An environment with the monitors of its norms. ``make`` makes one from a problem.
 
     It holds the base environment instead of wrapping it, since MO-Gymnasium's tools take ``reward_space``
-    from ``unwrapped``. The reward is the task's components and then minus each objective's violations, or with
-    ``weights``, which has an entry for each of those, their weighted sum.
+    from ``unwrapped``. The reward is the task's components and then minus each objective's violations; or,
+    given one of ``weights`` for each of those, their weighted sum.
     """
 
     def __init__(
@@ -48,18 +51,14 @@ class ProductEnv(gym.Env[Any, Any]):
         self._masks = declared(env, "action_masks")
         self._time_limit = time_limit(env) or math.inf
         self._memories: dict[tuple[int, ...], Any] = {}
+        self._memo: dict[Hashable, _Result] = {}
         self.base_observation: Any = None
         self.labels, self.monitor_states, self.steps = NOTHING, reader.initial, 0
         self._running = False
 
-    def _observe(self, observation: Any) -> Any:
-        self.base_observation = snapshot(observation) if self.observer.reads_before else observation
-        memory = self._memories.get(self.monitor_states)
-        if memory is None:
-            if len(self._memories) >= MEMO_SIZE:
-                self._memories.clear()
-            memory = self._memories[self.monitor_states] = self.layout.memory(self.monitor_states)
-        return self.layout.join(observation, memory, self.steps)
+    def _memory(self, states: tuple[int, ...]) -> Any:
+        memory = self._memories.get(states)
+        return remember(self._memories, states, self.layout.memory(states)) if memory is None else memory
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         super().reset(seed=seed)
@@ -67,40 +66,52 @@ class ProductEnv(gym.Env[Any, Any]):
             self._shared.user = self
         observation, info = self.env.reset(seed=seed, options=options)
         self.labels = self.observer.start(observation, info)
+        self.base_observation = snapshot(observation)
         self.monitor_states, self.steps, self._running = self.reader.initial, 0, True
-        return self._observe(observation), {**info, "violated": {}, "excused": {}}
+        joined = self.layout.join(observation, self._memory(self.monitor_states), 0)
+        return joined, {**info, "violated": {}, "excused": {}}
+
+    def _read(self, action: Any, reward: Any, observation: Any, ends: bool, info: Any) -> _Result:
+        action, events, labels = self.observer.step(self.base_observation, action, reward, observation, info)
+        move = self.reader.read(self.monitor_states, self.labels, action, events, labels, ends)
+        vector = self.reader.reward(move, reward)
+        scalar = None if self.weights is None else float(vector.dot(self.weights))
+        return move, labels, vector, scalar, self._memory(move.states)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("call reset() before the first step, and after an episode terminates")
         if self._shared is not None and self._shared.user is not self:
             raise InputError(
-                "the environment was reset elsewhere in mid-episode. It cannot be copied, or the problem's "
-                "functions hold on to it; give the problem a function that makes one, and read labels from info"
+                "the environment was reset elsewhere in mid-episode. It is shared because it cannot be "
+                "copied or the problem's functions hold on to it; give the problem a function that makes "
+                "one, and read labels from obs and info"
             )
         observation, reward, terminated, truncated, info = self.env.step(action)
-        carried_out, events, labels = self.observer.step(
-            self.base_observation, action, reward, observation, info
-        )
-        self.steps += 1
-        ends = bool(terminated) or self.steps == self.horizon
-        move = self.reader.read(self.monitor_states, self.labels, carried_out, events, labels, ends)
-        self.labels, self.monitor_states = labels, move.states
-        if self.horizon and self.steps >= self._time_limit:
+        steps = self.steps = self.steps + 1
+        ends = bool(terminated) or steps == self.horizon
+        if self.observer.pure and "action" not in info:
+            # Nothing else bears on the step, so it is worked out once.
+            key: Any = (self.monitor_states, self.base_observation, action, reward, observation, ends)
+            try:
+                result = self._memo[key]
+            except KeyError:
+                result = remember(self._memo, key, self._read(action, reward, observation, ends, info))
+            except TypeError:  # an array among them
+                result = self._read(action, reward, observation, ends, info)
+        else:
+            result = self._read(action, reward, observation, ends, info)
+        (self.monitor_states, ends, _, violated, excused), self.labels, vector, scalar, memory = result
+        self.base_observation = snapshot(observation) if self.observer.reads_before else observation
+        self._running = not ends
+        if truncated and self.horizon and steps >= self._time_limit:
             truncated = False  # the horizon takes the time limit's place
-        self._running = not move.terminated
-        vector = self.reader.reward(move, reward)
-        info = {**info, "violated": move.violated.copy(), "excused": move.excused.copy()}
-        if self.weights is None:
-            return self._observe(observation), vector, move.terminated, bool(truncated), info
-        info["vector_reward"] = vector
-        return (
-            self._observe(observation),
-            float(vector.dot(self.weights)),
-            move.terminated,
-            bool(truncated),
-            info,
-        )
+        info = {**info, "violated": violated.copy(), "excused": excused.copy()}
+        joined = self.layout.join(observation, memory, steps)
+        if scalar is None:
+            return joined, vector.copy(), ends, bool(truncated), info
+        info["vector_reward"] = vector.copy()
+        return joined, scalar, ends, bool(truncated), info
 
     def action_masks(self) -> Mask:
         """Which actions are allowed now: all, unless the base environment has ``action_masks()``."""
@@ -109,6 +120,14 @@ class ProductEnv(gym.Env[Any, Any]):
         if not self.observer.n_actions:
             raise InputError(f"there are no masks for the actions {self.action_space}")
         return np.ones(self.observer.n_actions, np.bool_)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ProductEnv":
+        twin = memo[id(self)] = object.__new__(type(self))
+        # The plain deep copy of an environment that uses EzPickle would lose its episode.
+        copy_env(self.env, memo)
+        memo.update({id(part): part for part in (self.observer, self.reader, self._memo, self._memories)})
+        vars(twin).update(copy.deepcopy({**vars(self), "_shared": None}, memo))
+        return twin
 
     def render(self) -> Any:
         return self.env.render()

@@ -10,18 +10,18 @@ from morl_norms.planning.model import Indices
 
 class Numbering(NamedTuple):
     rows: Indices
-    """The first ``count[0]`` rows are in use. Kernels never grow it: see ``with_room``."""
+    """The first ``length[0]`` rows are in use. Kernels never grow it: see ``with_room``."""
     slots: Indices
     """Row numbers by hash, or -1. At most half are in use."""
-    count: Indices
+    length: Indices
 
     @property
     def used(self) -> Indices:
-        return self.rows[: self.count[0]]
+        return self.rows[: self.length[0]]
 
 
 @njit(cache=True, nogil=True)
-def number(rows: Indices, slots: Indices, count: Indices, key: Indices) -> int:
+def number(rows: Indices, slots: Indices, length: Indices, key: Indices) -> int:
     """The number of the row ``key``, which is added if it is new."""
     mixed = np.uint64(0)
     for value in key:
@@ -35,17 +35,17 @@ def number(rows: Indices, slots: Indices, count: Indices, key: Indices) -> int:
         if column == len(key):
             return row
         slot = (slot + 1) & (len(slots) - 1)
-    row = slots[slot] = count[0]
+    row = slots[slot] = length[0]
     for column in range(len(key)):
         rows[row, column] = key[column]
-    count[0] += 1
+    length[0] += 1
     return row
 
 
 @njit(cache=True, nogil=True)
-def _number_all(rows: Indices, slots: Indices, count: Indices, keys: Indices) -> None:
+def _number_all(rows: Indices, slots: Indices, length: Indices, keys: Indices) -> None:
     for index in range(len(keys)):
-        number(rows, slots, count, keys[index])
+        number(rows, slots, length, keys[index])
 
 
 def numbering(keys: Indices, room: int = 0) -> Numbering:
@@ -60,4 +60,4 @@ def numbering(keys: Indices, room: int = 0) -> Numbering:
 
 def with_room(numbers: Numbering, room: int) -> Numbering:
     """The same numbering, moved to larger arrays if it cannot take ``room`` more rows."""
-    return numbers if numbers.count[0] + room <= len(numbers.rows) else numbering(numbers.used, room)
+    return numbers if numbers.length[0] + room <= len(numbers.rows) else numbering(numbers.used, room)

@@ -77,6 +77,7 @@ class ObservationLayout:
         self._form = "whole"
         if len(counted := [part for part in parts if isinstance(part, spaces.Discrete)]) == len(parts):
             self._offset = np.array([part.start for part in counted], np.int64)
+            self._first = int(counted[0].start)
             self._form = "discrete" if isinstance(base, spaces.Discrete) else "whole"
             return spaces.MultiDiscrete([*(part.n for part in counted), *sizes])
         if not sizes.size:
@@ -119,7 +120,7 @@ class ObservationLayout:
         form, joined = self._form, memory.copy()
         if form == "discrete" or form == "whole":
             if form == "discrete":
-                joined[0] = observation - self._offset.item()
+                joined[0] = observation - self._first
             else:
                 joined[: len(self._offset)] = np.ravel(observation) - self._offset
             if self.horizon:

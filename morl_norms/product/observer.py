@@ -7,7 +7,16 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.product.atoms import NOTHING, AtomRules, Names, Rules, UserFunction, as_names, name_list
+from morl_norms.product.atoms import (
+    NOTHING,
+    AtomRules,
+    Names,
+    Rules,
+    UserFunction,
+    as_names,
+    name_list,
+    remember,
+)
 from morl_norms.product.environments import Env, declared, layers
 from morl_norms.product.observations import key_of
 
@@ -60,9 +69,11 @@ class Observer:
         self.atoms = tuple(sorted(self.loose.union(self._meaning) - {"start", *self.action_names}))
         """Every declared label and event."""
         self._known = {kind: names | self.loose for kind, names in self.reported.items()}
-        self._checked: dict[str, set[Names]] = {kind: set() for kind in self.rules}
+        self._checked: dict[tuple[str, Names], bool] = {}
         self._labels, self._events = (self.rules[kind] or None for kind in ("labels", "events"))
         self._reads_info = any(self._known.values())
+        self.pure = all(r.pure for r in self.rules.values()) and not (self._reads_info or self._need_report)
+        """Whether ``step`` reads nothing of ``info`` but its action, and calls no function of the user's."""
         self.reads_before = self._events is not None
         """Whether ``step`` reads the observation before the step, which must then be a ``snapshot``."""
 
@@ -90,17 +101,16 @@ class Observer:
 
     def check_kind(self, kind: str, names: Names) -> None:
         """Refuse a name that has been seen both as a label and as an event."""
-        if names not in self._checked[kind]:
+        if (kind, names) not in self._checked:
             self._claim(
                 [name for name in names if kind[:-1] not in self._meaning.get(name, "")], f"in {kind}"
             )
-            if len(self._checked[kind]) < 10_000:
-                self._checked[kind].add(names)
+            remember(self._checked, (kind, names), True)
 
     def _with_reported(self, kind: str, names: Names, info: Mapping[str, Any]) -> Names:
         known = self._known[kind]
         if known and kind in info:
-            # Beside the problem's own functions, an entry that the environment never declared may be anything.
+            # Where the problem has functions, an entry that the environment never declared may be anything.
             strict = kind not in self.undeclared or not self.has_function
             reported = as_names(f"{self._prefix}info[{kind!r}]", info[kind], known if strict else None)
             reported = reported if strict else reported & known

@@ -48,7 +48,7 @@ class Product:
     joint_states: Indices
     """The states of all monitors, of shape (rows, monitors)."""
     effects: Floats
-    """For each row of ``model.charges``: the count per norm, the excused count, the task machine's payment."""
+    """For each row of ``model.charges``: counts per norm, excused counts, the task machine's payment."""
 
     @property
     def exact(self) -> bool:
@@ -139,7 +139,7 @@ def task_rewards(
     effects: Floats,
     combine: Floats | None = None,
 ) -> Floats:
-    """Each product outcome's task reward, by component or, with ``combine`` as their weights, in one column."""
+    """Each product outcome's task reward, by component, or in one column with the weights ``combine``."""
     mix = np.eye(reader.n_task) if combine is None else combine[:, None]
     task = np.empty((len(charge), mix.shape[1]))
     kernels.fill_task(

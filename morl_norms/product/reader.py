@@ -10,7 +10,7 @@ from morl_norms.errors import InputError
 from morl_norms.norms import Rulebook
 from morl_norms.planning.model import Floats
 from morl_norms.product import kernels
-from morl_norms.product.atoms import MEMO_SIZE, Names
+from morl_norms.product.atoms import Names, remember
 
 
 class Move(NamedTuple):
@@ -87,10 +87,8 @@ class Reader:
             terminated = kernels.advance(
                 book.circuit, book.task_component, book.task_terminal, joint, letter, last, ends, effect
             )
-            if len(self._memo) >= MEMO_SIZE:
-                self._memo.clear()
             move = Move(tuple(joint.tolist()), terminated, self.vectors(effect), *self.by_name(effect))
-            self._memo[key] = move
+            remember(self._memo, key, move)
         return move
 
     def reward(self, move: Move, reward: Any) -> Floats:

@@ -24,7 +24,7 @@ def _observation_space(table: BaseTable) -> spaces.Space[Any]:
     return spaces.MultiDiscrete(np.ptp(seen, axis=0) + 1, start=seen.min(axis=0))
 
 
-class TableEnv(gym.Env[Any, int]):
+class TableEnv(gym.Env[Any, Any]):
     """A masked action is carried out as the first allowed one, and ``info["action"]`` says so."""
 
     def __init__(self, table: BaseTable) -> None:

@@ -101,7 +101,7 @@ def numbers(what: str, values: Any, dtype: type = np.float64) -> NDArray[Any]:
         if given.dtype.kind not in "biufO":
             raise ValueError(f"its type is {given.dtype}")
         with np.errstate(invalid="ignore"):
-            array = np.asarray(given, dtype, order="C")
+            array: NDArray[Any] = np.asarray(given, dtype, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the model's {what} is no array of numbers: {error}") from error
     if dtype is not np.float64 and not np.can_cast(given.dtype, dtype) and (bad := array != given).any():

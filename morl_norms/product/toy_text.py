@@ -2,7 +2,7 @@
 
 import pickle
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def has_toy_text_table(env: Env) -> bool:
     for _ in ("states", "actions", "outcomes"):
         if not isinstance(level, Mapping | list | tuple):
             return False
-        level = next((row for _, row in _entries(level, 0) if np.iterable(row) and len(row)), None)
+        level = next((row for _, row in _entries(level, 0) if isinstance(row, Sized) and len(row)), None)
     discrete = all(isinstance(space, spaces.Discrete) for space in (env.observation_space, env.action_space))
     return discrete and level is not None
 

@@ -1,0 +1,202 @@
+"""A table is a model only if it describes the steps that a learner would take."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
+
+from morl_norms.errors import InputError
+from morl_norms.norms import Norm
+from morl_norms.problem import Problem, make
+from morl_norms.product.arrays import table_from_arrays
+from tests.product.helpers import HOLES, Corridor, lake
+
+NEAR = [Norm("keep_off", forbid="near")]
+
+
+def bare(env, **keywords):
+    return Problem(env, [], 0.9, **keywords)
+
+
+class Idle(gym.Wrapper):
+    pass
+
+
+class GenerousLake(FrozenLakeEnv):
+    def step(self, action):
+        return super().step(action)
+
+
+class Gated(Corridor):
+    def action_masks(self):
+        return [self.cell != 2 and not (self.quirk == "tired" and self.clock > 20), True]
+
+
+class Reporting(Corridor):
+    label_names = ("near",)
+
+    def info(self):
+        return {"labels": ["near"] * (self.cell == 3)}
+
+
+class Described(Reporting):
+    def __init__(self, **changes):
+        super().__init__()
+        self.changes = changes
+
+    def tabular_model(self):
+        state, action = np.divmod(np.arange(8, dtype=np.uint8), 2)
+        table = {"state": state, "action": action, "next_state": state + action, "probability": np.ones(8)}
+        table |= {"reward": state + action == 4, "terminated": state + action == 4, "start": np.eye(5)[0]}
+        return table | {"labels": {"near": np.arange(5) == 3}} | self.changes
+
+
+class Overriding(Described):
+    def step(self, action):
+        return super().step(action)
+
+
+def slippery(quirk=None):
+    env = Corridor(quirk=quirk)
+    env.P[1][1] = [(0.9, 2, 0.0, False), (0.1, 0, 0.0, False)]
+    return env
+
+
+@pytest.mark.parametrize(
+    ("make_env", "states"),
+    [
+        (lambda: gym.make("Taxi-v4", is_rainy=True), 400),
+        (lambda: Idle(gym.wrappers.RecordEpisodeStatistics(gym.make("FrozenLake-v1"))), 11),
+        (lambda: Corridor(first=-2), 4),
+        (slippery, 4),
+        (Described, 4),
+    ],
+)
+def test_honest_tables_are_models(make_env, states):
+    assert bare(make_env()).product.model.n_states == states
+
+
+@pytest.mark.parametrize(
+    ("make_env", "reason"),
+    [
+        (lambda: gym.make("Taxi-v4", fickle_passenger=True), "fickle_passenger"),
+        (lambda: gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), abs), "wrapper TransformReward"),
+        (lambda: gym.wrappers.StickyAction(gym.make("FrozenLake-v1"), 1e-9), "wrapper StickyAction"),
+        (lambda: gym.wrappers.Autoreset(gym.make("morl_norms/Merchant-v0")), "wrapper Autoreset"),
+        (GenerousLake, "GenerousLake overrides step"),
+        (Overriding, "Overriding overrides step"),
+        (lambda: Corridor(60, quirk="bonus"), "led to 58 with reward 1"),
+        (lambda: Corridor(quirk="clock"), "terminated=True"),
+        (lambda: Corridor(quirk="rare start"), "initial_state_distrib"),
+        (lambda: slippery("even chances"), "other chances"),
+        (lambda: Gated(quirk="tired"), r"action_masks\(\) allows"),
+        (lambda: Described(observations=np.array([0, 1, 1, 3, 4])), "hides part of the state"),
+        (lambda: Described(labels={"near": np.arange(5) == 2}), "has the labels"),
+        (lambda: Described(start=np.eye(5)[1]), "no start"),
+        (lambda: gym.make("CartPole-v1"), "neither"),
+    ],
+)
+def test_tables_that_may_differ_from_step_are_not(make_env, reason):
+    import morl_norms_envs  # noqa: F401
+
+    problem = bare(make_env())
+    assert not problem.has_model
+    with pytest.raises(InputError, match=f"no model.*{reason}"):
+        _ = problem.product
+
+
+def test_masks_are_read_for_every_state():
+    assert bare(Gated()).product.model.action.tolist() == [0, 1, 0, 1, 1, 0, 1]
+
+
+def forgiving(obs, info):
+    try:
+        return ["near"] * (info["distance"] < 2)
+    except KeyError:
+        return []
+
+
+@pytest.mark.parametrize(
+    ("env", "keywords"),
+    [
+        (Reporting(), {}),
+        (Corridor(), {"labels": {"near": "info.distance < 2"}}),
+        (Corridor(), {"labels": lambda obs, info: {"near": info.get("distance", 9) < 2}, "atoms": ["near"]}),
+        (Corridor(), {"labels": forgiving, "atoms": ["near"]}),
+    ],
+)
+def test_labels_from_info_leave_no_model_if_a_norm_reads_them(env, keywords):
+    problem = Problem(env, NEAR, 0.9, **keywords)
+    assert "info" in problem.why_no_model
+    assert problem.replace(norms=[]).has_model
+    live = make(problem)
+    live.reset()
+    assert [live.step(1)[1][1] < 0 for _ in range(4)] == [False, False, False, True]
+
+
+def test_a_state_function_leaves_no_model():
+    assert "state" in lake(state=lambda obs: obs // 4).why_no_model
+
+
+def test_a_function_can_add_labels_to_an_environment_with_its_own():
+    norms = [Norm("light", forbid="laden & at_danger")]
+    keywords = {"labels": lambda obs: {"laden": obs[2] + obs[3] > 1}, "atoms": ["laden"]}
+    problem = Problem(gym.make("morl_norms_envs:morl_norms/Merchant-v0", timeout=14), norms, 0.9, **keywords)
+    assert problem.product.table.labels["laden"].any()
+
+
+def test_a_function_that_reads_the_live_environment_is_not_tabulated():
+    env = gym.make("FrozenLake-v1", is_slippery=False)
+    env.reset(seed=0)
+    problem = lake(env=env, labels=lambda obs, info: {"hole": env.unwrapped.s in HOLES}, atoms=["hole"])
+    assert not problem.has_model
+    live = make(problem)
+    live.reset()
+    assert [live.step(action)[4]["violated"] for action in (1, 2)] == [{}, {"no_hole": 1}]
+
+
+def test_a_function_that_reads_only_the_map_is():
+    env = gym.make("FrozenLake-v1")
+    problem = lake(env=env, labels=lambda obs: {"hole": env.unwrapped.desc.flat[obs] == b"H"}, atoms=["hole"])
+    assert np.flatnonzero(problem.product.table.labels["hole"]).tolist() == HOLES
+
+
+def test_checking_leaves_the_users_environment_alone():
+    env = Corridor()
+    env.reset(seed=0)
+    env.step(1)
+    assert bare(env).has_model
+    assert (env.cell, env.clock) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "message"),
+    [
+        ([(0.5, 3, 0, False), (0.4, 2, 0, False)], r"state 2, action 1 \(go\): probabilities sum to 0.9,"),
+        ([(1.5, 3, 0, False), (-0.5, 2, 0, False)], "state 2, action 1.*probability is -0.5"),
+        ([(np.nan, 3, 0, False)], "state 2, action 1.*probability is nan"),
+        ([(1, 3, np.nan, False)], "state 2, action 1.*reward is nan"),
+        ([(1, 9, 0, False)], "next state 9 is not among the 5 states"),
+        ([(1, 3, 0)], r"P\[2\]\[1\] must list"),
+        ([], "state 2, action 1: it has no outcomes"),
+        ([(1, 4, 0, False)], "state 4.*no action is allowed"),
+    ],
+)
+def test_bad_tables_are_errors(outcomes, message):
+    env = Corridor()
+    env.P[2][1] = outcomes
+    with pytest.raises(InputError, match=message):
+        _ = bare(env, actions=["stay", "go"]).has_model
+
+
+def test_a_misspelt_key_of_tabular_model_is_an_error():
+    with pytest.raises(InputError, match="did you mean 'events'"):
+        _ = bare(Described(event={})).has_model
+
+
+def test_a_model_given_beside_an_environment_is_checked_against_it():
+    chances = np.stack([np.eye(5), np.eye(5, k=1)], axis=1)
+    rewards = np.zeros((5, 2))
+    assert not bare(Corridor(), model=table_from_arrays(chances, rewards, terminal=[4])).has_model
+    rewards[3, 1] = 1
+    assert bare(Corridor(), model=table_from_arrays(chances, rewards, terminal=[4])).has_model
