@@ -128,7 +128,7 @@ def _check_references(
                 raise InputError(f"{place}: {unknown('atom', part.name, declared)}")
             if part.op in ("start", "last") and part.op in declared:
                 raise InputError(
-                    f"{place}: {part.op} is ambiguous: it is built in, and the problem declares it too; "
+                    f"{place}: {part.op} is ambiguous: it is built in and also declared; "
                     f"write '{part.op}' in quotes for the declared atom, or rename that"
                 )
 
@@ -146,8 +146,8 @@ def _objectives(norms: Sequence[Norm]) -> dict[str, tuple[str, ...]]:
         if norm.rank is not None and norm.rank not in groups:
             if norm.rank < lowest:
                 raise InputError(
-                    f"{norm.place}: its rank {norm.rank} comes after rank {lowest} of norm {groups[lowest][0]!r}; "
-                    "list norms by priority, rank 1 first"
+                    f"{norm.place}: its rank {norm.rank} comes after rank {lowest} of norm "
+                    f"{groups[lowest][0]!r}; list norms by priority, rank 1 first"
                 )
             lowest = norm.rank
         if norm.weight is None:

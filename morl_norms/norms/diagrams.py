@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from morl_norms.norms.formula import VARIABLES, Formula, parts, variables
+from morl_norms.norms.formula import VARIABLES, Formula, size, variables
 from morl_norms.norms.limits import limit, too_many
 
 NO, YES = 0, 1
@@ -28,7 +28,7 @@ def good_order(*formulas: Formula) -> list[Formula]:
         if (part := stack.pop()).op in VARIABLES:
             order.append(part)
         else:
-            stack += sorted(part.args[::-1], key=lambda operand: len(list(parts(operand))))
+            stack += sorted(part.args, key=size, reverse=True)[::-1]
     return order
 
 

@@ -84,6 +84,10 @@ def parts(formula: Formula, *, into_variables: bool = True) -> Iterator[Formula]
             stack.extend(reversed(part.args))
 
 
+def size(formula: Formula) -> int:
+    return sum(1 for _ in parts(formula))
+
+
 def variables(formula: Formula) -> list[Formula]:
     """What a monitor of the formula tests, in order of appearance."""
     return list(dict.fromkeys(part for part in parts(formula, into_variables=False) if part.op in VARIABLES))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cache, reduce
 
 from morl_norms.norms.diagrams import NO, YES, Diagrams, good_order
-from morl_norms.norms.formula import FUTURE_BINARY, FUTURE_UNARY, LAST, Formula, parts
+from morl_norms.norms.formula import FUTURE_BINARY, FUTURE_UNARY, LAST, Formula, parts, size
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import Edge, Monitor
 
@@ -89,7 +89,7 @@ def _implications(diagrams: Diagrams, promises: dict[Formula, int], unfolded: Ca
     deadlines, though only the nearest matters. One promise implies another if its unfolding implies the
     other's. By induction from the end of the trace, the proof may assume the same of the next letter.
     """
-    inner_first = [promises[each] for each in sorted(promises, key=lambda each: len(list(parts(each))))]
+    inner_first = [promises[each] for each in sorted(promises, key=size)]
     mentions = {promise: diagrams.tested(unfolded(promise)) & set(inner_first) for promise in inner_first}
     known: dict[tuple[int, int], int] = {}
     for index, outer in enumerate(inner_first):
