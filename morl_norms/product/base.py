@@ -1,6 +1,6 @@
 """The half of a problem that owes nothing to its norms: the environment, how to read it, and its table."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -40,18 +40,8 @@ class _Found:
 class Base:
     """An environment with the problem's ways of reading it. Problems that differ in norms share one."""
 
-    def __init__(
-        self,
-        env: EnvLike,
-        *,
-        model: object = None,
-        actions: Sequence[str] | None = None,
-        labels: Rules = None,
-        events: Rules = None,
-        atoms: Sequence[str] | None = None,
-        state: Callable[..., Any] | None = None,
-        prefix: str = "",
-    ) -> None:
+    def __init__(self, env: EnvLike, *, model: object = None, **reading: Any) -> None:
+        """``reading`` holds the keywords of ``Observer``."""
         self.given = env
         self._model = None if model is None else sources.as_table("model", model)
         self._factory: Callable[..., Env] | None = None
@@ -65,17 +55,15 @@ class Base:
             self._factory = env
         self.env = self._made(self._factory or (lambda: env))
         if self._model is not None:
-            actions = actions or self._model.action_names
-        self.observer = Observer(
-            self.env, actions=actions, labels=labels, events=events, atoms=atoms, state=state, prefix=prefix
-        )
+            reading["actions"] = reading.get("actions") or self._model.action_names
+        self.observer = Observer(self.env, **reading)
         for name in [*self._model.labels, *self._model.events] if self._model else ():
             if name not in self.observer.atoms:
                 raise InputError(
                     f"the model has the atom {name!r}, but the environment does not declare it, so its steps "
                     "could not be read; give it in the problem's labels or events instead"
                 )
-        rules = [rule for given in (labels, events, state) for rule in _functions(given)]
+        rules = [rule for key in ("labels", "events", "state") for rule in _functions(reading.get(key))]
         self_bound = holds_on_to(self.env, stored_functions(self.env), containers=False)
         made = self._factory is not None
         self._tied = holds_on_to(self.env, rules, containers=not made) or (self_bound and not made)
