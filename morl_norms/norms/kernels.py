@@ -22,50 +22,52 @@ from morl_norms.norms.circuit import (
     Circuit,
 )
 
-States = NDArray[np.int32]
+Integers = NDArray[np.int32]
 Bits = NDArray[np.uint8]
 Outputs = NDArray[np.float64]
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _edge(circuit: Circuit, stage: int, states: States, letter: Bits, derived: Bits) -> int:
-    component = circuit.stages[stage, COMPONENT]
-    at = circuit.roots[circuit.stages[stage, FIRST_ROOT] + (0 if component == NONE else states[component])]
+@njit(cache=True, nogil=True)
+def _edge(nodes: Integers, at: int, letter: Bits, derived: Bits) -> int:
+    """The edge to which a letter leads from the root ``at``."""
     while at >= 0:
-        slot = circuit.nodes[at, 0]
+        slot = nodes[at, 0]
         holds = letter[slot] if slot >= 0 else derived[~slot]
-        at = circuit.nodes[at, 2 if holds else 1]
-    return ~int(at)
+        at = nodes[at, 2 if holds else 1]
+    return ~at
 
 
 @njit(cache=True, nogil=True)
-def read(circuit: Circuit, states: States, letter: Bits, out: Outputs) -> None:
+def read(circuit: Circuit, states: Integers, letter: Bits, out: Outputs) -> None:
     """Advance ``states`` in place by one letter, and write what it counts to ``out``."""
-    stages, edges, n_norms = circuit.stages, circuit.edges, len(out) // 2
+    stages, roots, nodes, edges, _ = circuit
+    n_norms = len(out) // 2
     derived = np.empty(2 * len(stages), np.uint8)
     for index in range(len(out)):
         out[index] = 0.0
     for stage in range(len(stages)):
-        edge = _edge(circuit, stage, states, letter, derived)
+        component = stages[stage, COMPONENT]
+        root = roots[stages[stage, FIRST_ROOT] + (0 if component == NONE else states[component])]
+        edge = _edge(nodes, root, letter, derived)
         count, excused = edges[edge, COUNT], edges[edge, EXCUSED] != 0
         derived[2 * stage] = count > 0 and not excused
         derived[2 * stage + 1] = edges[edge, SIGNAL] != 0
-        if stages[stage, COMPONENT] != NONE:
-            states[stages[stage, COMPONENT]] = int(edges[edge, TARGET])
+        if component != NONE:
+            states[component] = int(edges[edge, TARGET])
         if stages[stage, OUTPUT] != NONE:
             out[stages[stage, OUTPUT] + (n_norms if excused else 0)] = count
 
 
 @njit(cache=True, nogil=True)
-def read_final(circuit: Circuit, states: States, letter: Bits, out: Outputs) -> None:
+def read_final(circuit: Circuit, states: Integers, letter: Bits, out: Outputs) -> None:
     """Write to ``out`` what the labels of a terminated episode's last state count. ``states`` is kept.
 
     A norm counts the larger of what the letter counts with the action that suits this norm best, and what
     the ending counts with no action. That result is what ``violated(…)`` tells later norms, whichever action
     they try. The task machine is paid with no action.
     """
-    stages, edges, actions, n_norms = circuit.stages, circuit.edges, circuit.actions, len(out) // 2
-    no_action = len(actions)
+    stages, roots, nodes, edges, actions = circuit
+    n_norms, no_action = len(out) // 2, len(actions)
     letters = np.empty((no_action + 1, len(letter)), np.uint8)
     derived = np.empty((no_action + 1, 2 * len(stages)), np.uint8)
     for row in range(no_action + 1):
@@ -76,10 +78,12 @@ def read_final(circuit: Circuit, states: States, letter: Bits, out: Outputs) -> 
     for index in range(len(out)):
         out[index] = 0.0
     for stage in range(len(stages)):
+        component = stages[stage, COMPONENT]
+        root = roots[stages[stage, FIRST_ROOT] + (0 if component == NONE else states[component])]
         count = unexcused = np.inf  # with the excuses, and as if there were none
         ending = 0.0
         for row in range(no_action + 1):
-            edge = _edge(circuit, stage, states, letters[row], derived[row])
+            edge = _edge(nodes, root, letters[row], derived[row])
             derived[row, 2 * stage + 1] = edges[edge, SIGNAL] != 0
             charged = 1.0 - edges[edge, EXCUSED]
             if row < no_action:

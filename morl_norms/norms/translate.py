@@ -29,11 +29,19 @@ def translate(formula: Formula) -> Monitor:
     }
 
     @cache
+    def promise(later: Formula) -> int:
+        # b implies a U b, and a R b implies b. Saying so keeps a U (b U (c …)) from taking exponential room.
+        if later.op in FUTURE_BINARY and later.args[1] in promises:
+            combine = diagrams.either if later.op == "U" else diagrams.both
+            return combine(promises[later], promise(later.args[1]))
+        return promises[later]
+
+    @cache
     def temporal(part: Formula) -> int:
         if part == LAST:
             return last
         at_end = YES if part.op in ("WX", "G", "R") else NO
-        rest = diagrams.choose(last, at_end, promises[_subject(part)])
+        rest = diagrams.choose(last, at_end, promise(_subject(part)))
         if part.op in ("X", "WX"):
             return rest
         *left, right = (diagrams.of(operand, temporal) for operand in part.args)
@@ -41,7 +49,7 @@ def translate(formula: Formula) -> Monitor:
             return diagrams.either(right, diagrams.both(left[0], rest) if left else rest)
         return diagrams.both(right, diagrams.either(left[0], rest) if left else rest)
 
-    unfolded = {promise: diagrams.of(each, temporal) for each, promise in promises.items()}
+    unfolded = {variable: diagrams.of(each, temporal) for each, variable in promises.items()}
 
     @cache
     def progressed(state: int) -> int:

@@ -160,11 +160,12 @@ def nested(template, depth, core):
     [
         ({"violation": nested("F(a{i} & {inner})", 8, "true")}, 8),
         ({"compliance": " & ".join(f"(!d{i} U k{i})" for i in range(10))}, 1024),
+        ({"violation": nested("a{i} U ({inner})", 19, "b")}, 20),
         ({"violation": nested("X({inner})", 50, "a")}, 52),
         ({"compliance": f"G(a -> {nested('b | X({inner})', 50, 'b')})"}, 51),
         ({"violation": f"F({' | '.join(f'a{i} & b{i}' for i in range(20))})"}, 1),
     ],
-    ids=["sequence", "doors and keys", "nested X", "deadline as a chain", "forty atoms"],
+    ids=["sequence", "doors and keys", "nested U", "nested X", "deadline as a chain", "forty atoms"],
 )
 def test_large_formulas(keys, states):
     assert monitor(**keys).n_states == states
