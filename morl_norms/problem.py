@@ -17,11 +17,11 @@ from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Rules, name_list
 from morl_norms.product.base import Base
 from morl_norms.product.builder import build_product
-from morl_norms.product.environments import time_limit
+from morl_norms.product.environments import core, time_limit
 from morl_norms.product.failures import located
 from morl_norms.product.limits import LARGEST, MAX_STATES
 from morl_norms.product.live import ProductEnv
-from morl_norms.product.observations import ObservationLayout
+from morl_norms.product.observations import ObservationLayout, in_words
 from morl_norms.product.observer import Observer
 from morl_norms.product.planned import Product
 from morl_norms.product.reader import Reader
@@ -75,7 +75,7 @@ class Problem:
     def __post_init__(self, _reuse: Base | None) -> None:
         put = partial(object.__setattr__, self)
         with located(self.path):
-            put("discount", real("discount", self.discount, "from 0 to 1", lambda x: 0 <= x <= 1))
+            put("discount", real("discount", self.discount, "above 0 and at most 1", lambda x: 0 < x <= 1))
             if self.margin is not None:
                 put("margin", real("margin", self.margin, "above 0", lambda x: x > 0))
             if self.horizon is not None:
@@ -115,12 +115,12 @@ class Problem:
 
     @property
     def _components(self) -> tuple[str, ...]:
-        return ("task",) if self.task is not None else self.base.reward_names
+        return ("task",) if self.task is not None and not self.task.adds else self.base.reward_names
 
     @property
     def task_names(self) -> tuple[str, ...]:
         """The task's components in the live reward and in ``product.by_component``."""
-        priced = len(self._components) > 1 and self.rulebook.prices.any()
+        priced = len(self._components) > 1 and (self.task is not None or self.rulebook.prices.any())
         return (*self._components, "prices") if priced else self._components
 
     @property
@@ -166,7 +166,10 @@ class Problem:
         """The product of these norms and any table of the environment, such as one estimated from samples."""
         combine = None if self.task_weights is None else self.task_vector
         with located(self.path):
-            return build_product(table, self.reader, horizon, combine=combine, max_states=self.max_states)
+            product = build_product(table, self.reader, horizon, combine=combine, max_states=self.max_states)
+        return dataclasses.replace(
+            product, in_words=getattr(core(self.env), "describe_observation", in_words)
+        )
 
     @cached_property
     def product(self) -> Product:

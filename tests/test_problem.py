@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from morl_norms.errors import InputError
-from morl_norms.norms import Norm
-from morl_norms.problem import Problem
+from morl_norms.norms import Norm, RewardMachine
+from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
 from morl_norms.product.arrays import table_from_arrays
 from tests.product.helpers import NO_HOLE, lake
@@ -24,7 +24,7 @@ ARRIVE = [Norm("arrive", oblige="goal", by_end=True)]
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"discount": 1.5}, "discount must be a number from 0 to 1, got 1.5"),
+        ({"discount": 1.5}, "discount must be a number above 0 and at most 1, got 1.5"),
         ({"discount": np.nan}, "discount"),
         ({"discount": True}, "discount"),
         ({"discount": "0.9"}, "discount"),
@@ -123,3 +123,16 @@ def test_a_vector_task_is_kept_or_combined():
     assert combined.model.task.tolist() == [[27.5]]
     assert combined.by_component.task.tolist() == [[3, -1, -0.5]]
     assert combined.model.charges.shape[1] == 0
+
+
+def test_a_discount_of_zero_is_refused():
+    # Nothing after the first step would matter to the learner, so no weight could make it comply.
+    with pytest.raises(InputError, match="above 0"):
+        load("cliff").replace(discount=0)
+
+
+def test_a_classic_bolt_adds_to_the_reward_in_both_products():
+    problem = load("cliff").replace(task=RewardMachine.restraining_bolt("G !edge", 3))
+    env = make(problem)
+    env.reset(seed=0)
+    assert env.step(0)[1][0] == problem.product.step(0).reward == -1 + 3

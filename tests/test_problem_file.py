@@ -88,7 +88,7 @@ def test_files_as_people_save_them(write, saved):
         ('name = "rest"', "", "norm number 2: the key 'name' is missing"),
         ("[[permission]]", "[permission]", "double brackets"),
         ('forbid = "up"', 'forbid = "upp"', "norm 'rest'.*did you mean 'up'"),
-        ("is_slippery", "slippery", "making FrozenLake-v1 raised TypeError.*slippery"),
+        ("is_slippery", "slippery", "unknown argument 'slippery'; did you mean 'is_slippery'"),
         ("FrozenLake-v1", "no_such_module:Lake-v0", "No module named 'no_such_module'"),
         ("FrozenLake-v1", "frozen lake", "frozen lake"),
         ("11, 12", "11, 99", "lists 99"),

@@ -51,7 +51,7 @@ def comply(
 
 def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tuple[Mask, float, bool]:
     """The choices with the least count of one norm, that count from the start, and whether it is certain."""
-    offends = model.any_outcome((model.charges[:, norm] > 0)[model.charge])
+    offends = model.offends(norm)
     if not offends.any():
         return ~offends, 0.0, True
     kept = model.lasting(~offends)

@@ -61,9 +61,9 @@ def expected_total(model: Model, policy: Indices, per_outcome: Floats) -> float:
     return float(model.start[model.starts] @ chain.totals(income[:, None])[chain.row[model.starts], 0])
 
 
-def violations(model: Model, policy: Indices) -> Floats:
-    """Each norm's expected number of violations, undiscounted, which may be infinite."""
-    chain = Chain(model, policy, 1.0, model.starts)
+def violations(model: Model, policy: Indices, discount: float = 1.0) -> Floats:
+    """Each norm's expected number of violations, which without a discount may be infinite."""
+    chain = Chain(model, policy, discount, model.starts)
     counts = chain.totals(_incomes(model, policy[chain.states])[:, 2 * model.n_tasks :])
     return model.start[model.starts] @ counts[chain.row[model.starts]]
 

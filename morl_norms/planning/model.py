@@ -125,6 +125,10 @@ class Model:
         """Whether each choice has a marked outcome."""
         return graph_kernels.any_in_row(self.first_outcome, marked)
 
+    def offends(self, norm: int) -> Mask:
+        """Whether each choice can violate this norm, however unlikely that is."""
+        return self.any_outcome((self.charges[:, norm] > 0)[self.charge])
+
     def any_choice(self, marked: Mask) -> Mask:
         """Whether each state has a marked choice."""
         return graph_kernels.any_in_row(self.first_choice, marked)

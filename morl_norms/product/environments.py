@@ -3,6 +3,7 @@
 import copy
 import functools
 import importlib
+import inspect
 import types
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -54,10 +55,18 @@ def make_env(name: str, args: Mapping[str, Any], folder: Path | None = None, **m
         )
         # The checker would object to a vector reward.
         given = {"disable_env_checker": True, **copy.deepcopy(dict(args)), **more}
+        _check_arguments(name, creator, args)
         for key in getattr(creator, "path_args", ()):
             if folder and isinstance(given.get(key), str) and (folder / given[key]).is_file():
                 given[key] = str(folder / given[key])
         return gym.make(spec.id, **given)
+
+
+def _check_arguments(name: str, creator: Any, args: Mapping[str, Any]) -> None:
+    own, shared = (inspect.signature(function).parameters for function in (creator, gym.make))
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own.values()):
+        for key in args.keys() - own.keys() - shared.keys():
+            raise InputError(f"the arguments of {name}: {unknown('argument', key, own)}")
 
 
 def layers(env: Env) -> Iterator[Env]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.model import END, Indices, Mask, Model
-from morl_norms.product.observations import in_words
 from morl_norms.product.planned import Product, Step
 from morl_norms.summary import Block, Cell, Result, Table, plain, shown
 
@@ -38,16 +37,14 @@ class Episode(Result):
             ]
             rows.append([
                 f"{'→ ' if number == marked else ''}{number + 1}",
-                in_words(step.observation),
+                step.state,
                 ", ".join(step.labels),
                 ", ".join([step.action, *step.events]),
                 step.reward if isinstance(step.reward, float) else ", ".join(map(shown, step.reward)),
                 ", ".join(broken + [f"({name} excused)" for name in step.excused]),
             ])  # fmt: skip
         last = self.steps[-1]
-        place = in_words(last.next_observation) + (
-            f" ({', '.join(last.next_labels)})" if last.next_labels else ""
-        )
+        place = last.next_state + (f" ({', '.join(last.next_labels)})" if last.next_labels else "")
         closing = (
             f"The episode ends in {place}." if last.terminated else f"From {place} the episode never ends."
         )

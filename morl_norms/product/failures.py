@@ -12,6 +12,7 @@ _LIBRARIES = (
     "<frozen",
     str(Path(traceback.__file__).parent),
     str(Path(__file__).parents[1]),
+    "morl_norms_envs",
 )
 
 

@@ -1,6 +1,6 @@
 """The product as a model, with the way back from its states and outcomes to what people and agents see."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,8 @@ class Step:
     """One outcome of the product. The counts of an episode's last step include its final letter's."""
 
     observation: Any
+    state: str
+    """The observation in words."""
     labels: tuple[str, ...]
     action: str
     events: tuple[str, ...]
@@ -27,6 +29,7 @@ class Step:
     violated: Mapping[str, float]
     excused: Mapping[str, float]
     next_observation: Any
+    next_state: str
     next_labels: tuple[str, ...]
     terminated: bool
 
@@ -49,6 +52,8 @@ class Product:
     """The states of all monitors, of shape (rows, monitors)."""
     effects: Floats
     """For each row of ``model.charges``: counts per norm, excused counts, the task machine's payment."""
+    in_words: Callable[[Any], str] = in_words
+    """Says a base observation for people."""
 
     @property
     def exact(self) -> bool:
@@ -97,7 +102,7 @@ class Product:
 
     def describe(self, state: int) -> str:
         """A state in a few words, such as ``[3, 4] (at_tree, has_wood) at step 7, owing deliver``."""
-        text = in_words(self.base_observation(state))
+        text = self.in_words(self.base_observation(state))
         if labels := self._labels(self.base_state[state]):
             text += f" ({', '.join(labels)})"
         if self.horizon:
@@ -119,6 +124,7 @@ class Product:
         violated, excused = self.reader.by_name(self.effects[model.charge[outcome]])
         return Step(
             observation=table.observation(base),
+            state=self.in_words(table.observation(base)),
             labels=self._labels(base),
             action=table.action_names[action] if table.action_names else str(action),
             events=tuple(sorted(holding(table.events, base_outcome))),
@@ -126,6 +132,7 @@ class Product:
             violated=violated,
             excused=excused,
             next_observation=table.observation(after),
+            next_state=self.in_words(table.observation(after)),
             next_labels=self._labels(after),
             terminated=bool(model.successor[outcome] == END),
         )

@@ -29,7 +29,7 @@ class Reader:
 
     The vector has ``n_task`` components for the task and then minus each objective's count. Fixed prices come
     off a scalar task, and are a last component of a vector task. A task machine's payment replaces the
-    environment's reward.
+    environment's reward, or, if the machine ``adds``, goes where the prices do.
     """
 
     def __init__(
@@ -38,17 +38,19 @@ class Reader:
         """The environment's reward has ``n_rewards`` components. A scalar task is multiplied by ``scale``."""
         self.rulebook, self.action_names = rulebook, tuple(action_names)
         self.initial = (0,) * len(rulebook.sizes)
-        self._machine, self._names = rulebook.task is not None, rulebook.names
-        self.priced = n_rewards > 1 and not self._machine and bool(rulebook.prices.any())
-        self.n_task = 1 if self._machine else n_rewards + self.priced
-        self._n_rewards, self._scale = n_rewards, 0.0 if self._machine else scale
+        self._names = rulebook.names
+        self._machine = rulebook.task is not None
+        self._replaced = rulebook.task is not None and not rulebook.task.adds
+        self.priced = n_rewards > 1 and not self._replaced and bool(self._machine or rulebook.prices.any())
+        self.n_task = 1 if self._replaced else n_rewards + self.priced
+        self._n_rewards, self._scale = n_rewards, 0.0 if self._replaced else scale
         self.reward_mix = np.eye(n_rewards, self.n_task) * self._scale
         """Turns the environment's reward into the task's components."""
         n = len(self._names)
         self._effect_mix = np.zeros((2 * n + 1, self.n_task + len(rulebook.objectives)))
         self._effect_mix[:n, self.n_task - 1] -= rulebook.prices
         self._effect_mix[:n, self.n_task :] -= rulebook.membership.T
-        self._effect_mix[-1, 0] = scale
+        self._effect_mix[-1, self.n_task - 1] = scale if self._replaced else 1.0
         self._memo: dict[Hashable, Move] = {}
 
     def vectors(self, effects: Floats) -> Floats:
@@ -97,7 +99,7 @@ class Reader:
         if type(reward) in (int, float) and self._n_rewards == 1 and math.isfinite(reward):
             if reward:
                 vector[0] += self._scale * reward
-        elif not self._machine:
+        elif not self._replaced:
             parts = np.asarray(reward, np.float64).ravel()
             if len(parts) != self._n_rewards or not np.isfinite(parts).all():
                 wanted = f"{self._n_rewards} finite numbers" if self._n_rewards > 1 else "a finite number"

@@ -7,6 +7,7 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.planning.compliance import Compliance, comply
+from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
 from morl_norms.problem import Problem
@@ -19,6 +20,8 @@ class Goal:
     """Its task has one component."""
     discount: float
     guarantee: str
+    limits: Floats | None = None
+    """With a budget: the count that each norm may reach. ``compliance`` then covers those limited to 0."""
 
     @classmethod
     def of(cls, problem: Problem, product: Product) -> "Goal":
@@ -45,11 +48,12 @@ class Goal:
     @property
     def weights_exist(self) -> bool:
         """Whether large enough weights always work, as they do where learner and measure discount alike."""
-        return self.count_discount == self.discount
+        return self.count_discount == self.discount and self.limits is None
 
     @cached_property
     def compliance(self) -> Compliance:
-        return comply(self.model, self.count_discount, everywhere=self.everywhere)
+        strict = None if self.limits is None else np.flatnonzero(self.limits == 0).tolist()
+        return comply(self.model, self.count_discount, everywhere=self.everywhere, order=strict)
 
     @property
     def endless(self) -> Indices:
@@ -59,7 +63,8 @@ class Goal:
     @cached_property
     def fewest(self) -> Floats:
         """The lexicographically fewest violations, undiscounted, whatever the guarantee."""
-        return (self.compliance if self.count_discount == 1 else comply(self.model, 1.0)).least
+        known = self.count_discount == 1 and self.limits is None
+        return (self.compliance if known else comply(self.model, 1.0)).least
 
     @cached_property
     def best_compliant(self) -> Indices:
@@ -72,6 +77,10 @@ class Goal:
     def default_margin(self) -> float:
         """1% of the largest task reward in absolute value, or 0.01 if there is none."""
         return 0.01 * (max(float(self.model.task.max()), -float(self.model.task.min())) or 1.0)
+
+    def counts(self, policy: Indices) -> Floats:
+        """A policy's violations from the start, by the guarantee's measure."""
+        return violations(self.model, policy, self.count_discount)
 
     def solve(self, weights: Floats, near: Solution | None = None) -> Solution:
         """What a learner with these penalty weights converges to."""

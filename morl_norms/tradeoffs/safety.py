@@ -13,8 +13,8 @@ import numpy as np
 from morl_norms.planning import graph
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.compliance import COMPLIANT
-from morl_norms.planning.evaluation import evaluate, violations
 from morl_norms.planning.model import Floats, Indices, Mask
+from morl_norms.tradeoffs.budgets import within_limits
 from morl_norms.tradeoffs.goal import Goal
 
 _CLEARLY = 1e-6
@@ -48,7 +48,9 @@ def check(goal: Goal, weights: Floats) -> Check:
         solution, compliance = goal.solve(weights), goal.compliance
     except Undecided:
         return Check(None)
-    if _breach(goal, solution.optimal | solution.doubtful, solution.policy) is None:
+    if _breach(goal, maybe_optimal := solution.optimal | solution.doubtful, solution.policy) is None:
+        if not within_limits(goal, maybe_optimal):
+            return Check(False, solution.policy)
         safe = False if len(goal.endless) else True if compliance.certain else None
         return Check(safe, solution.policy)
     breach = _breach(goal, solution.optimal & ~solution.doubtful, solution.policy)
@@ -77,11 +79,7 @@ def _breach(goal: Goal, optimal: Mask, policy: Indices) -> Breach | None:
 
 def _clearly_worse(goal: Goal, policy: Indices) -> bool:
     """Whether the policy's counts show it not to comply, however the doubtful comparisons would fall."""
-    if goal.count_discount == 1:
-        counts = violations(goal.model, policy)
-    else:
-        counts = -evaluate(goal.model, policy, goal.discount).start[1:]
-    for count, least in zip(counts, goal.compliance.least, strict=True):
+    for count, least in zip(goal.counts(policy), goal.compliance.least, strict=True):
         if count > 0 or least > 0:
             return bool(count > least * (1 + _CLEARLY))
     return False

@@ -7,22 +7,27 @@ to stand unbeaten is the cheapest of all. What is found is then checked directly
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.progress import announce
+from morl_norms.tradeoffs.budgets import weigh_up
 from morl_norms.tradeoffs.cuts import Proposal, nearest, widest
 from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.targets import Prober, Target, targets
 
 _MAX_CUTS = 20_000
-_TOO_FINE = (
-    "a policy that does not comply stays within rounding error of the optimum; a larger margin may part them"
-)
+_TOO_FINE = "a policy that does not comply stays within rounding error of the optimum"
+
+
+class _TooFine(Undecided):
+    """The weights are right by the cuts, but the margin is lost in the size of the values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,8 @@ class Found:
     """Where weights exist but none with the margin asked for, a margin that does fit."""
     exhaustive: bool = True
     """False where there were too many candidates to try all, so that cheaper safe weights may exist."""
+    randomised: float | None = None
+    """With a budget: the task value of the best lottery over the candidates that stays within it."""
     tried: list[Floats] = field(default_factory=list)
 
 
@@ -54,6 +61,22 @@ def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Fo
         raise Undecided("the solver cannot tell accurately enough which actions have the fewest violations")
     prober = Prober(goal)
     candidates, exhaustive = targets(goal, prober)
+    randomised = None
+    if goal.limits is not None:
+        affordable, randomised = weigh_up(goal, (target.policy for target in candidates))
+        candidates = list(compress(candidates, affordable))
+    try:
+        found = _among(candidates, exhaustive, prober, margin, origin)
+    except _TooFine as error:
+        raise Undecided(f"{_TOO_FINE}{_margin_that_parts(candidates, wanted)}") from error
+    return replace(found, randomised=randomised)
+
+
+def _among(
+    candidates: list[Target], exhaustive: bool, prober: Prober, margin: float | None, origin: Floats | None
+) -> Found:
+    goal = prober.goal
+    wanted = goal.default_margin if margin is None else margin
 
     zero = np.zeros(goal.model.n_norms)
     origin = zero if origin is None else origin
@@ -64,10 +87,10 @@ def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Fo
             break
         candidates.remove(target)
     if threshold is None:
-        if goal.weights_exist or not exhaustive:
-            raise Undecided(
-                _TOO_FINE if exhaustive else "there are too many compliant policies to try them all"
-            )
+        if goal.weights_exist:
+            raise Undecided(_TOO_FINE)
+        if not exhaustive:
+            raise Undecided("there are too many compliant policies to try them all")
         return Found(wanted, tried=prober.tried)
 
     winner = _cheapest_safe(candidates, wanted, origin)
@@ -134,9 +157,20 @@ def _safe(target: Target, proposal: Proposal) -> bool:
     if verdict.safe:
         target.safe_at = _point(proposal)
         return True
-    if verdict.breach is not None and not target.goal.weights_exist and target.has_twin(verdict.breach):
+    may_fail = verdict.safe is False and not target.goal.weights_exist
+    if may_fail and (verdict.breach is None or target.has_twin(verdict.breach)):
         return False
-    raise Undecided(_TOO_FINE)
+    raise _TooFine
+
+
+def _margin_that_parts(candidates: list[Target], too_fine: float) -> str:
+    """Advice on a larger margin under which the direct check does pass, if one is found."""
+    zero = np.zeros(candidates[0].goal.model.n_norms)
+    for margin in 10.0 ** (np.ceil(np.log10(too_fine)) + np.arange(2, 15, 3)):
+        with suppress(Undecided):
+            if _cheapest_safe(candidates, margin, zero) is not None:
+                return f"; with a margin of {margin:g} it does not"
+    return ""
 
 
 def _round_down(margin: float) -> float:

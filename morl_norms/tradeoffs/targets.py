@@ -111,17 +111,18 @@ def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     """The candidates, and whether they are all that there are.
 
     Policies with equally few violations can differ in when they commit them, which a discounting learner
-    cares about. Each vertex of the compliant sub-model's front is then a candidate.
+    cares about. Each vertex of the compliant sub-model's front is then a candidate, as it is with a budget.
     """
     part, discount = goal.compliance.part, goal.discount
     axes = np.eye(1 + goal.model.n_norms)
-    violated = [] if goal.weights_exist else 1 + np.flatnonzero(goal.compliance.least)
-    timed = [int(norm) for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
-    if not timed:
+    counted = goal.compliance.least if goal.limits is None else goal.limits
+    violated = [] if goal.weights_exist else 1 + np.flatnonzero(counted)
+    varying = [int(norm) for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
+    if not varying:
         return [Target(goal, goal.best_compliant, prober)], True
     policies, complete = [], False
-    if len(timed) <= MAX_FRONT_NORMS:
-        policies, complete = _front_policies(part.model, discount, [0, *timed])
+    if len(varying) <= MAX_FRONT_NORMS:
+        policies, complete = _front_policies(part.model, discount, [0, *varying])
     if not complete:
         prices = goal.default_margin * 2.0 ** np.arange(24)
         policies += [

@@ -141,6 +141,10 @@ class Merchant(MapEnv):
         used = frozenset(cell for cell, flag in zip(self._resources, flags, strict=True) if flag)
         return MerchantState(row, column, wood, ore, bool(attack), last_move, steps, used)
 
+    def describe_observation(self, observation: Any) -> str:
+        state = self.decode(observation)
+        return f"row {state.row} col {state.column}, time {state.steps}, {state.wood} wood {state.ore} ore"
+
     def scene(self, observation: Any) -> Scene:
         state = self.decode(observation)
         rows = [list(row) for row in self.grid]

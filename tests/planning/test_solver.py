@@ -1,0 +1,90 @@
+"""The compiled solvers equal plain dense ones, and keep the bound that they promise."""
+
+import numpy as np
+import pytest
+
+from morl_norms.planning.evaluation import evaluate, violations
+from morl_norms.planning.model import END
+from morl_norms.planning.solver import solve
+from tests.enumeration import dense
+from tests.models import model_of, random_model, slippery_grid
+
+
+def policy_iteration(model, weights, discount):
+    moves, rewards = dense(model)
+    reward, policy = rewards @ weights, model.first_choice[:-1].copy()
+    while True:
+        value = np.linalg.solve(np.eye(model.n_states) - discount * moves[policy], reward[policy])
+        backed = reward + discount * moves @ value
+        best = np.lexsort((-backed, model.owner))[model.first_choice[:-1]]
+        better = backed[best] > backed[policy] + 1e-13 * np.abs(value).max()
+        if not better.any():
+            return value
+        policy[better] = best[better]
+
+
+def tangle(n_states):
+    rng = np.random.default_rng(0)
+
+    def action():
+        return [(p, rng.integers(n_states), rng.normal(), rng.random() < 0.2) for p in (0.5, 0.25, 0.25)]
+
+    return model_of([[action(), action()] for _ in range(n_states)])
+
+
+@pytest.mark.parametrize("discount", [0.9, 0.999])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: random_model(
+            np.random.default_rng(1), stochastic=True, cyclic=False, n_norms=1, n_states=300
+        ),
+        lambda: random_model(
+            np.random.default_rng(2), stochastic=False, cyclic=True, n_norms=1, n_states=300
+        ),
+        lambda: slippery_grid(24),
+        lambda: slippery_grid(24, slip=2 / 3, step_reward=0.0),
+        lambda: tangle(900),
+    ],
+)
+def test_values_equal_dense_policy_iteration(make, discount):
+    model, weights = make(), np.array([1.0, 3.0])
+    truth = policy_iteration(model, weights, discount)
+    cold = solve(model, weights, discount)
+    warm = solve(model, weights, discount, solve(model, np.array([1.0, 2.5]), discount))
+    for solution in (cold, warm):
+        np.testing.assert_allclose(solution.value[:-1], truth, atol=1e-10 * np.abs(truth).max())
+        assert (solution.error <= 1e-11 * solution.size + 1e-280).all()
+    values, _ = evaluate(model, cold.policy, discount, model.states).at(model.states)
+    np.testing.assert_allclose(values @ weights, truth, atol=1e-10 * np.abs(truth).max())
+
+
+def test_the_error_bound_covers_values_that_are_off():
+    model, weights = slippery_grid(10), np.array([1.0, 3.0])
+    solution = solve(model, weights, 0.99)
+    truth = solution.value.copy()
+    solution.value[:-1] += 1e-6  # each state's residual is only a hundredth of this
+    assert (np.abs(solution.value - truth) <= solution.error).all()
+    assert solution.error.max() < 1e-4
+
+
+def test_tiny_values_in_a_large_cycle_are_accurate_relative_to_themselves():
+    # A ring of 1000 states with one reward has the values 0.9^distance / (1 - 0.9^1000), down to 10⁻⁴⁶.
+    ring = model_of([[[(1, (state + 1) % 1000, state == 999, 0)]] for state in range(1000)])
+    value = solve(ring, np.array([1.0, 0.0]), 0.9).value[:-1]
+    np.testing.assert_allclose(value, 0.9 ** np.arange(999, -1, -1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("size", [20, 400])
+def test_a_random_walk_lasts_as_long_as_the_textbook_says(size):
+    def to(state):
+        return state if 0 <= state < size else END
+
+    walk = model_of([[[(0.5, to(state - 1), 0, 1), (0.5, to(state + 1), 0, 1)]] for state in range(size)])
+    assert violations(walk, walk.first_choice[:-1]) == pytest.approx([size], rel=1e-11)
+
+
+def test_counts_in_an_endless_loop_are_infinite_or_zero():
+    model = model_of([[[(1e-9, 1, 0, 1, 1), (1 - 1e-9, END, 0, 0, 0)]], [[(1, 1, 0, 1, 0)]]])
+    assert violations(model, model.first_choice[:-1]).tolist() == [np.inf, 1e-9]
+    assert not model.always_ends

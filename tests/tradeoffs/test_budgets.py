@@ -1,0 +1,50 @@
+"""Weights for a budget equal those that come from listing every policy."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from morl_norms.planning.model import END
+from morl_norms.tradeoffs.budgets import with_budget
+from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.search import search
+from tests.enumeration import Enumeration
+from tests.models import model_of, random_model
+
+
+def compare(seed, guarantee, cyclic):
+    rng = np.random.default_rng([seed, cyclic])
+    model = random_model(rng, stochastic=True, cyclic=cyclic, n_norms=rng.integers(1, 3))
+    strict, truth = Goal(model, 0.9, guarantee), Enumeration(model, 0.9, guarantee)
+    if truth.endless:
+        return False
+    counts = truth.violations if guarantee == "fewest" else -truth.at_start[:, 1:]
+    limits, norm = counts[truth.compliant][0], rng.integers(model.n_norms)
+    limits[norm] = max(limits[norm] + rng.uniform(-0.1, 1), 0)
+    truth.compliant = (counts <= limits + 1e-9).all(axis=1)
+
+    found = search(with_budget(strict, {norm: limits[norm]}), 0.01)
+    least = truth.least_sum(0.01)
+    assert (found.minimal is None) == (least is None)
+    if least is not None:
+        assert found.minimal.weights.sum() == pytest.approx(least, rel=1e-6)
+        assert found.threshold.sum() == pytest.approx(truth.least_sum(0.0), rel=1e-6, abs=1e-7)
+        assert truth.safe(found.minimal.weights)
+    if least is not None and guarantee == "discounted":
+        best = linprog(-truth.at_start[:, 0], counts.T, limits + 1e-10, np.ones((1, len(counts))), [1.0])
+        assert found.randomised == pytest.approx(-best.fun, abs=1e-6)
+    return least is not None
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+@pytest.mark.parametrize("guarantee", ["fewest", "discounted"])
+def test_random_models(guarantee, cyclic):
+    assert sum(compare(seed, guarantee, cyclic) for seed in range(25)) >= 10
+
+
+def test_a_lottery_spends_what_no_single_policy_can():
+    careful, bold, reckless = [(1, END, 0, 0)], [(0.9, END, 4, 0), (0.1, END, 4, 1)], [(1, END, 13, 1)]
+    found = search(with_budget(Goal(model_of([[careful, bold, reckless]]), 0.9, "fewest"), {0: 0.55}), 1.0)
+    assert found.threshold == pytest.approx([10])
+    assert found.minimal.weights == pytest.approx([11])
+    assert found.randomised == pytest.approx((4 + 13) / 2)
