@@ -35,3 +35,22 @@ guarantee = click.option(
 margin = click.option(
     "--margin", type=float, help="How far any one weight may move with the agent still complying."
 )
+steps = click.option(
+    "--steps", type=int, help="The most environment steps to take. Learning stops sooner if it can."
+)
+seed = click.option("--seed", type=int, default=0, help="The seed of all sampling.")
+experience = click.option(
+    "--experience",
+    metavar="FILE",
+    help="Learn from the steps saved in this file, and save new ones to it.",
+)
+method = click.option(
+    "--method",
+    type=click.Choice(["exact", "learn"]),
+    help="Plan on the model, or estimate from experience. By default, exact where there is a model.",
+)
+
+
+def learning(function: Any) -> Any:
+    """``--method``, ``--steps``, ``--seed`` and ``--experience``."""
+    return method(steps(seed(experience(function))))

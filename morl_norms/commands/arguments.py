@@ -1,9 +1,17 @@
 """What every command does with its arguments."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, unknown
 from morl_norms.problem import Problem
+from morl_norms.product.settings import whole
+
+if TYPE_CHECKING:
+    from morl_norms.learning.estimate import Estimate
+    from morl_norms.learning.gathering import Source
+
+METHODS = ("exact", "learn")
 
 
 def configured(problem: Problem, **settings: Any) -> Problem:
@@ -12,3 +20,46 @@ def configured(problem: Problem, **settings: Any) -> Problem:
         raise InputError(f"expected a Problem, such as morl_norms.load(path) returns, got {problem!r}")
     changes = {key: value for key, value in settings.items() if value is not None}
     return problem.replace(**changes) if changes else problem
+
+
+def counted(what: str, value: int | None) -> int | None:
+    """A number of steps or episodes, or a seed: a whole number from 0, or ``None``."""
+    if value is None or (value == 0 and not isinstance(value, bool)):
+        return None if value is None else 0
+    try:
+        return whole(what, value, 2**63 - 1)
+    except InputError:
+        raise InputError(f"{what} must be a whole number from 0, got {value!r}") from None
+
+
+def modelled(
+    problem: Problem,
+    *,
+    method: str | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    experience: "Source" = None,
+    precise: "Callable[[Estimate], bool] | None" = None,
+) -> "Estimate":
+    """The product to plan on: the problem's own where it has a model, and otherwise one from experience.
+
+    ``method`` is ``exact`` or ``learn``; by default it is ``exact`` if there is a model and neither ``steps``
+    nor ``experience`` is given. ``steps`` is the most new steps to take. ``experience`` is an ``Experience``
+    or its file, which is written if steps are taken. ``precise`` can ask exploration to go on for longer.
+
+    The result has the ``product``, its ``evidence``, and ``noise`` and ``resampled`` for sampling error. No
+    verdict may be drawn from one that is ``misleading``.
+    """
+    from morl_norms.learning.estimate import Estimate, estimate
+
+    if method not in (None, *METHODS):
+        raise InputError(unknown("method", str(method), METHODS))
+    steps, seed = counted("steps", steps), counted("seed", seed)
+    sampling = steps is not None or experience is not None
+    if method == "exact" and sampling:
+        raise InputError("steps and experience are for the method 'learn', but the method is 'exact'")
+    if method == "exact" or (method is None and not sampling and problem.has_model):
+        return Estimate(problem, problem.product)
+    from morl_norms.learning.gathering import gather
+
+    return estimate(problem, *gather(problem, steps, seed or 0, experience, precise))

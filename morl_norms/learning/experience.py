@@ -1,0 +1,245 @@
+"""What the base environment was seen to do, as counts. It owes nothing to the norms, and so outlives them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from morl_norms.errors import InputError
+from morl_norms.learning import archive, identity
+from morl_norms.planning.model import Floats, Indices, Mask
+from morl_norms.problem import Problem
+from morl_norms.product.labelling import labelled
+from morl_norms.product.observations import key_of, typed
+from morl_norms.product.table import BaseTable, table_from_outcomes
+
+Counts = NDArray[np.int64]
+
+OUT_OF_REACH = 3
+"""A state is given up once this many episodes were truncated on entering it, and none went on."""
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    """A state is a key with its labels and allowed actions, since a key can be seen with several."""
+
+    keys: Sequence[Any] | NDArray[Any]
+    """The observation, or what the problem's ``state`` makes of it."""
+    labels: Mapping[str, Mask]
+    allowed: Mask
+    """Of shape (states, actions). Nothing is allowed where the episode has terminated."""
+
+    def __len__(self) -> int:
+        return len(self.allowed)
+
+    def take(self, rows: NDArray[Any]) -> "States":
+        keys = self.keys[rows] if isinstance(self.keys, np.ndarray) else [self.keys[i] for i in rows.tolist()]
+        return States(keys, {name: at[rows] for name, at in self.labels.items()}, self.allowed[rows])
+
+    def packed(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Entries for an archive's header, and arrays."""
+        header = {"keys": [key_of(key) for key in self.keys], "labels": list(self.labels)}
+        return header, {"labels": _stacked(self.labels, len(self)), "allowed": self.allowed}
+
+    @classmethod
+    def unpacked(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "States":
+        keys, allowed = [key_of(key) for key in header["keys"]], arrays["allowed"]
+        labels = _unstacked(header["labels"], arrays["labels"], len(keys))
+        return cls(keys, labels, archive.checked(allowed, np.bool_, (len(keys), allowed.shape[1])))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experience:
+    """The distinct steps that were seen, sorted by state and action, and how often each was."""
+
+    states: States
+    starts: Counts
+    """How many episodes began in each state."""
+    truncated: Counts
+    """How many were truncated on entering it."""
+    state: Indices
+    action: Indices
+    carried_out: Indices
+    next_state: Indices
+    reward: Floats
+    """Of shape (outcomes, components). Where rewards vary much, an outcome has the mean of some near ones."""
+    events: Mapping[str, Mask]
+    count: Counts
+    environment: str
+    """The environment's fingerprint."""
+    atoms: str
+    """The fingerprint of the labels and events."""
+    horizon: int | None
+    hidden: str | None = None
+    """The sign, if one was found, that observations hide part of the state."""
+
+    @property
+    def steps(self) -> int:
+        return int(self.count.sum())
+
+    @property
+    def episodes(self) -> int:
+        return int(self.starts.sum())
+
+    @cached_property
+    def cell(self) -> Counts:
+        """Each outcome's place in a flattened array of shape (states, actions)."""
+        return self.state.astype(np.int64) * self.states.allowed.shape[1] + self.action
+
+    def per_action(self, per_outcome: NDArray[Any]) -> Floats:
+        """Sums over outcomes, of shape (states, actions)."""
+        allowed = self.states.allowed
+        return np.bincount(self.cell, per_outcome, allowed.size).reshape(allowed.shape).astype(np.float64)
+
+    @cached_property
+    def tries(self) -> Floats:
+        return self.per_action(self.count)
+
+    @cached_property
+    def chancy(self) -> Mask:
+        """Whether each action had several outcomes in each state."""
+        return self.per_action(np.ones(len(self.count))) > 1
+
+    @cached_property
+    def out_of_reach(self) -> Mask:
+        """The states in which no episode can act, as far as can be told: the time is up on arrival."""
+        arrivals = np.bincount(self.next_state, self.count, len(self.states)) + self.starts
+        return (self.truncated >= OUT_OF_REACH) & (arrivals == self.truncated)
+
+    def table(self, problem: Problem, count: Counts | None = None, ends: Mask | None = None) -> BaseTable:
+        """The observed frequencies as a table, in which untried actions are masked.
+
+        Outcomes have the frequencies ``count`` if given, and those that ``ends`` marks terminate. A state
+        that is left with no action gets one that terminates at once, which no sample backs.
+        """
+        count = self.count if count is None else count
+        rows, n = np.flatnonzero(count), len(self.states)
+        idle = np.flatnonzero(np.bincount(self.state, count, n) == 0)
+        first = self.states.allowed[idle].argmax(axis=1)
+        terminated = ~self.states.allowed.any(axis=1)[self.next_state] | (False if ends is None else ends)
+
+        def padded(values: NDArray[Any], padding: Any) -> NDArray[Any]:
+            return np.concatenate([values[rows], np.broadcast_to(padding, (len(idle), *values.shape[1:]))])
+
+        return table_from_outcomes(
+            state=padded(self.state, idle),
+            action=padded(self.action, first),
+            carried_out=padded(self.carried_out, first),
+            next_state=padded(self.next_state, idle),
+            probability=padded(count / np.maximum(self.per_action(count).ravel()[self.cell], 1), 1.0),
+            reward=padded(self.reward, 0.0),
+            terminated=padded(terminated, True),
+            events={name: padded(at, False) for name, at in self.events.items()},
+            start=self.starts / self.episodes,
+            labels=self.states.labels,
+            observations=_Observations(self.states.keys, problem),
+            action_names=problem.observer.action_names,
+            exact=False,
+        )
+
+    def adapted(self, problem: Problem) -> "Experience":
+        """The same steps as ``problem`` reads them, with any changed labels and events worked out anew."""
+        shape = self.states.allowed.shape[1], self.reward.shape[1]
+        fits = shape == (problem.observer.n_actions, len(problem.base.reward_names))
+        if not fits or self.environment != identity.environment(problem):
+            raise InputError(
+                "the experience comes from another environment, other arguments or another state function"
+            )
+        horizon = problem.effective_horizon
+        if self.horizon and (horizon is None or horizon > self.horizon):
+            return replace(self, horizon=horizon, truncated=0 * self.truncated).adapted(problem)
+        if self.atoms == identity.atoms(problem):
+            return self
+        observer, table = problem.observer, self.table(problem)
+        real = np.isin(table.outcome_states(), self.state)
+        own = {
+            kind: {name: at for name, at in getattr(table, kind).items() if name in names}
+            for kind, names in observer.reported.items()
+        }
+        missing = {"": "the state function has merged the observations"}
+        if observer.state is None:
+            table = replace(table, labels=own["labels"], events=own["events"])
+            table, missing = labelled(table, observer, problem.env.observation_space)
+        for reason in missing.values():
+            raise InputError(f"the experience has other labels or events, and cannot be read anew: {reason}")
+        return replace(
+            self,
+            states=replace(self.states, labels=table.labels),
+            events={name: at[real] for name, at in table.events.items()},
+            atoms=identity.atoms(problem),
+        )
+
+    def save(self, path: archive.PathLike) -> None:
+        header, arrays = self.states.packed()
+        header |= {name: getattr(self, name) for name in _HEADER} | {"events": list(self.events)}
+        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        archive.write(path, "experience", header, arrays | {"events": _stacked(self.events, len(self.count))})
+
+    @classmethod
+    def load(cls, path: archive.PathLike) -> "Experience":
+        with archive.reading(path, "experience") as (header, arrays):
+            states = States.unpacked(header, arrays)
+            (n, n_actions), (size, components) = states.allowed.shape, arrays["reward"].shape
+            forms: list[Any] = [
+                *[(np.int64, (n,), np.inf)] * 2,
+                *[(np.int32, (size,), below) for below in (n, n_actions, n_actions, n)],
+                (np.float64, (size, components)),
+                (np.int64, (size,), np.inf),
+            ]
+            made = cls(
+                states,
+                events=_unstacked(header["events"], arrays["events"], size),
+                **{name: header[name] for name in _HEADER},
+                **{k: archive.checked(arrays[k], *form) for k, form in zip(_ARRAYS, forms, strict=True)},
+            )
+            ordered = (np.diff(made.cell) >= 0).all() and states.allowed.ravel()[made.cell].all()
+            if not (ordered and made.count.all() and made.episodes):
+                raise ValueError("the steps do not fit the states")
+            return made
+
+    def __repr__(self) -> str:
+        return (
+            f"<Experience: {self.steps:,} steps in {self.episodes:,} episodes, {len(self.states):,} states>"
+        )
+
+
+_HEADER = ("environment", "atoms", "horizon", "hidden")
+_ARRAYS = ("starts", "truncated", "state", "action", "carried_out", "next_state", "reward", "count")
+
+
+def _stacked(atoms: Mapping[str, Mask], size: int) -> Mask:
+    return np.array(list(atoms.values()), np.bool_).reshape(len(atoms), size)
+
+
+def _unstacked(names: list[str], array: NDArray[Any], size: int) -> dict[str, Mask]:
+    return dict(zip(names, archive.checked(array, np.bool_, (len(names), size)), strict=True))
+
+
+class _Observations(Sequence[Any]):
+    """Keys, turned back into observations when one is asked for."""
+
+    def __init__(self, keys: Sequence[Any] | NDArray[Any], problem: Problem) -> None:
+        self._keys, self._space = keys, None if problem.state else problem.env.observation_space
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, state: Any) -> Any:
+        key = key_of(self._keys[state])
+        return key if self._space is None else _observation(self._space, key)
+
+
+def _observation(space: spaces.Space[Any], key: Any) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {name: _observation(space[name], part) if name in space.spaces else part for name, part in key}
+    if isinstance(space, spaces.Tuple):
+        return tuple(_observation(*pair) for pair in zip(space.spaces, key, strict=False))
+    try:
+        observation = typed(space, key)
+    except (ValueError, TypeError, OverflowError):  # environments do stray from their spaces
+        return key
+    return observation if key_of(observation) == key else key

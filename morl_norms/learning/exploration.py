@@ -1,0 +1,154 @@
+"""Deciding what is still worth trying, and when nothing is.
+
+First every action is tried once in every state, and a short random walk looks for what directed episodes
+miss. Then come rounds with quotas. All actions share a few thousand repeats, and those of the policies that
+matter get a hundred. If no action has had two outcomes, that is all. Otherwise the quota of the chancy actions,
+and of those that look like one, doubles until the estimate is precise.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from morl_norms.learning import explore_kernels as k
+from morl_norms.learning.estimate import SIGMAS, Estimate, TooLittle, estimate
+from morl_norms.learning.experience import Experience
+from morl_norms.learning.hidden import hidden_state
+from morl_norms.learning.recorder import Recorder
+from morl_norms.learning.tally import Tally
+from morl_norms.learning.ties import count_discount, strict_ties, tolerant_ties
+from morl_norms.planning import graph
+from morl_norms.planning.evaluation import evaluate, violations
+from morl_norms.planning.model import Indices, Mask
+from morl_norms.planning.solver import solve
+from morl_norms.progress import announce
+
+MAX_STEPS = 2_000_000
+"""The default budget on a live environment."""
+_WANDER = 2_000
+_REPEATS = 4_000
+_REHEARSALS = 100
+_RESETS_PER_START = 20
+_PATIENCE = 20_000
+"""A round ends after this many moves with no wanted try."""
+_FIRST_QUOTA, _LEAST_QUOTA = 8, 32
+_COUNT_ERROR, _TASK_ERROR = 0.01, 0.02
+"""The standard errors at which an estimate is precise: of a count or 1, whichever is more, and of the task."""
+_BATCH = 20_000
+
+
+class Exploration:
+    def __init__(
+        self, tally: Tally, precise: Callable[[Estimate], bool] | None = None, hidden: str | None = None
+    ) -> None:
+        """``precise`` is a further condition for stopping, and ``hidden`` a sign that is known already."""
+        self.tally, self._precise, self._hidden = tally, precise, hidden
+        self._rounds, self._round_ends = self._quotas(), np.inf
+        self.finished = False
+        """Whether nothing is left to learn."""
+        k.plan(*tally.tables)
+
+    def run(self, until: int) -> None:
+        """Explore until the tally has that many steps, or nothing is left to learn."""
+        tally, run = self.tally, self.tally.run
+        while tally.steps < until and not self.finished:
+            announce("Exploring", tally.steps)
+            tally.explore(min(_BATCH, until - tally.steps))
+            if run[k.NEXT] == k.NOTHING_LEFT or run[k.IDLE] > _PATIENCE or tally.steps >= self._round_ends:
+                self.finished = next(self._rounds, None) is None
+
+    def experience(self) -> Experience:
+        if self._hidden is None and isinstance(self.tally, Recorder):
+            self._hidden = hidden_state(self.tally)
+        return self.tally.experience(self._hidden)
+
+    def _quotas(self) -> Iterator[bool]:
+        """Set each round's quotas, and yield while it runs."""
+        tally, quota = self.tally, _FIRST_QUOTA
+        tally.run[[k.WANDER, k.NEXT, k.IDLE]] = tally.steps + _WANDER, k.RESET, 0
+        yield True
+        while True:
+            seen = tally.experience()
+            open_to_us = seen.states.allowed & ~seen.out_of_reach[:, None]
+            wanted = np.full(seen.tries.shape, -(-_REPEATS // max(open_to_us.sum(), 1)))
+            resets = _RESETS_PER_START * np.count_nonzero(seen.starts)
+            suspect = _suspect(seen)
+            try:
+                estimated = estimate(tally.problem, seen)
+            except TooLittle:
+                return
+            policies = _policies(estimated)
+            used = _used(estimated, policies, seen)
+            wanted[used] = np.maximum(wanted[used], _REHEARSALS)
+            wanted[suspect] = np.maximum(wanted, quota * np.where(used, 8, 1))[suspect]
+            if suspect.any():
+                if quota > _LEAST_QUOTA and (self._misled() or self._settled(estimated, policies)):
+                    return
+                quota *= 2
+            elif (seen.tries >= wanted)[open_to_us].all() and seen.episodes >= resets:
+                return
+            before = tally.steps
+            tally.want(wanted, resets)
+            self._round_ends = 2 * before + 10 * _PATIENCE
+            yield True
+            if not suspect.any() and (tally.run[k.IDLE] > _PATIENCE or tally.steps == before):
+                return
+
+    def _misled(self) -> bool:
+        return self.tally.problem.state is None and self.experience().hidden is not None
+
+    def _settled(self, estimated: Estimate, policies: list[Indices]) -> bool:
+        model, problem = estimated.product.model, estimated.problem
+        if not estimated.resampled:
+            return True
+        measure, sizes, errors = count_discount(estimated), [], []
+        for policy in policies:
+            counts = violations(model, policy, measure)
+            if (estimated.noise(policy, None, measure) > SIGMAS * _COUNT_ERROR * np.maximum(counts, 1)).any():
+                return False
+            sizes.append(
+                model.start[model.starts]
+                @ evaluate(model, policy, problem.discount).at(model.starts)[1][:, 0]
+            )
+            errors.append(
+                np.std([evaluate(m, policy, problem.discount).start[0] for m in estimated.resampled])
+            )
+        least, tolerated = (violations(model, policy, measure) for policy in policies[:2])
+        if (
+            max(errors) > _TASK_ERROR * max(sizes)
+            or (tolerated > least + _COUNT_ERROR * np.maximum(least, 1)).any()
+        ):
+            return False
+        return self._precise is None or self._precise(estimated)
+
+
+def _policies(estimated: Estimate) -> list[Indices]:
+    """The policy with the fewest violations, the best one within noise of that, and the best for the task."""
+    model, strict = estimated.product.model, strict_ties(estimated)
+    free = solve(model, np.eye(1 + model.n_norms)[0], estimated.problem.discount).policy
+    return [strict.policy, tolerant_ties(estimated, strict).policy, free]
+
+
+def _used(estimated: Estimate, policies: list[Indices], seen: Experience) -> Mask:
+    """The actions that these policies take where they go."""
+    model, used = estimated.product.model, np.zeros_like(seen.states.allowed)
+    for policy in policies:
+        states = graph.reach(model, model.only(policy)).states
+        used[estimated.product.base_state[states], model.action[policy[states]]] = True
+    return used
+
+
+def _suspect(seen: Experience) -> Mask:
+    """The chancy actions, and those whose one outcome has the action, labels and events of a chancy one's.
+
+    An action that was tried a few times may have had only its likeliest outcome.
+    """
+    if not seen.chancy.any():
+        return seen.chancy
+    labels = list(seen.states.labels.values())
+    flags = [*seen.events.values(), *(at[end] for at in labels for end in (seen.state, seen.next_state))]
+    look: Any = seen.action.astype(np.int64)
+    for flag in flags:
+        look = np.unique(2 * look + flag, return_inverse=True)[1]
+    return seen.per_action(np.isin(look, look[seen.chancy.ravel()[seen.cell]])) > 0

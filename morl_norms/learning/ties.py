@@ -1,0 +1,100 @@
+"""Compliance on an estimated product, where sampling noise breaks true ties.
+
+The norms are minimised in order. A choice stays if its expected count exceeds the least by no more than
+``SIGMAS`` standard errors of that gap, so the tolerance shrinks with the evidence. Where the least count is 0
+there is no tolerance: a violation that was seen is no noise. Small gaps can add up over an episode, so the
+tolerance is halved until the best policy for the task is, as a whole, within noise of the fewest violations.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from morl_norms.learning.estimate import SIGMAS, Estimate
+from morl_norms.planning import graph
+from morl_norms.planning.chain import Chain
+from morl_norms.planning.compliance import COMPLIANT, comply
+from morl_norms.planning.evaluation import violations
+from morl_norms.planning.model import Floats, Indices, Mask, Model
+from morl_norms.planning.solver import scalarise, solve
+from morl_norms.planning.value_kernels import back_up
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    model: Model
+    discount: float
+    ruled_out_by: Indices
+    """For every choice, the norm that it is worse for, or ``COMPLIANT``. Each state keeps a choice."""
+
+    @cached_property
+    def policy(self) -> Indices:
+        """The compliant policy that is best for the task, in every state."""
+        part = graph.restrict(self.model, self.ruled_out_by == COMPLIANT, from_start=False)
+        task_alone = np.eye(1 + self.model.n_norms)[0]
+        return part.lift(solve(part.model, task_alone, self.discount).policy, self.model)
+
+
+def count_discount(estimate: Estimate) -> float:
+    return 1.0 if estimate.problem.guarantee == "fewest" else estimate.problem.discount
+
+
+def strict_ties(estimate: Estimate) -> Ties:
+    """Compliance if the observed frequencies were the true chances."""
+    return _ties(estimate, 0.0)
+
+
+def tolerant_ties(estimate: Estimate, strict: Ties | None = None) -> Ties:
+    strict, model, measure = strict or strict_ties(estimate), estimate.product.model, count_discount(estimate)
+    if estimate.resampled:
+        least = violations(model, strict.policy, measure)
+        for sigmas in SIGMAS / 2.0 ** np.arange(4):
+            ties = _ties(estimate, sigmas)
+            counts = violations(model, ties.policy, measure)
+            most = (least + estimate.noise(ties.policy, strict.policy, measure)) * (1 + 1e-9)
+            if (counts <= most).all():
+                return ties
+    return strict
+
+
+def _ties(estimate: Estimate, sigmas: float) -> Ties:
+    model, discount = estimate.product.model, estimate.problem.discount
+    ruled_out_by = np.full(model.n_choices, COMPLIANT, np.int32)
+    for norm in range(model.n_norms):
+        part = graph.restrict(model, ruled_out_by == COMPLIANT, from_start=False)
+        kept, measure = np.zeros(model.n_choices, np.bool_), count_discount(estimate)
+        least = comply(part.model, measure, everywhere=True, order=[norm])
+        if np.isinf(least.least[norm]):
+            # Every policy violates for ever, so only a discounted count can still tell them apart.
+            least = comply(part.model, measure := discount, everywhere=True, order=[norm])
+        kept[part.choices[least.part.choices]] = True
+        kept |= ~model.any_choice(kept)[model.owner] & (ruled_out_by == COMPLIANT)
+        if sigmas:
+            kept |= _within_noise(estimate, kept, norm, measure, sigmas)
+        ruled_out_by[~kept & (ruled_out_by == COMPLIANT)] = norm
+    return Ties(model, discount, ruled_out_by)
+
+
+def _within_noise(estimate: Estimate, best: Mask, norm: int, discount: float, sigmas: float) -> Mask:
+    model, chosen = estimate.product.model, np.flatnonzero(best).astype(np.int32)
+    policy = chosen[np.searchsorted(chosen, model.first_choice[:-1])]
+    counts = _counts(model, policy, norm, discount)
+    least = counts[policy][model.owner]
+    if not (open_to_doubt := (least > 0) & np.isfinite(counts)).any():
+        return best
+    with np.errstate(invalid="ignore"):
+        squares = np.zeros(model.n_choices)
+        for resampled in estimate.resampled:
+            theirs = _counts(resampled, policy, norm, discount)
+            squares += (theirs - theirs[policy][model.owner] - (counts - least)) ** 2
+        return open_to_doubt & (counts - least <= sigmas * np.sqrt(squares / len(estimate.resampled)))
+
+
+def _counts(model: Model, policy: Indices, norm: int, discount: float) -> Floats:
+    """Each choice's expected count of one norm, if the policy takes over afterwards."""
+    cost = scalarise(model, np.eye(1 + model.n_norms)[1 + norm])[1]
+    chain = Chain(model, policy, discount, model.states)
+    value = np.zeros(model.n_states + 1)
+    value[chain.states] = chain.totals(cost[policy[chain.states], None])[:, 0]
+    return back_up(*model.rows[1:], model.choices, cost, discount, value)
