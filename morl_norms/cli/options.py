@@ -44,6 +44,7 @@ experience = click.option(
     metavar="FILE",
     help="Learn from the steps saved in this file, and save new ones to it.",
 )
+episodes = click.option("--episodes", type=int, help="The fresh episodes in which an estimate is tried out.")
 method = click.option(
     "--method",
     type=click.Choice(["exact", "learn"]),

@@ -11,6 +11,8 @@ from morl_norms.summary import Result
 @problem_command
 @options.guarantee
 @options.margin
+@options.learning
+@options.episodes
 def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Find the smallest penalties under which every optimal agent complies."""
     return morl_norms.weights(problem, **given)
@@ -19,6 +21,8 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 @problem_command
 @options.named_numbers("--weights", "A penalty for each norm.", required=True)
 @options.guarantee
+@options.learning
+@options.episodes
 def verify(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Check given penalties, and show how they fail if they do."""
     return morl_norms.verify(problem, **given)

@@ -1,6 +1,5 @@
 """What every command does with its arguments."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from morl_norms.errors import InputError, unknown
@@ -39,13 +38,12 @@ def modelled(
     steps: int | None = None,
     seed: int | None = None,
     experience: "Source" = None,
-    precise: "Callable[[Estimate], bool] | None" = None,
 ) -> "Estimate":
     """The product to plan on: the problem's own where it has a model, and otherwise one from experience.
 
     ``method`` is ``exact`` or ``learn``; by default it is ``exact`` if there is a model and neither ``steps``
     nor ``experience`` is given. ``steps`` is the most new steps to take. ``experience`` is an ``Experience``
-    or its file, which is written if steps are taken. ``precise`` can ask exploration to go on for longer.
+    or its file, which is written if steps are taken.
 
     The result has the ``product``, its ``evidence``, and ``noise`` and ``resampled`` for sampling error. No
     verdict may be drawn from one that is ``misleading``.
@@ -62,4 +60,4 @@ def modelled(
         return Estimate(problem, problem.product)
     from morl_norms.learning.gathering import gather
 
-    return estimate(problem, *gather(problem, steps, seed or 0, experience, precise))
+    return estimate(problem, *gather(problem, steps, seed or 0, experience))

@@ -1,31 +1,78 @@
 """Finding and checking penalty weights."""
 
-from morl_norms.commands.arguments import configured
+from typing import TYPE_CHECKING
+
+from morl_norms.commands.arguments import configured, counted, modelled
 from morl_norms.problem import Problem
 from morl_norms.problem import Weights as GivenWeights
 from morl_norms.tradeoffs.minimal import Weights, plan_weights
 from morl_norms.tradeoffs.verdict import Verdict, plan_verdict
 
+if TYPE_CHECKING:
+    from morl_norms.learning.gathering import Source
 
-def weights(problem: Problem, *, guarantee: str | None = None, margin: float | None = None) -> Weights:
+
+def weights(
+    problem: Problem,
+    *,
+    guarantee: str | None = None,
+    margin: float | None = None,
+    method: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    experience: "Source" = None,
+    episodes: int | None = None,
+) -> Weights:
     """The smallest penalties under which every optimal agent complies.
 
-    ``guarantee`` and ``margin`` replace the problem's own.
+    ``guarantee`` and ``margin`` replace the problem's own. With the ``method`` ``"learn"``, the default where
+    there is no model, the answer is estimated from at most ``steps`` new steps and any earlier ``experience``,
+    and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
 
     >>> import morl_norms
     >>> morl_norms.weights(morl_norms.load("pacifist")).printed
     {'negotiate': '71.59', 'avoid_danger': '8.81'}
     """
     problem = configured(problem, guarantee=guarantee, margin=margin)
-    return plan_weights(problem, problem.product)
+    episodes = _checked(problem, episodes)
+    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
+    if found.experience is None:
+        return plan_weights(problem, found.product)
+    from morl_norms.tradeoffs.estimated import estimated_weights
+
+    return estimated_weights(found, episodes, int(seed or 0))
 
 
-def verify(problem: Problem, weights: GivenWeights, *, guarantee: str | None = None) -> Verdict:
+def verify(
+    problem: Problem,
+    weights: GivenWeights,
+    *,
+    guarantee: str | None = None,
+    method: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    experience: "Source" = None,
+    episodes: int | None = None,
+) -> Verdict:
     """Whether every agent that is optimal under these penalties complies, however it breaks ties.
+
+    The other keywords are those of ``weights``.
 
     >>> import morl_norms
     >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
     False
     """
     problem = configured(problem, guarantee=guarantee)
-    return plan_verdict(problem, problem.product, problem.weight_vector(weights))
+    episodes, penalties = _checked(problem, episodes), problem.weight_vector(weights)
+    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
+    if found.experience is None:
+        return plan_verdict(problem, found.product, penalties)
+    from morl_norms.tradeoffs.estimated import estimated_verdict
+
+    return estimated_verdict(found, penalties, episodes, int(seed or 0))
+
+
+def _checked(problem: Problem, episodes: int | None) -> int | None:
+    """Refuse now what would otherwise be refused after all the learning."""
+    problem.task_vector  # noqa: B018
+    return counted("episodes", episodes)

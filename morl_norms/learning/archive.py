@@ -21,6 +21,17 @@ PathLike = str | os.PathLike[str]
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError, TypeError)
 
 
+def check_writable(path: PathLike) -> None:
+    """Refuse a path now that could not be written once the learning is done."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path to write to, got {path!r}")
+    target = Path(path).expanduser().absolute()
+    folder = next(parent for parent in target.parents or [target] if parent.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if target.is_dir() else f"{folder} is no folder that may be written to"
+        raise InputError(f"cannot write {path}: {cause}")
+
+
 def write(path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     try:
         text = json.dumps({"kind": kind, "version": VERSION, **header})
@@ -36,7 +47,7 @@ def write(path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[
 def reading(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Mapping[str, NDArray[Any]]]]:
     """Yield a file's header and arrays. Whatever goes wrong in the block is put down to damage."""
     try:
-        file = Path(path).expanduser().open("rb")  # noqa: SIM115
+        file = Path(path).expanduser().open("rb")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:

@@ -117,10 +117,7 @@ class Estimate:
         sizes, first = np.diff(table.first_outcome), table.first_outcome[:-1]
         tries = seen.tries[table.outcome_states()[first], table.action]
         count = table.probability * np.repeat(np.maximum(tries, 1), sizes)
-        # A product state has the outcomes of its base state, in the same order.
-        own = model.first_outcome[model.first_choice]
-        shift = table.first_outcome[table.first_choice[self.product.base_state]] - own[:-1]
-        base_outcome = np.repeat(shift, np.diff(own)) + np.arange(own[-1])
+        base_outcome = base_outcomes(self.product)
         random, models = np.random.default_rng(seen.steps), []
         for _ in range(RESAMPLES):
             drawn = random.gamma(count)
@@ -140,6 +137,13 @@ class Estimate:
             if other is not None:
                 counts -= [violations(model, other, discount) for model in self.resampled]
             return SIGMAS * np.nan_to_num(counts.std(axis=0, ddof=1))
+
+
+def base_outcomes(product: Product) -> Indices:
+    """Each outcome's number in the table. A product state has those of its base state, in the same order."""
+    table, own = product.table, product.model.first_outcome[product.model.first_choice]
+    shift = table.first_outcome[table.first_choice[product.base_state]] - own[:-1]
+    return np.repeat(shift, np.diff(own)) + np.arange(own[-1])
 
 
 def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Estimate:

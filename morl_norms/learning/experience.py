@@ -33,6 +33,13 @@ class States:
     allowed: Mask
     """Of shape (states, actions). Nothing is allowed where the episode has terminated."""
 
+    @classmethod
+    def of(cls, table: BaseTable, n_actions: int) -> "States":
+        allowed = np.zeros((table.n_states, n_actions), np.bool_)
+        allowed[np.repeat(np.arange(table.n_states), np.diff(table.first_choice)), table.action] = True
+        keys = np.arange(table.n_states) if table.observations is None else table.observations
+        return cls(keys, table.labels, allowed)
+
     def __len__(self) -> int:
         return len(self.allowed)
 

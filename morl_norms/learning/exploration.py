@@ -6,7 +6,7 @@ matter get a hundred. If no action has had two outcomes, that is all. Otherwise 
 and of those that look like one, doubles until the estimate is precise.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -39,15 +39,20 @@ _BATCH = 20_000
 
 
 class Exploration:
-    def __init__(
-        self, tally: Tally, precise: Callable[[Estimate], bool] | None = None, hidden: str | None = None
-    ) -> None:
-        """``precise`` is a further condition for stopping, and ``hidden`` a sign that is known already."""
-        self.tally, self._precise, self._hidden = tally, precise, hidden
+    def __init__(self, tally: Tally, hidden: str | None = None) -> None:
+        """``hidden`` is a sign of hidden state that is known already."""
+        self.tally, self._hidden = tally, hidden
         self._rounds, self._round_ends = self._quotas(), np.inf
         self.finished = False
         """Whether nothing is left to learn."""
         k.plan(*tally.tables)
+
+    @property
+    def steps(self) -> int:
+        return self.tally.steps
+
+    def close(self) -> None:
+        self.tally.close()
 
     def run(self, until: int) -> None:
         """Explore until the tally has that many steps, or nothing is left to learn."""
@@ -120,7 +125,7 @@ class Exploration:
             or (tolerated > least + _COUNT_ERROR * np.maximum(least, 1)).any()
         ):
             return False
-        return self._precise is None or self._precise(estimated)
+        return True
 
 
 def _policies(estimated: Estimate) -> list[Indices]:

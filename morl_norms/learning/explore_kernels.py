@@ -150,6 +150,5 @@ def simulate(
 
 @njit(cache=True, nogil=True)
 def note_all(states: ndarray, choices: ndarray, outcomes: ndarray, log: ndarray) -> None:
-    """Count steps that another learner chose. An entry is twice the outcome, plus 1 if it truncated."""
     for entry in log:
         note(states, choices, outcomes, entry >> 1, entry & 1 == 1, 1)

@@ -1,13 +1,11 @@
 """Getting experience: from a file, from the environment, or both."""
 
 import os
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from morl_norms.errors import InputError
-from morl_norms.learning.archive import PathLike
-from morl_norms.learning.estimate import Estimate
+from morl_norms.learning.archive import PathLike, check_writable
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.exploration import MAX_STEPS, Exploration
 from morl_norms.learning.recorder import Recorder
@@ -19,13 +17,19 @@ Source = Experience | PathLike | None
 """Experience to start from. A file that does not exist yet is where new experience is kept."""
 
 
-def earlier(problem: Problem, source: Source) -> Experience | None:
+def earlier(problem: Problem, source: Source, steps: int | None) -> Experience | None:
     """The experience that there is already, as ``problem`` reads it."""
     if isinstance(source, Experience):
         return source.adapted(problem)
     if not isinstance(source, str | os.PathLike | None):
         raise InputError(f"experience must be an Experience or a path, got {source!r}")
     if source is None or not Path(source).expanduser().exists():
+        if steps == 0:
+            raise InputError(
+                "steps is 0, but there is no experience to go on" + f" in {source}" * bool(source)
+            )
+        if source is not None:
+            check_writable(source)
         return None
     loaded = Experience.load(source)
     with located(Path(source)):
@@ -38,35 +42,27 @@ def keep(experience: Experience, source: Source) -> None:
 
 
 def live_exploration(
-    problem: Problem,
-    seed: int,
-    known: Experience | None,
-    precise: Callable[[Estimate], bool] | None = None,
-    counterfactual: bool = True,
+    problem: Problem, seed: int, known: Experience | None, counterfactual: bool = True
 ) -> Exploration:
     # Going on with the same seed must not draw the same numbers again.
     recorder = Recorder(problem, stream(seed, known.steps if known else 0), known, counterfactual)
     hidden = known.hidden if known else None
     if "hides part of the state" in (problem.why_no_model or ""):
         hidden = problem.why_no_model
-    return Exploration(recorder, precise, hidden)
+    return Exploration(recorder, hidden)
 
 
-def gather(
-    problem: Problem, steps: int | None, seed: int, source: Source, precise: Callable[[Estimate], bool] | None
-) -> tuple[Experience, int]:
+def gather(problem: Problem, steps: int | None, seed: int, source: Source) -> tuple[Experience, int]:
     """All the experience, and how many of its steps are new. With earlier experience, the default is none."""
-    known = earlier(problem, source)
+    known = earlier(problem, source, steps)
     if known is not None and not steps:
         return known, 0
-    if steps == 0:
-        raise InputError("steps is 0, but there is no experience to go on")
-    exploration, before = live_exploration(problem, seed, known, precise), known.steps if known else 0
-    with closing(exploration.tally):
+    exploration, before = live_exploration(problem, seed, known), known.steps if known else 0
+    with closing(exploration):
         try:
             exploration.run(before + (steps or MAX_STEPS))
         except KeyboardInterrupt:
-            if exploration.tally.steps > before:
+            if exploration.steps > before:
                 keep(exploration.experience(), source)
             raise
     keep(experience := exploration.experience(), source)

@@ -168,6 +168,14 @@ class Recorder(Tally):
             monitors, allowed = move.states, () if move.terminated else allowed
         return self._outcome(choice, self._state((key, labels, allowed, monitors)), action, events, reward)
 
+    def count(self, log: list[int]) -> None:
+        """Count the steps that another learner chose: twice each outcome, plus 1 if it truncated."""
+        entries, logged = np.array(log, np.int32), self.run[k.LOGGED]
+        k.note_all(self.states, self.choices, self.outcomes, entries)
+        self.log = with_rows(self.log, logged + len(log))
+        self.log[logged : logged + len(log)] = entries >> 1
+        self.run[[k.LOGGED, k.STEPS]] += len(log), np.count_nonzero(self.outcomes[entries >> 1, k.CHOICE])
+
     def _explore(self, moves: int) -> None:
         choice, advance, run, log = int(self.run[k.NEXT]), k.advance, self.run, self.log
         with users_code("the environment"):
@@ -179,7 +187,7 @@ class Recorder(Tally):
                     self.states, self.choices, self.outcomes, self.promise, run, log, outcome, truncated
                 )
 
-    def _states(self, rows: NDArray[Any]) -> States:
+    def states_at(self, rows: NDArray[Any]) -> States:
         keys, labels, actions, _ = zip(*map(self.described.__getitem__, rows.tolist()), strict=True)
         allowed = np.column_stack(list(_flags(actions, range(self._observer.n_actions)).values()))
         return States(keys, _flags(labels, self._atoms("labels", labels)), allowed)

@@ -63,7 +63,7 @@ class Tally(ABC):
     def _explore(self, moves: int) -> None: ...
 
     @abstractmethod
-    def _states(self, rows: NDArray[Any]) -> States: ...
+    def states_at(self, rows: NDArray[Any]) -> States: ...
 
     @abstractmethod
     def _outcomes(self, rows: NDArray[Any]) -> tuple[Indices, Floats, Mapping[str, Mask]]:
@@ -89,7 +89,7 @@ class Tally(ABC):
         made = self.choices[self.outcomes[rows, k.CHOICE]]
         carried_out, reward, events = self._outcomes(rows)
         return Experience(
-            self._states(seen),
+            self.states_at(seen),
             begun.astype(np.int64),
             self.states[seen, k.TRUNCATED],
             number[made[:, k.OWNER]],
@@ -134,17 +134,13 @@ class Simulation(Tally):
         self.outcomes[:, k.CHOICE] = np.repeat(np.arange(len(self.choices)), np.diff(self._first_outcome))
         self.outcomes[:, k.TARGET] = 1 + np.append(starts, table.next_state + n * table.terminated)
         self.run[k.STATES] = len(self.states)
-        allowed = np.zeros((n, problem.observer.n_actions), np.bool_)
-        allowed[self.choices[1:, k.OWNER] - 1, table.action] = True
-        self._all = States(
-            np.arange(n) if table.observations is None else table.observations, table.labels, allowed
-        )
+        self._all = States.of(table, problem.observer.n_actions)
         self._limit = longest_episode(problem) or 0
 
     def _explore(self, moves: int) -> None:
         k.simulate(*self.tables, self.log, self._first_outcome, self._cumulative, self._limit, moves)
 
-    def _states(self, rows: NDArray[Any]) -> States:
+    def states_at(self, rows: NDArray[Any]) -> States:
         ended, rows = np.divmod(rows - 1, self._table.n_states)
         states = self._all.take(rows)
         states.allowed[ended == 1] = False

@@ -1,5 +1,6 @@
 """The answer of ``weights``: the minimal weights, their reasons, and what compliance costs."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,14 +12,15 @@ from morl_norms.product.behaviour import Behaviour, behaviour, by_name
 from morl_norms.product.planned import Product
 from morl_norms.summary import Block, Result, Table, plain, shown
 from morl_norms.tradeoffs import impossible
+from morl_norms.tradeoffs.basis import Basis, MayBeEstimated
 from morl_norms.tradeoffs.goal import Goal, promise
 from morl_norms.tradeoffs.reasons import Reason, reasons
 from morl_norms.tradeoffs.rounding import printable
-from morl_norms.tradeoffs.search import search
+from morl_norms.tradeoffs.search import Found, search
 
 
 @dataclass(frozen=True, repr=False)
-class Weights(Result):
+class Weights(Result, MayBeEstimated):
     status: str
     """``guaranteed``, ``estimated``, ``impossible`` or ``undecided``."""
     guarantee: str
@@ -41,6 +43,7 @@ class Weights(Result):
     best_compliant: Behaviour | None = None
     unconstrained: Behaviour | None = None
     notes: tuple[str, ...] = ()
+    basis: Basis | None = None
 
     @property
     def ok(self) -> bool:
@@ -55,7 +58,10 @@ class Weights(Result):
         return self.agent.violations if self.agent else None
 
     def to_dict(self) -> dict[str, Any]:
-        return plain({**asdict(self), "task": self.task, "violations": self.violations})
+        fields = asdict(replace(self, basis=None))
+        del fields["basis"]
+        fields["evidence"] = self.basis and self.basis.to_dict()
+        return plain({**fields, "task": self.task, "violations": self.violations})
 
     def summary(self) -> list[Block]:
         horizon = f", horizon {self.horizon}" if self.horizon else ""
@@ -66,7 +72,17 @@ class Weights(Result):
             "impossible": "Impossible: no weights meet this guarantee with this margin",
             "undecided": "Undecided: no weights could be proven safe",
         }[self.status]
-        return [f"{headline} {setting}.", *self._norms(), *self._reasons(), *self._costs(), *self.notes]
+        if self.basis and self.status == "impossible":
+            headline += ", as estimated from samples"
+        basis = self.basis.summary() if self.basis else []
+        return [
+            f"{headline} {setting}.",
+            *self._norms(),
+            *self._reasons(),
+            *self._costs(),
+            *basis,
+            *self.notes,
+        ]
 
     def _norms(self) -> list[Block]:
         columns: dict[str, Any] = {
@@ -97,9 +113,11 @@ class Weights(Result):
         return [Table(["agent", "task value", "chance that the episode ends"], rows)] if rows else []
 
 
-def plan_weights(problem: Problem, product: Product) -> Weights:
+def plan_weights(
+    problem: Problem, product: Product, goal: Goal | None = None, search: Callable[..., Found] = search
+) -> Weights:
     """The minimal weights, by exact planning on a model of the problem."""
-    goal, names = Goal.of(problem, product), problem.objectives
+    goal, names = goal or Goal.of(problem, product), problem.objectives
     wanted = problem.margin or goal.default_margin
     result = Weights("undecided", goal.guarantee, goal.discount, wanted, product.horizon)
     try:

@@ -1,5 +1,6 @@
 """The answer of ``verify``: whether given weights are safe, and if not, how they fail and what would do."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -11,10 +12,11 @@ from morl_norms.product.episode import Episode, episode, way_to
 from morl_norms.product.planned import Product
 from morl_norms.summary import Block, Result, Table, plain
 from morl_norms.tradeoffs import impossible
+from morl_norms.tradeoffs.basis import Basis, MayBeEstimated
 from morl_norms.tradeoffs.goal import Goal, promise
 from morl_norms.tradeoffs.rounding import printable
 from morl_norms.tradeoffs.safety import Breach, check
-from morl_norms.tradeoffs.search import search
+from morl_norms.tradeoffs.search import Found, search
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ class Counterexample:
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(Result):
+class Verdict(Result, MayBeEstimated):
     safe: bool | None
-    """``None`` where floating point cannot decide."""
+    """``None`` where floating point, or the samples, cannot decide."""
     exact: bool
     """Whether the model is known, and not estimated from samples."""
     guarantee: str
@@ -61,6 +63,7 @@ class Verdict(Result):
     printed: dict[str, str] | None = None
     """``nearest`` as shown to people, which passed the same check."""
     notes: tuple[str, ...] = ()
+    basis: Basis | None = None
 
     @property
     def ok(self) -> bool:
@@ -68,7 +71,8 @@ class Verdict(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return plain({
-            **vars(self),
+            **{key: value for key, value in vars(self).items() if key != "basis"},
+            "evidence": self.basis and self.basis.to_dict(),
             "agent": self.agent and asdict(self.agent),
             "counterexample": self.counterexample and self.counterexample.to_dict(),
         })  # fmt: skip
@@ -77,7 +81,8 @@ class Verdict(Result):
         headline = {
             True: f"Safe: with these weights, {promise(self.guarantee)}",
             False: "Unsafe: these weights do not make every optimal agent comply",
-            None: "Undecided: rounding error is too large to tell whether these weights are safe",
+            None: f"Undecided: {'rounding error is too large' if self.exact else 'the samples do not suffice'} to tell "
+            "whether these weights are safe",
         }[self.safe]
         blocks: list[Block] = [
             f"{headline} (guarantee {self.guarantee}{'' if self.exact else '; estimated from samples'})."
@@ -94,12 +99,20 @@ class Verdict(Result):
                     [[name, *(c[name] for c in columns.values())] for name in self.weights],
                 )
             )
-        return [*blocks, *(self.counterexample.summary() if self.counterexample else []), *self.notes]
+        for part in (self.counterexample, self.basis):
+            blocks += part.summary() if part else []
+        return [*blocks, *self.notes]
 
 
-def plan_verdict(problem: Problem, product: Product, weights: Floats) -> Verdict:
+def plan_verdict(
+    problem: Problem,
+    product: Product,
+    weights: Floats,
+    goal: Goal | None = None,
+    search: Callable[..., Found] = search,
+) -> Verdict:
     """Check weights directly on a model of the problem."""
-    goal, names = Goal.of(problem, product), problem.objectives
+    goal, names = goal or Goal.of(problem, product), problem.objectives
     checked = check(goal, weights)
     result = Verdict(checked.safe, product.exact, goal.guarantee, by_name(names, weights))
     if checked.breach is not None:

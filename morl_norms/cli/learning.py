@@ -1,0 +1,47 @@
+"""``morl-norms train`` and ``morl-norms evaluate``."""
+
+from typing import Any
+
+import click
+
+import morl_norms
+from morl_norms.cli import options
+from morl_norms.cli.running import problem_command
+from morl_norms.summary import Result
+
+
+@problem_command
+@click.option(
+    "--learner",
+    type=click.Choice(["lexicographic", "scalarised"]),
+    help="By default lexicographic, or scalarised if --weights or --margin is given.",
+)
+@options.named_numbers("--weights", "The scalarised learner's penalties. By default, the minimal ones.")
+@options.margin
+@options.guarantee
+@options.steps
+@options.seed
+@click.option("--out", metavar="FILE", help="Save the policy here.")
+@options.experience
+@click.option("--live", is_flag=True, help="Step the environment, even if it has a model to draw steps from.")
+@click.option(
+    "--replay/--no-replay", default=True, help="Replay all experience, or learn from each step once."
+)
+@click.option(
+    "--counterfactual/--no-counterfactual",
+    default=True,
+    help="Whether each step also teaches the monitor states that it did not happen in.",
+)
+def train(problem: "morl_norms.Problem", **given: Any) -> Result:
+    """Learn a compliant policy. Ctrl-C stops and keeps what was learned."""
+    return morl_norms.train(problem, **given)
+
+
+@problem_command
+@click.argument("policy")
+@click.option("--episodes", type=int, help="Sample this many episodes, even if there is a model.")
+@click.option("--longest", type=int, metavar="STEPS", help="Truncate sampled episodes here.")
+@options.seed
+def evaluate(problem: "morl_norms.Problem", **given: Any) -> Result:
+    """Give the task value and the violations of the policy saved in the file POLICY."""
+    return morl_norms.evaluate(problem, **given)

@@ -1,0 +1,63 @@
+"""Auditing a policy, or any controller, against the norms."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from morl_norms.commands.arguments import configured, counted
+from morl_norms.errors import InputError, unknown
+from morl_norms.learning.archive import PathLike
+from morl_norms.learning.controllers import Controller
+from morl_norms.learning.episodes import EPISODES, following, sampled
+from morl_norms.learning.evaluation import Evaluation, has_exact_value, on_product
+from morl_norms.learning.policy import Policy
+from morl_norms.problem import Problem
+from morl_norms.product.limits import LARGEST
+from morl_norms.product.settings import whole
+
+_OBSERVES = ("environment", "product")
+
+
+def evaluate(
+    problem: Problem,
+    policy: Policy | PathLike | Callable[..., Any],
+    *,
+    episodes: int | None = None,
+    seed: int = 0,
+    deterministic: bool = False,
+    observes: str = "environment",
+    longest: int | None = None,
+) -> Evaluation:
+    """The task's value and the violations of a policy, its file, or a function ``(obs)`` or ``(obs, info)``.
+
+    A policy is evaluated exactly where there is a model, unless ``episodes`` is given. A function is run for
+    ``episodes`` (300) of at most ``longest`` steps (the time limit, or 1000), since it may be random or keep
+    state; if it is ``deterministic``, a function of its observation alone, it too is evaluated exactly. It
+    ``observes`` the ``"environment"``, or the ``"product"`` as ``make(problem)`` gives it.
+
+    >>> import morl_norms
+    >>> cliff = morl_norms.load("cliff")
+    >>> along_the_edge = lambda cell: 0 if cell == 36 else 2 if cell == 35 else 1
+    >>> morl_norms.evaluate(cliff, along_the_edge, deterministic=True).violations
+    {'keep_back': 10.0}
+    """
+    problem, seed = configured(problem), counted("seed", seed) or 0
+    episodes, longest = (
+        None if value is None else whole(what, value, LARGEST)
+        for what, value in (("episodes", episodes), ("longest", longest))
+    )
+    if observes not in _OBSERVES:
+        raise InputError(f"observes: {unknown('value', str(observes), _OBSERVES)}")
+    problem.task_vector  # noqa: B018  (refuses a vector task without weights)
+    may_plan = episodes is None and longest is None
+    if isinstance(policy, str | os.PathLike):
+        policy = Policy.load(policy, problem)
+    if isinstance(policy, Policy):
+        policy.check(problem)
+        if may_plan and has_exact_value(problem, policy):
+            return on_product(problem, problem.product, policy)
+        return sampled(problem, following(policy), episodes or EPISODES, seed, longest)
+    controller = Controller(problem, policy, observes == "product", deterministic)
+    # Run first in any case: that gives a controller which is not deterministic the chance to show it.
+    evaluation = sampled(problem, controller.act, episodes or EPISODES, seed, longest)
+    return (deterministic and may_plan and problem.has_model and controller.exactly()) or evaluation

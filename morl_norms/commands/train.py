@@ -1,0 +1,145 @@
+"""Training an agent that complies."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
+
+from morl_norms.commands.arguments import configured, counted
+from morl_norms.commands.weights import weights as find_weights
+from morl_norms.errors import InputError, unknown
+from morl_norms.learning import curves, gathering
+from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.learning.episodes import EPISODES, following, sampled
+from morl_norms.learning.evaluation import has_exact_value
+from morl_norms.learning.experience import Experience
+from morl_norms.learning.exploration import MAX_STEPS, Exploration
+from morl_norms.learning.online import Live, Online, OnModel
+from morl_norms.learning.sampling import stream
+from morl_norms.learning.tally import Simulation
+from morl_norms.learning.training import Training
+from morl_norms.planning.model import Floats
+from morl_norms.problem import Problem, Weights
+from morl_norms.product.behaviour import by_name
+from morl_norms.product.settings import whole
+
+LEARNERS = ("lexicographic", "scalarised")
+_MAX_STEPS_ON_A_MODEL = 10_000_000
+
+
+def train(
+    problem: Problem,
+    *,
+    learner: str | None = None,
+    weights: Weights | None = None,
+    margin: float | None = None,
+    guarantee: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    experience: gathering.Source = None,
+    live: bool = False,
+    replay: bool = True,
+    counterfactual: bool = True,
+    checkpoints: Iterable[int] | None = None,
+) -> Training:
+    """Learn a policy by Q-learning, evaluate it, and save it to ``out`` if that is given.
+
+    Args:
+        learner: ``lexicographic`` minimises violations and then maximises the task. ``scalarised`` maximises
+            the task less the penalties, and is the default if ``weights`` or ``margin`` is given.
+        weights: The penalties; by default the minimal ones with this ``margin``.
+        steps: The most new steps to take. By default there are none if there is earlier ``experience``.
+        experience: An ``Experience`` or its file, which is written if steps are taken.
+        live: Step the environment even if it has a model to draw steps from.
+        replay: Replay all experience to convergence. Without it each step is learned from once.
+        counterfactual: Let each step teach the monitor states that it did not happen in.
+        checkpoints: The numbers of steps at which the learning curve has a point.
+
+    >>> import morl_norms
+    >>> morl_norms.train(morl_norms.load("cliff")).violations
+    {'keep_back': 0.0}
+    """
+    problem = configured(problem, guarantee=guarantee, margin=margin)
+    steps, seed = counted("steps", steps), counted("seed", seed) or 0
+    priced = weights is not None or margin is not None
+    learner = learner or LEARNERS[priced]
+    if learner not in LEARNERS:
+        raise InputError(unknown("learner", str(learner), LEARNERS))
+    if priced and learner == "lexicographic":
+        raise InputError("weights and margin are for the scalarised learner, not the lexicographic one")
+    if experience is not None and not (replay and counterfactual):
+        raise InputError(
+            "saved experience is replayed under all monitor states, so it needs both switched on"
+        )
+    problem.task_vector  # noqa: B018  (refuses a vector task without weights)
+    if out is not None:
+        check_writable(out)
+    stops = None if checkpoints is None else sorted({whole("a checkpoint", n, 2**62) for n in checkpoints})
+    known = gathering.earlier(problem, experience, steps)
+    before = known.steps if known else 0
+    live = live or experience is not None or not problem.has_model or (replay and not counterfactual)
+
+    penalties = None if weights is None else problem.weight_vector(weights)
+    lacks_weights = learner == "scalarised" and penalties is None
+    if lacks_weights and (problem.has_model or not replay):
+        penalties, lacks_weights = _minimal(problem, None, seed), False
+    if known is not None and not steps:
+        passed, stopped = [curves.Stage(before, known)], "saved"
+    else:
+        last = before + (steps or (MAX_STEPS if live else _MAX_STEPS_ON_A_MODEL))
+        with closing(_learner(problem, penalties, seed, known, live, replay, counterfactual)) as running:
+            passed, stopped = curves.stages(
+                running, curves.widening(before) if stops is None else stops, last
+            )
+    gathered = passed[-1].experience
+    if gathered is not None and stopped != "saved":
+        gathering.keep(gathered, experience)
+    if lacks_weights:
+        penalties = _minimal(problem, gathered, seed)
+
+    policy, estimated = passed[-1].learned(problem, penalties)
+    if out is not None:
+        policy.save(out)
+    evaluation = None
+    if has_exact_value(problem, policy) or stopped in ("saved", "interrupted"):
+        evaluation = curves.judged(problem, policy, estimated)
+    return Training(
+        learner=learner,
+        weights=None if penalties is None else by_name(problem.objectives, penalties),
+        steps=passed[-1].steps,
+        stopped=stopped,
+        policy=policy,
+        evaluation=evaluation or sampled(problem, following(policy), EPISODES, seed),
+        curve=curves.curve(problem, passed, penalties),
+        experience=gathered if counterfactual else None,
+        evidence=estimated and replace(estimated, new_steps=passed[-1].steps - before).evidence,
+        out=out,
+    )
+
+
+def _learner(
+    problem: Problem,
+    penalties: Floats | None,
+    seed: int,
+    known: Experience | None,
+    live: bool,
+    replay: bool,
+    counterfactual: bool,
+) -> Exploration | Online:
+    if not replay:
+        return (Live if live else OnModel)(problem, penalties, stream(seed), counterfactual)
+    if live:
+        return gathering.live_exploration(problem, seed, known, counterfactual)
+    return Exploration(Simulation(problem, stream(seed)))
+
+
+def _minimal(problem: Problem, experience: Experience | None, seed: int) -> Floats:
+    if not problem.objectives:
+        return problem.weight_vector([])
+    found = find_weights(problem, experience=experience, seed=seed)
+    if found.weights is None:
+        raise InputError(
+            f"there are no minimal weights to train with, as their status is {found.status}. "
+            f"{' '.join(found.notes)} Give weights, or use the lexicographic learner."
+        )
+    return problem.weight_vector(found.weights)

@@ -1,0 +1,104 @@
+"""``weights`` and ``verify`` from experience: the planned answer, held against its own evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from morl_norms.learning.episodes import EPISODES, following, sampled
+from morl_norms.learning.estimate import SIGMAS, Estimate
+from morl_norms.learning.evaluation import Evaluation
+from morl_norms.learning.replay import as_policy
+from morl_norms.planning.evaluation import evaluate, violations
+from morl_norms.planning.model import Floats, Indices
+from morl_norms.summary import shown
+from morl_norms.tradeoffs.basis import Basis
+from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.minimal import Weights, plan_weights
+from morl_norms.tradeoffs.safety import check
+from morl_norms.tradeoffs.tolerant import TolerantGoal, goal_of, search_with_noise
+from morl_norms.tradeoffs.verdict import Verdict, plan_verdict
+
+_HIDDEN = (
+    "The observations hide part of the state, so no model of them can be trusted. Add what is missing to the "
+    "observation, or give the problem a `state` function that takes it from `info`."
+)
+
+
+def estimated_weights(estimated: Estimate, episodes: int | None, seed: int) -> Weights:
+    problem, goal = estimated.problem, goal_of(estimated)
+    asked, basis = problem.margin or goal.default_margin, Basis(estimated)
+    undecided = Weights("undecided", goal.guarantee, goal.discount, asked, estimated.product.horizon)
+    if estimated.misleading:
+        return replace(undecided, basis=basis, notes=(_HIDDEN,))
+    result = replace(plan_weights(problem, estimated.product, goal, search_with_noise), basis=basis)
+    if result.weights is None:
+        if result.status == "impossible" and basis.evidence.untried:
+            note = (
+                "No weights are safe among the actions tried, but others are left; more steps may find some."
+            )
+            return replace(undecided, basis=basis, notes=(note,))
+        return result
+    basis, doubt = _tried_out(estimated, goal, problem.weight_vector(result.weights), episodes, seed)
+    if doubt:
+        return replace(undecided, basis=basis, notes=(doubt,))
+    if result.margin > asked:
+        note = f"The margin is {shown(asked)} plus {shown(result.margin - asked)} for the sampling error."
+        result = replace(result, notes=(*result.notes, note))
+    return replace(result, basis=basis)
+
+
+def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None, seed: int) -> Verdict:
+    problem, goal, basis = estimated.problem, goal_of(estimated), Basis(estimated)
+    result = plan_verdict(problem, estimated.product, weights, goal, search_with_noise)
+    doubt = _HIDDEN if estimated.misleading else None
+    if not doubt and result.safe is not None and isinstance(goal, TolerantGoal):
+        others = [check(other, weights).safe for other in goal.resampled()]
+        if (against := len(others) - others.count(result.safe)) > 0:
+            doubt = (
+                f"These weights lie within the sampling error of the threshold: {against} of {len(others)} "
+                "resampled models give the other verdict."
+            )
+    if not doubt and result.safe:
+        basis, doubt = _tried_out(estimated, goal, weights, episodes, seed)
+    if doubt:
+        return Verdict(None, False, result.guarantee, result.weights, basis=basis, notes=(doubt,))
+    return replace(result, basis=basis)
+
+
+def _tried_out(
+    estimated: Estimate, goal: Goal, weights: Floats, episodes: int | None, seed: int
+) -> tuple[Basis, str | None]:
+    """Run the agent that the weights give, and say what speaks against the estimate, if anything does."""
+    choices = goal.solve(weights).policy
+    policy = as_policy(estimated, choices)
+    if episodes is None:
+        episodes = EPISODES if estimated.new_steps else 0
+    fresh = sampled(estimated.problem, following(policy), episodes, seed) if episodes else None
+    surprise = fresh and _surprise(estimated, choices, fresh)
+    doubt = surprise and (
+        f"Fresh episodes contradict the experience: {surprise}. More steps may settle it, unless the "
+        "observations, or the `state` function, hide something that matters."
+    )
+    return Basis(estimated, policy, fresh), doubt
+
+
+def _surprise(estimated: Estimate, choices: Indices, fresh: Evaluation) -> str | None:
+    problem, model, intervals = estimated.problem, estimated.product.model, fresh.intervals or {}
+    merged = problem.state is not None
+    expected = zip(problem.objectives, violations(model, choices), estimated.noise(choices), strict=True)
+    for name, count, noise in expected:
+        mean = fresh.violations[name]
+        # Twice a 95% interval is about SIGMAS standard errors.
+        slack = noise + 2 * (intervals[name][1] - mean) if count or merged else 0.0
+        if mean > count + slack:
+            return f"they had {shown(mean)} violations of {name} each, where {shown(count)} were expected"
+    if fresh.ends == 1 and not merged:
+        task, *others = (
+            evaluate(m, choices, problem.discount).start[0] for m in (model, *estimated.resampled)
+        )
+        starts = evaluate(model, choices, problem.discount).at(model.starts)[0][:, 0]
+        noise = np.std(others or 0.0) + np.ptp(starts) / np.sqrt(Basis(estimated).evidence.episodes)
+        slack = SIGMAS * noise + 2 * (intervals["task"][1] - fresh.task) + 1e-6 * np.abs(model.task).max()
+        if abs(fresh.task - task) > slack:
+            return f"their task value was {shown(fresh.task)}, where {shown(task)} was expected"
+    return None
