@@ -1,111 +1,151 @@
 """The convex front: the value vectors that are the only optimum at some weights.
 
-The best weighted value of the vectors found so far is a convex, piecewise linear function on the simplex of
-weights. The true optimum is convex too, so it exceeds that function most at one of its corners. Solving at
-every corner therefore finds a new vector or proves that there is none (optimistic linear support, after
-Roijers, Whiteson and Oliehoek). Qhull finds the corners.
+The best weighted value of the vectors found so far is a convex, piecewise linear function of the weights. The
+true optimum is convex too, so it exceeds that function most at one of its corners. Solving at every corner
+therefore finds a new vector or proves that there is none (optimistic linear support, after Roijers, Whiteson
+and Oliehoek).
+
+Each new corner lies between two older ones, so convexity also bounds the optimum there before it is solved.
+The corner with the most to gain is solved first, and whenever the search stops, that gain is its error.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import HalfspaceIntersection, QhullError
 
-from morl_norms.planning.accuracy import TIE, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import TIE, UNDERFLOW
+from morl_norms.planning.cone import Cone
 from morl_norms.planning.evaluation import evaluate
 from morl_norms.planning.model import Floats, Indices, Model
-from morl_norms.planning.solver import solve
+from morl_norms.planning.solver import Solution, solve
 from morl_norms.progress import announce
+
+_Found = tuple[Floats, Indices, Floats]
+"""The value, choices and weights of what may turn out to be a vertex."""
 
 
 @dataclass(frozen=True, eq=False)
 class Vertex:
+    model: Model
     value: Floats
     """The vector value from the start, for all of the model's objectives."""
-    policy: Indices
+    choices: Indices
+    """Its policy's choices in the states that it reaches, which take far less room than a whole policy."""
+    found_at: Floats
+    """Weights at which that policy is optimal, for all objectives."""
     corners: Floats
     """The corners of the region of weights where it is optimal, one a row, for all objectives."""
+
+    @property
+    def policy(self) -> Indices:
+        return policy_making(self.model, self.choices)
 
 
 @dataclass(frozen=True, eq=False)
 class Front:
     vertices: list[Vertex]
     complete: bool
+    unit: Floats
+    """About how far each of the objectives ranges."""
+    error: float
+    """Some mix of the vertices comes within this many units of any policy, in all objectives at once."""
+    tie: float
+    """Values that are this many units apart are equal."""
 
 
-def convex_front(model: Model, discount: float, objectives: Sequence[int], max_solves: int) -> Front:
-    """The front in the given objectives (the others weigh 0), or as much as ``max_solves`` reveal."""
+def policy_making(model: Model, choices: Indices) -> Indices:
+    """The policy that makes these choices, and elsewhere takes the first."""
+    policy = model.first_choice[:-1].copy()
+    policy[model.owner[choices]] = choices
+    return policy
+
+
+def convex_front(
+    model: Model, discount: float, objectives: Sequence[int], max_solves: int, max_vertices: int = 10**9
+) -> Front:
+    """The front in the given objectives (the others weigh 0), or as much of it as the limits allow.
+
+    Once a limit is reached, up to half as many solves again go to measuring the error.
+    """
     axes = np.eye(model.n_tasks + model.n_norms)[list(objectives)]
-    policies, values, sizes = [], [], []
-    solution = None
+    extremes, sizes = [], []
     for weights in axes:
         solution = solve(model, weights, discount)
-        policies.append(solution.policy)
-        values.append(evaluate(model, solution.policy, discount).start)
-        sizes.append(model.start @ solution.size[:-1])
+        extremes.append(_found(solution, weights))
+        sizes.append(model.start[model.starts] @ solution.size[model.starts])
     # In these units every objective spans about 1, whatever the scale of its rewards.
-    size = np.maximum(sizes, np.abs(np.array(values) @ axes.T).max(axis=0))
-    unit = np.maximum(np.ptp(np.array(values) @ axes.T, axis=0), 1e-3 * size)
+    spread = np.array([value for value, *_ in extremes]) @ axes.T
+    size = np.maximum(sizes, np.abs(spread).max(axis=0))
+    unit = np.maximum(np.ptp(spread, axis=0), 1e-3 * size)
     unit[unit < UNDERFLOW] = 1.0
-    axes, tie = axes / unit[:, None], TIE * np.maximum(size / unit, 1.0).max()
-    origin = values[0]
+    axes, tie = axes / unit[:, None], TIE * float(np.maximum(size / unit, 1.0).max())
 
-    settled = {_key(corner) for corner in np.eye(len(axes))}
-    while True:
-        points = (np.array(values) - origin) @ axes.T
-        corners = _corners(points)
-        fresh = [corner for corner in corners if _key(corner) not in settled]
-        if not fresh or len(settled) >= max_solves:
-            break
-        known = len(points)
-        for corner in fresh[: max_solves - len(settled)]:
-            heights = points @ corner
-            if heights[known:].max(initial=-np.inf) > heights[:known].max() + tie:
-                continue  # a vector found in this round has removed the corner
-            announce("Finding the front", len(settled))
-            settled.add(_key(corner))
-            solution = solve(model, corner @ axes, discount, solution)
-            if solution.start_value - origin @ (corner @ axes) > heights.max() + tie:
-                policies.append(solution.policy)
-                values.append(evaluate(model, solution.policy, discount).start)
-                points = np.vstack([points, (values[-1] - origin) @ axes.T])
+    # A corner is some weights and then their height above the first vector. It carries the bound.
+    found, origin = extremes[:1], extremes[0][0]
+    cone = Cone(len(axes) + 1, np.append((spread.diagonal() - spread[0]) / unit, 0.0))
+    solves, room, growing, measured = len(axes), max_vertices, True, set()
+    scale, gains = _gains(cone)
+    while gains[best := int(gains.argmax())] > tie and best not in measured and solves < 1.5 * max_solves:
+        announce("Finding the front", len(found))
+        corner = cone.corners[best]
+        weights, lone = corner[:-1] @ axes, np.flatnonzero(corner[:-1])
+        if len(lone) == 1:
+            new = extremes[lone[0]]
+        else:
+            solution, solves = solve(model, weights, discount, solution), solves + 1
+            beaten = solution.start_value - origin @ weights > corner[-1] + tie * scale[best]
+            new = _found(solution, weights) if beaten else found[0]
+        point = axes @ (new[0] - origin)
+        gain = (corner[:-1] @ point - corner[-1]) / scale[best]
+        gains[best] = gain if gain > tie else 0.0
+        cone.carried[best] = corner[-1] + gains[best] * scale[best]
+        if gain <= tie:
+            continue
+        if growing and len(found) >= room:
+            # Points that later ones have made redundant do not count towards the limit.
+            room = len(found) + max_vertices - len(_regions(cone, _points(found, axes), tie))
+        growing &= len(found) < room and max(solves, len(gains) / 2) <= max_solves
+        if growing:
+            found.append(new)
+            cone.cut(np.append(-point, 1.0), 0.01 * tie * scale)
+            scale, gains = _gains(cone)
+        else:
+            measured.add(best)
 
-    heights = corners @ points.T
-    touches = heights >= heights.max(axis=1, keepdims=True) - tie
-    vertices = []
-    for index in np.flatnonzero(touches.any(axis=0)):
-        region = corners[touches[:, index]]
-        twins = np.abs(points - points[index]).max(axis=1) <= tie
-        lead = (points[index] - points[~twins]) @ region.mean(axis=0)
-        if twins.argmax() == index and (lead > tie / len(region)).all():
-            vertices.append(Vertex(values[index], policies[index], region @ axes))
-    return Front(vertices, complete=not fresh)
+    regions = _regions(cone, _points(found, axes), tie)
+    vertices = [Vertex(model, *found[index], region @ axes) for index, region in regions.items()]
+    complete = bool(gains[best] <= tie)
+    return Front(vertices, complete, unit, 0.0 if complete else float(gains[best]), tie)
 
 
-def _key(corner: Floats) -> bytes:
-    return (np.round(corner, 12) + 0.0).tobytes()
+def _gains(cone: Cone) -> tuple[Floats, Floats]:
+    """The sum of each corner's weights, and the most that could be gained there if that sum were 1."""
+    scale = cone.corners[:, :-1].sum(axis=1)
+    return scale, (cone.carried - cone.corners[:, -1]) / np.maximum(scale, UNDERFLOW)
 
 
-def _corners(points: Floats) -> Floats:
-    """The corners, on the simplex, of the upper envelope of ``weights · point``."""
-    width = points.shape[1]
-    if width == 1 or (points.max(axis=0) - points).max(axis=1).min() <= TIE:
-        return np.eye(width)
-    # The coordinates are all weights but the last, and the height. A lid closes the polytope.
-    lid = points.max() + 2
-    halfspaces = np.vstack([
-        np.column_stack([points[:, :-1] - points[:, -1:], -np.ones(len(points)), points[:, -1]]),
-        -np.eye(width - 1, width + 1),
-        np.append(np.ones(width - 1), [0, -1]),
-        np.append(np.zeros(width - 1), [1, -lid]),
-    ])  # fmt: skip
-    inside = np.append(np.full(width - 1, 1 / width), lid - 1)
-    try:
-        found = HalfspaceIntersection(halfspaces, inside, qhull_options="Qx Q12").intersections
-    except QhullError as error:
-        raise Undecided("the front's vertices are too close together to be told apart") from error
-    weights = found[found[:, -1] < lid - 0.5, :-1]
-    weights = np.column_stack([weights, 1 - weights.sum(axis=1)])
-    weights[weights < 1e-13] = 0.0
-    return np.array(list({_key(corner): corner for corner in weights}.values()))
+def _found(solution: Solution, weights: Floats) -> _Found:
+    values = evaluate(solution.model, solution.policy, solution.discount)
+    return values.start, solution.policy[values.chain.states], weights
+
+
+def _points(found: list[_Found], axes: Floats) -> Floats:
+    return (np.array([value for value, *_ in found]) - found[0][0]) @ axes.T
+
+
+def _regions(cone: Cone, points: Floats, tie: float) -> dict[int, Floats]:
+    """The corners of each point's region, leaving out a point if another is as good on all of its corners."""
+    corners = cone.corners[cone.corners[:, :-1].any(axis=1)]
+    corners = corners / corners[:, :-1].sum(axis=1, keepdims=True)
+    regions, standing = {}, np.ones(len(points), np.bool_)
+    for index, point in enumerate(points):
+        region = corners[corners[:, :-1] @ point >= corners[:, -1] - tie, :-1]
+        standing[index] = False
+        if len(region):
+            # Only a point that is as good in the middle can be as good on every corner.
+            leads = point - points[standing]
+            close = leads[leads @ region.mean(axis=0) <= tie]
+            if ((close @ region.T).max(axis=1) > tie).all():
+                regions[index], standing[index] = region, True
+    return regions

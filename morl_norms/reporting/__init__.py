@@ -1,0 +1,1 @@
+"""Results as files: plots, tables for spreadsheets, and the report."""

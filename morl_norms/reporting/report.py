@@ -1,0 +1,98 @@
+"""The answer of ``report``: all that is known of a problem, as a page and as figures."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morl_norms.planning.model import Floats
+from morl_norms.product.episode import Episode, episode
+from morl_norms.reporting import plots
+from morl_norms.reporting.plots.canvas import Drawing
+from morl_norms.summary import Block, Result
+from morl_norms.tradeoffs.conflicts import Conflicts
+from morl_norms.tradeoffs.space import WeightSpace
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    space: WeightSpace
+    conflicts: Conflicts
+
+    @cached_property
+    def episodes(self) -> dict[str, Episode]:
+        """The compliant agent's and the unconstrained one's, by title."""
+        space, goal = self.space, self.space.goal
+        if not space.front.ok:
+            return {}
+
+        def optimal(weights: Floats) -> Episode:
+            return episode(space.estimate.product, goal.solve(weights).policy)
+
+        if space.minimal is not None:
+            first = {"With the minimal weights": optimal(space.minimal)}
+        elif len(goal.endless):
+            first = {"With the closest weights": optimal(space.focus)}
+        else:
+            first = {"The best that complies": episode(space.estimate.product, goal.best_compliant)}
+        return first | {"Without norms": optimal(np.zeros(len(space.focus)))}
+
+    def figures(self) -> dict[str, Callable[[], Drawing]]:
+        """What there is to draw, by the name that its file gets."""
+        space, problem = self.space, self.space.problem
+        figures: dict[str, Callable[[], Drawing]] = {}
+        if space.front.ok:
+            figures["front"] = partial(plots.plot_front, space.front)
+            figures["weights"] = partial(plots.plot_weight_map, space)
+            for number, name in enumerate(problem.objectives, 1):
+                figures[f"threshold-{_slug(number, name)}"] = partial(plots.plot_threshold, space, norm=name)
+            figures["episodes"] = partial(plots.plot_episodes, self.episodes, problem.env)
+        if self.conflicts.conflicts:
+            figures["orders"] = partial(plots.plot_orders, self.conflicts)
+        for number, (name, monitor) in enumerate(problem.rulebook.monitors.items(), 1):
+            figures[f"monitor-{_slug(number, name)}"] = partial(plots.plot_monitor, monitor)
+        return figures
+
+    def save_figures(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write ``NAME-front.pdf`` and so on, given ``NAME.pdf``."""
+        files = {
+            Path(path).with_stem(f"{Path(path).stem}-{name}"): draw for name, draw in self.figures().items()
+        }
+        for file, draw in files.items():
+            plots.save(draw(), file)
+        return list(files)
+
+
+def _slug(number: int, name: str) -> str:
+    """Part of a file's name that is safe everywhere. The number keeps names apart that differ in little."""
+    return f"{number}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:40]}".rstrip("-")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Result):
+    findings: Findings
+    html: str
+    out: Path | None
+    figures: list[Path]
+
+    def summary(self) -> list[Block]:
+        files = [*filter(None, [self.out]), *self.figures]
+        return [
+            self.findings.space.weights.summary()[0],
+            *[f"Wrote {', '.join(map(str, files))}."] * bool(files),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        space = self.findings.space
+        return {
+            "out": self.out and str(self.out),
+            "figures": list(map(str, self.figures)),
+            "weights": space.weights.to_dict(),
+            "pareto": space.front.to_dict(),
+            "conflicts": self.findings.conflicts.to_dict(),
+        }

@@ -1,0 +1,73 @@
+"""Groups of priority orders. An order picks, of all outcomes, the one that is lexicographically least."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from morl_norms.planning.model import Floats
+
+_SAME = 1e-9
+_MOST_CLAUSES = 6
+
+
+class Ranking:
+    """Several outcomes' counts, with what is equal to within rounding made equal."""
+
+    def __init__(self, counts: Floats, noise: Floats) -> None:
+        """``counts`` has a row for each outcome. Those within ``noise`` of each other are equal too."""
+        ranks = np.zeros(counts.shape, int)
+        for norm, column in enumerate(counts.T):
+            floor, rank = -1.0, -1
+            for row in np.argsort(column):
+                if column[row] > floor:
+                    floor = column[row] * (1 + _SAME) + noise[row, norm]
+                    rank += 1
+                ranks[row, norm] = rank
+        self.ranks, self.first = np.unique(ranks, axis=0, return_index=True)
+        """A row for each group of equal outcomes, and the first outcome in it."""
+
+    def pick(self, order: Sequence[int]) -> int:
+        """The group that an order leads to."""
+        return int(np.lexsort(self.ranks[:, list(order)[::-1]].T)[0]) if len(order) else 0
+
+    def shares(self) -> list[float]:
+        """The share of all orders that leads to each group. Of the norms that matter, any may come first."""
+
+        @cache
+        def among(groups: tuple[int, ...]) -> Counter[int]:
+            ranks = self.ranks[list(groups)]
+            least = ranks == ranks.min(axis=0)
+            deciding = least.T[~least.all(axis=0)]
+            shares: Counter[int] = Counter({} if len(deciding) else groups)
+            for left in deciding:
+                for group, share in among(tuple(np.array(groups)[left].tolist())).items():
+                    shares[group] += share / len(deciding)  # type: ignore[assignment]
+            return shares
+
+        found = among(tuple(range(len(self.ranks))))
+        return [float(found[group]) for group in range(len(self.ranks))]
+
+    def condition(self, group: int, names: Sequence[str]) -> str | None:
+        """Exactly which orders lead to a group, unless that takes too many words.
+
+        Against each rival, some norm that is better off here must come before all that are worse off.
+        """
+        own = self.ranks[group]
+        clauses = {
+            (frozenset(np.flatnonzero(own < rival).tolist()), int(worse))
+            for rival in self.ranks
+            for worse in np.flatnonzero(own > rival)
+        }
+        before: dict[frozenset[int], list[int]] = {}
+        for better, worse in sorted(clauses, key=lambda clause: (clause[1], sorted(clause[0]))):
+            if not any(other < better and norm == worse for other, norm in clauses):
+                before.setdefault(better, []).append(worse)
+        if len(before) > _MOST_CLAUSES:
+            return None
+        phrases = [
+            f"{' or '.join(names[norm] for norm in sorted(better))} before {' and '.join(names[norm] for norm in worse)}"
+            for better, worse in before.items()
+        ]
+        return "; ".join(phrases) or "any"

@@ -1,0 +1,206 @@
+"""Conflicts and the outcomes of orders, against enumeration and a separate implementation's figures."""
+
+import json
+from collections import Counter
+from itertools import combinations, permutations
+from math import factorial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import morl_norms
+from morl_norms import Norm, Problem
+from morl_norms.planning.model import END
+from tests.enumeration import Enumeration, lexicographically_least
+from tests.models import model_of
+from tests.problems import problem_of, random_problem
+from tests.tradeoffs.test_cases import published
+
+ANSWERS = json.loads((Path(__file__).parents[1] / "answers" / "tradeoffs.json").read_text(encoding="utf-8"))
+
+
+def meets(order, condition):
+    clauses = [] if condition == "any" else [clause.split(" before ") for clause in condition.split("; ")]
+    return all(
+        min(map(order.index, early.split(" or "))) < min(map(order.index, late.split(" and ")))
+        for early, late in clauses
+    )
+
+
+def against_enumeration(problem):
+    result, names = morl_norms.conflicts(problem), problem.objectives
+    truth = Enumeration(problem.product.model, problem.discount)
+    counts, task = truth.violations, truth.at_start[:, 0]
+    keeps = counts <= counts.min(axis=0) + 1e-9
+    assert list(result.alone.values()) == pytest.approx(counts.min(axis=0).tolist())
+    conflicts = []
+    for size in range(2, len(names) + 1):
+        for norms in combinations(range(len(names)), size):
+            if not keeps[:, norms].all(axis=1).any() and not any(
+                set(known) < set(norms) for known in conflicts
+            ):
+                conflicts.append(norms)
+    assert result.conflicts == [[names[norm] for norm in norms] for norms in conflicts]
+    costs = {name: task.max() - task[keeps[:, norm]].max() for norm, name in enumerate(names)}
+    assert result.costs == pytest.approx(costs, abs=1e-9)
+    assert result.free == [name for name in names if costs[name] < 1e-9]
+
+    reached = Counter()
+    for order in permutations(range(len(names))):
+        best, named = lexicographically_least(counts[:, order]), [names[norm] for norm in order]
+        outcome = pytest.approx(dict(zip(names, counts[best][0], strict=True)))
+        (index,) = [index for index, group in enumerate(result.groups) if group.violations == outcome]
+        group = result.groups[index]
+        reached[index] += 1 / factorial(len(names))
+        assert group.task == pytest.approx(task[best].max())
+        assert group.gives_way == tuple(
+            name for name, kept in zip(names, keeps[best][0], strict=True) if not kept
+        )
+        assert all(
+            meets(named, each.condition) == (each is group) for each in result.groups if each.condition
+        )
+        assert len(names) > 4 or result.orders[" > ".join(named)] == outcome
+    assert [group.share for group in result.groups] == pytest.approx(
+        [reached[n] for n in range(len(result.groups))]
+    )
+    for dilemma in (dilemma for each in result.dilemmas for dilemma in each):
+        assert dilemma.violations > result.alone[dilemma.gives_way]
+        assert any(dilemma.gives_way in step.violated for step in dilemma.episode.steps)
+    return len(conflicts)
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+@pytest.mark.parametrize("stochastic", [False, True])
+def test_random_models(stochastic, cyclic):
+    problems = (
+        random_problem(seed, stochastic=stochastic, cyclic=cyclic, most_norms=5) for seed in range(25)
+    )
+    assert sum(map(against_enumeration, problems)) >= 8
+
+
+def test_a_norm_in_no_conflict_can_still_give_way():
+    # Keeping n0 costs n1 two violations, or one if n2 is broken too.
+    routes = [[(1.0, END, 0, 1, 0, 0)], [(1.0, END, 0, 0, 1, 1)], [(1.0, 1, 0, 0, 1, 0)]]
+    problem = problem_of(model_of([routes, [[(1.0, END, 0, 0, 1, 0)]]]))
+    assert against_enumeration(problem) == 1
+    assert morl_norms.conflicts(problem).groups[0].gives_way == ("n1", "n2")
+
+
+def compare(problem, answers):
+    found = morl_norms.conflicts(problem).to_dict()
+    assert (found["status"], found["conflicts"]) == ("exact", answers["conflicts"])
+    assert found["alone"] == pytest.approx(answers["alone"])
+    assert found["orders"] == {order: pytest.approx(counts) for order, counts in answers["orders"].items()}
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if "orders" in ANSWERS[name]])
+def test_bundled(name):
+    compare(morl_norms.load(name), ANSWERS[name])
+
+
+@pytest.mark.parametrize("name", ["dilemma", "pacifist", "pacifist-2024"])
+def test_published(name):
+    case = published(name)
+    compare(morl_norms.load(case), json.loads(case.with_suffix(".json").read_text(encoding="utf-8")))
+
+
+def gates(*each, n_norms=15):
+    """One gate after another. A gate lists its ways through, each with the norms that it breaks."""
+    after = [*range(1, len(each)), END]
+    states = [
+        [[(1.0, onward, len(broken), *np.isin(range(n_norms), broken))] for broken in gate]
+        for onward, gate in zip(after, each, strict=True)
+    ]
+    return problem_of(model_of(states))
+
+
+def test_fifteen_norms_take_few_solves():
+    pairs = gates([[0], [14]], [[3], [4]], [[5], [6], [7]], *([[], [norm]] for norm in range(15)))
+    result = morl_norms.conflicts(pairs, max_solves=1000)
+    assert (result.status, result.conflicts) == ("exact", [["n0", "n14"], ["n3", "n4"], ["n5", "n6", "n7"]])
+    assert [group.share for group in result.groups] == pytest.approx([1 / 12] * 12)
+    one_against_all = morl_norms.conflicts(gates([[0], range(1, 15)]), max_solves=300)
+    assert (one_against_all.status, len(one_against_all.conflicts), len(one_against_all.groups)) == (
+        "exact",
+        14,
+        2,
+    )
+
+
+def test_a_limit_that_is_reached_is_named():
+    result = morl_norms.conflicts(gates([[norm] for norm in range(15)]), max_solves=200)
+    assert result.status == "partial" and "--max-solves" in str(result)
+    assert result.groups[0].gives_way == ("n14",) and result.groups[0].share is None
+
+
+def test_infinite_counts():
+    loop = model_of([[[(1.0, 0, 0, 1, 1, 0)], [(1.0, 0, 0, 1, 0, 1)]]])
+    result = morl_norms.conflicts(problem_of(loop))
+    assert (result.conflicts, result.unkeepable) == ([["n1", "n2"]], ["n0"])
+    assert result.orders["n0 > n1 > n2"] == {"n0": np.inf, "n1": 0, "n2": np.inf}
+    assert (
+        "horizon" in str(result)
+        and json.loads(json.dumps(result.to_dict(), allow_nan=False))["alone"]["n0"] is None
+    )
+
+
+def junction(*norms):
+    """Drive on through a red light at which a siren sounds, or park before it."""
+    model = {
+        "state": [0, 0, 1, 1, 2, 2],
+        "action": [0, 1, 0, 1, 0, 1],
+        "next_state": [1, 3, 2, 2, 3, 3],
+        "probability": [1] * 6,
+        "reward": [0, 0, 0, 0, 5, 0],
+        "terminated": [False, True, False, False, True, True],
+        "start": [1, 0, 0, 0],
+        "labels": {"red": [0, 1, 0, 0], "siren": [0, 1, 0, 0], "green": [0, 0, 1, 0]},
+        "action_names": ["go", "stop"],
+    }
+    return morl_norms.conflicts(Problem(None, norms, 0.9, model=model))
+
+
+def test_an_outright_contradiction_is_found_though_ending_the_episode_avoids_it():
+    lights = Norm("lights", oblige="stop", when="red")
+    result = junction(Norm("make_way", oblige="go", when="siren"), lights)
+    assert result.conflicts == [] and result.groups[0].task == 0
+    assert 'give make_way the key overrides = ["lights"]' in " ".join(str(result).split())
+    mended = junction(Norm("make_way", oblige="go", when="siren", overrides=["lights"]), lights)
+    assert mended.contradictions == [] and mended.groups[0].task > 0
+    assert junction(Norm("drive", oblige="go", when="green"), lights).contradictions == []
+    same_rank = junction(
+        Norm("a", oblige="go", when="siren", rank=1), Norm("b", forbid="go", when="red", rank=1)
+    )
+    assert [(each.norm, each.overrides) for each in same_rank.contradictions] == [("a", "b")]
+
+
+def test_norms_that_only_the_map_sets_against_each_other_do_not_contradict():
+    assert morl_norms.conflicts(morl_norms.load("dilemma")).contradictions == []
+
+
+def routes(*risks):
+    """Routes with independent chances of breaking each of two norms."""
+    return problem_of(
+        model_of([[
+            [((a if x else 1 - a) * (b if y else 1 - b), END, 1, x, y) for x in (0, 1) for y in (0, 1)]
+            for a, b in risks
+        ]])
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("risk", [0.3, 0.01])
+def test_sampling_noise_is_no_conflict(risk):
+    equal = routes(*[(risk, risk)] * 4)
+    results = [morl_norms.conflicts(equal, steps=1000, seed=seed) for seed in range(10)]
+    assert [(result.status, result.conflicts, len(result.groups)) for result in results] == [
+        ("estimated", [], 1)
+    ] * 10
+    assert any("sampling noise" in note for result in results for note in result.notes)
+
+
+def test_a_real_conflict_is_found_from_samples():
+    result = morl_norms.conflicts(routes((0.1, 0.6), (0.1, 0.6), (0.6, 0.1)), steps=3000)
+    assert (result.status, result.conflicts) == ("estimated", [["n0", "n1"]])
+    assert [group.gives_way for group in result.groups] == [("n1",), ("n0",)]
+    assert str(result).startswith("Estimated")
