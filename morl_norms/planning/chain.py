@@ -2,7 +2,8 @@
 
 With one sign nothing cancels, so each entry is accurate relative to itself, however small, and zeros and
 infinities are exact. Components are solved with successors first: small ones by elimination, large ones by
-Gauss-Seidel sweeps and, where those are slow, by a sparse LU factorisation or BiCGSTAB.
+Gauss-Seidel sweeps and, where those are slow, by a sparse LU factorisation if the graph is thin and by a
+Krylov method if it is not.
 """
 
 from functools import cached_property
@@ -16,6 +17,18 @@ from morl_norms.planning.accuracy import SETTLED, UNDERFLOW, Undecided
 from morl_norms.planning.model import Floats, Indices, Model
 
 
+_LARGEST_FILLED = 10_000
+"""The largest component whose factors may fill in completely."""
+_TOO_LONG = "episodes last too long for their totals to be computed"
+
+
+def is_thin(first: Indices, successor: Indices) -> bool:
+    """Whether steps stay near each other in the numbering, as on a grid, so that factors stay sparse."""
+    sample = np.arange(0, len(successor), 1 + len(successor) // 2000, dtype=np.int32)
+    spans = np.abs(successor[sample] - np.searchsorted(first, sample, side="right"))
+    return float(np.quantile(spans * (successor[sample] >= 0), 0.6)) ** 3 < 3000 * len(successor)
+
+
 class Chain:
     """The Markov chain of a policy, over the states that it reaches from ``roots``."""
 
@@ -27,7 +40,7 @@ class Chain:
             self.states, low, high, model.successor, model.probability, self.discount
         )
 
-    def totals(self, income: Floats, guess: Floats | None = None, tolerance: float = SETTLED) -> Floats:
+    def totals(self, income: Floats, guess: Floats | None = None) -> Floats:
         """Solve for each column of ``income``, which has a row for each of ``states``."""
         income = np.array(income, order="C")
         total = np.zeros_like(income) if guess is None else np.array(guess, order="C")
@@ -38,7 +51,7 @@ class Chain:
             rows = slice(*self._bounds[component : component + 2])
             system = _LargeComponent(self._inside(rows), leak[rows])
             for k in range(income.shape[1]):
-                total[rows, k] = system.solve(income[rows, k].copy(), total[rows, k].copy(), tolerance)
+                total[rows, k] = system.solve(income[rows, k].copy(), total[rows, k].copy())
             component = chain_kernels.solve_components(*structure, income, leak, total, component + 1)
         return total
 
@@ -53,66 +66,70 @@ class Chain:
 
 
 class _LargeComponent:
-    def __init__(self, matrix: sparse.csr_array, leak: Floats) -> None:
-        self.matrix = matrix
-        self.diagonal = leak + matrix @ np.ones(len(leak))
-        self.slow = False
+    """The system ``x = income / diagonal + matrix·x`` of a component that is too large to eliminate densely."""
 
-    def solve(self, income: Floats, total: Floats, tolerance: float) -> Floats:
+    def __init__(self, matrix: sparse.csr_array, leak: Floats) -> None:
+        self.diagonal = leak + matrix @ np.ones(len(leak))
+        matrix.data /= np.repeat(self.diagonal, np.diff(matrix.indptr))
+        self.matrix = matrix
+        steps = matrix.indices - np.repeat(np.arange(len(leak)), np.diff(matrix.indptr))
+        self._ascends = bool(np.sign(steps) @ matrix.data > 0)
+        self._thin = is_thin(matrix.indptr, matrix.indices)
+        self._slow = False
+
+    def solve(self, income: Floats, total: Floats) -> Floats:
         if (most := income.max()) in (0.0, np.inf):
             return np.full(len(income), most)
+        income = income / self.diagonal
         total[~np.isfinite(total)] = 0.0
-        if not self.slow:
-            if self._sweep(income, total, tolerance, 16):
+        # Factorising a thin graph costs about as much as a thousand sweeps.
+        for _ in range(32):
+            if self._settles(income, total, 32 if self._thin else 12):
                 return total
-            # A factorisation of a thin graph costs about as much as this many sweeps.
-            if self._thin and self._sweep(income, total, tolerance, 400):
+            # A Krylov method needs each entry's rough size, so its sweeps go on until none is zero.
+            if self._slow if self._thin else total.all():
+                break
+        self._slow = True
+        for attempt in range(6):
+            if self._thin or not self._correct(income, total):
+                break
+            if self._settles(income, total, 4) or attempt == 5:
                 return total
-            self.slow = True
-        if not self._thin:
-            for _ in range(6):
-                if self._sweep(income, total, tolerance, 4):
-                    return total
-                if not self._correct(income, total):
-                    break
-            else:
-                return total
+        if not self._thin and len(total) > _LARGEST_FILLED:
+            raise Undecided(_TOO_LONG)
         total = self._factors.solve(income)
         return np.maximum(total + self._factors.solve(self._residual(income, total)), 0.0)
 
-    def _sweep(self, income: Floats, total: Floats, tolerance: float, sweeps: int) -> bool:
+    def _settles(self, income: Floats, total: Floats, sweeps: int) -> bool:
         rows = self.matrix.indptr, self.matrix.indices, self.matrix.data
-        return chain_kernels.gauss_seidel(*rows, self.diagonal, income, total, tolerance, sweeps)
+        chain_kernels.gauss_seidel(*rows, self._ascends, income, total, sweeps)
+        return bool((np.abs(self._residual(income, total)) <= SETTLED * total + UNDERFLOW).all())
 
     def _residual(self, income: Floats, total: Floats) -> Floats:
-        return income + self.matrix @ total - self.diagonal * total
+        return income + self.matrix @ total - total
 
     def _correct(self, income: Floats, total: Floats) -> bool:
-        """Add BiCGSTAB's correction, in units of each entry so that the small ones count as much."""
-        unit = total + UNDERFLOW
+        """Add a Krylov method's correction, in units of each entry so that the small ones count as much."""
+        residual = self._residual(income, total)
+        unit = total + np.abs(residual) + UNDERFLOW
         scaled = linalg.LinearOperator(
-            self.matrix.shape, lambda x: self.diagonal * x - self.matrix @ (unit * x) / unit, dtype=float
+            self.matrix.shape, lambda x: x - self.matrix @ (unit * x) / unit, dtype=float
         )
-        with np.errstate(all="ignore"):
-            residual = self._residual(income, total) / unit
-            length = np.linalg.norm(residual) + UNDERFLOW
-            step, failed = linalg.bicgstab(scaled, residual / length, rtol=1e-7, maxiter=500)
-        if failed or not np.isfinite(step).all():
-            return False
-        np.maximum(total + unit * step * length, 0.0, out=total)
-        return True
-
-    @cached_property
-    def _thin(self) -> bool:
-        """Whether steps stay near each other in the numbering, as on a grid, so that factors stay sparse."""
-        row = np.repeat(np.arange(len(self.diagonal)), np.diff(self.matrix.indptr))
-        return float(np.quantile(np.abs(self.matrix.indices - row), 0.6)) ** 3 < 3000 * self.matrix.nnz
+        length = np.linalg.norm(residual / unit) + UNDERFLOW
+        # BiCGSTAB is the quicker, but can break down.
+        for method, rounds in ((linalg.bicgstab, 150), (linalg.lgmres, 60)):
+            with np.errstate(all="ignore"):
+                step, failed = method(scaled, residual / unit / length, rtol=1e-7, maxiter=rounds)
+            if not failed and np.isfinite(step).all():
+                np.maximum(total + unit * step * length, 0.0, out=total)
+                return True
+        return False
 
     @cached_property
     def _factors(self) -> linalg.SuperLU:
-        system = (sparse.diags_array(self.diagonal) - self.matrix).tocsc()
+        system = (sparse.eye_array(len(self.diagonal)) - self.matrix).tocsc()
         try:
             # Pivots on the diagonal keep the signs of an M-matrix, and with them the small entries.
             return linalg.splu(system, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
         except RuntimeError as error:
-            raise Undecided("episodes last too long for their totals to be computed") from error
+            raise Undecided(_TOO_LONG) from error

@@ -4,8 +4,6 @@ import numpy as np
 from numba import njit
 from numpy import ndarray
 
-from morl_norms.planning.accuracy import UNDERFLOW
-
 LARGEST_DENSE = 160
 
 
@@ -113,28 +111,54 @@ def _eliminate(matrix: ndarray, leak: ndarray, income: ndarray, total: ndarray) 
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
+def unloop(
+    low: ndarray, high: ndarray, successor: ndarray, probability: ndarray, discount: float
+) -> tuple[ndarray, ndarray, ndarray, ndarray, bool]:
+    """The discounted matrix of the outcomes ``low[s]:high[s]``, with steps that stay put solved away.
+
+    Returns its compressed rows, the factor by which each row's income grows, and whether most steps ascend.
+    """
+    first = np.zeros(len(low) + 1, np.int32)
+    most = 0
+    for row in range(len(low)):
+        most += high[row] - low[row]
+    column, weight, factor = np.empty(most, np.int32), np.empty(most), np.ones(len(low))
+    entry, rise = 0, 0.0
+    for row in range(len(low)):
+        stays = 0.0
+        for outcome in range(low[row], high[row]):
+            stays += discount * probability[outcome] * (successor[outcome] == row)
+        if stays < 1.0:
+            factor[row] = 1.0 / (1.0 - stays)
+        for outcome in range(low[row], high[row]):
+            if successor[outcome] >= 0 and (successor[outcome] != row or stays >= 1.0):
+                column[entry], weight[entry] = (
+                    successor[outcome],
+                    discount * probability[outcome] * factor[row],
+                )
+                rise += weight[entry] if successor[outcome] > row else -weight[entry]
+                entry += 1
+        first[row + 1] = entry
+    return first, column, weight, factor, rise > 0.0
+
+
+@njit(cache=True, nogil=True)
 def gauss_seidel(
     first: ndarray,
     column: ndarray,
     weight: ndarray,
-    diagonal: ndarray,
+    ascends: bool,
     income: ndarray,
     total: ndarray,
-    tolerance: float,
     sweeps: int,
-) -> bool:
-    """Sweep to and fro over ``diagonal·x = income + matrix·x``, and say whether every entry has settled."""
-    size = len(total)
+) -> None:
+    """Sweep over ``x = income + matrix·x``, three times in four against the way that most steps go."""
+    size = len(income)
     for sweep in range(sweeps):
-        settled = True
+        downwards = ascends != (sweep % 4 == 3)
         for step in range(size):
-            row = np.uint32(size - 1 - step if sweep & 1 else step)
+            row = np.uint32(size - 1 - step if downwards else step)
             new = income[row]
             for entry in range(np.uint32(first[row]), np.uint32(first[row + np.uint32(1)])):
                 new += weight[entry] * total[np.uint32(column[entry])]
-            new /= diagonal[row]
-            settled &= abs(new - total[row]) <= tolerance * new + UNDERFLOW
             total[row] = new
-        if settled:
-            return True
-    return False

@@ -104,17 +104,19 @@ def sweep(
     policy: ndarray,
     tolerance: float,
     sweeps: int,
-) -> float:
-    """Improve values and policy in place, block by block, and return the largest relative change left.
+) -> tuple[float, float, int]:
+    """Improve values and policy in place, block by block.
 
     A block without cycles takes one pass. One with cycles is swept to and fro until it has settled.
+    Returns the last sweep's largest relative changes of a value and of a size, and how many choices changed.
     """
-    unsettled = 0.0
+    unsettled = resized = 0.0
+    switched = 0
     for block in range(len(cyclic)):
         low, high, looping = bounds[block], bounds[block + 1], cyclic[block]
-        change = 0.0
+        change = growth = 0.0
         for turn in range(sweeps):
-            change = 0.0
+            change = growth = 0.0
             for step in range(low, high):
                 state = uint32(order[uint32(low + high - 1 - step if turn & 1 else step)])
                 held = chosen = uint32(policy[state])
@@ -126,7 +128,7 @@ def sweep(
                     if choice == held:
                         kept = q
                     if q > best:
-                        best, chosen = q, choice
+                        best, chosen = q, uint32(choice)
                 # Switching for a rounding error's worth could go round in circles, or into an endless loop.
                 if looping and best - kept <= SETTLED * size[state]:
                     best, chosen = kept, held
@@ -137,8 +139,13 @@ def sweep(
                     moved = abs(best - value[state]) - UNDERFLOW
                     if moved > change * gross:
                         change = moved / (gross + UNDERFLOW)
+                    moved = abs(gross - size[state]) - UNDERFLOW
+                    if moved > growth * gross:
+                        growth = moved / (gross + UNDERFLOW)
+                    if chosen != held:
+                        switched += 1
                 value[state], size[state], policy[state] = best, gross, chosen
             if change <= tolerance:
                 break
-        unsettled = max(unsettled, change)
-    return unsettled
+        unsettled, resized = max(unsettled, change), max(resized, growth)
+    return unsettled, resized, switched

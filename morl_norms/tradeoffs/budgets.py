@@ -29,7 +29,7 @@ def with_budget(strict: Goal, at_most: Mapping[int, float]) -> Goal:
 
 
 def within_limits(goal: Goal, optimal: Mask) -> bool:
-    """Whether it is proven that every policy of ``optimal`` choices keeps the goal's limits, if it has any."""
+    """Whether every policy of ``optimal`` choices is proven to keep the goal's limits, if it has any."""
     if goal.limits is None:
         return True
     model = graph.restrict(goal.model, optimal, from_start=True).model
@@ -60,7 +60,7 @@ def weigh_up(goal: Goal, policies: Iterable[Indices]) -> tuple[Mask, float | Non
     rows = np.array(
         [[evaluate(goal.model, each, goal.discount).start[0], *goal.counts(each)] for each in policies]
     )
-    affordable = (rows[:, 1:] <= limits).all(axis=1)
+    affordable = np.array([(row[1:] <= limits).all() for row in rows])
     usable = rows[np.isfinite(rows).all(axis=1) & (rows[:, 1:][:, limits == 0] == 0).all(axis=1)]
     if not len(usable):
         return affordable, None

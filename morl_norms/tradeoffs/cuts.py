@@ -52,7 +52,8 @@ class Cuts:
         shortfall = (self.gain - self.extra @ weights) / largest + margin
         noise = 1e-14 * (np.abs(self.gain) + np.abs(self.extra) @ weights) / largest
         rows = np.flatnonzero(shortfall > noise)
-        seen, chosen = set(known._keys()), []
+        seen = set(known._keys())
+        chosen: list[int] = []
         rows = rows[np.argsort(-shortfall[rows], kind="stable")]
         for batch in np.array_split(rows, len(rows) // 256 + 1):
             for row, key in zip(batch, self[batch]._keys(), strict=True):

@@ -80,10 +80,11 @@ def _among(
 
     zero = np.zeros(goal.model.n_norms)
     origin = zero if origin is None else origin
-    threshold = None
+    threshold = nudged = None
     for target, proposal in _cheapest_first(candidates, 0.0, zero):
         if goal.weights_exist or _widest_safe(target, wanted) is not None:
             threshold = proposal.weights
+            nudged = None if goal.limits is None else _nudged(goal, proposal, wanted)
             break
         candidates.remove(target)
     if threshold is None:
@@ -93,6 +94,8 @@ def _among(
             raise Undecided("there are too many compliant policies to try them all")
         return Found(wanted, tried=prober.tried)
 
+    if nudged is not None:
+        return Found(wanted, nudged, goal.solve(nudged.weights).policy, threshold, exhaustive=exhaustive)
     winner = _cheapest_safe(candidates, wanted, origin)
     if winner is None and not goal.weights_exist:
         fitting = _round_down(max(_widest_safe(target, wanted) or 0.0 for target in candidates))
@@ -103,6 +106,18 @@ def _among(
         raise Undecided(_TOO_FINE)
     target, minimal = winner
     return Found(minimal.margin, minimal, target.policy, threshold, exhaustive=exhaustive)
+
+
+def _nudged(goal: Goal, threshold: Proposal, margin: float) -> Proposal | None:
+    """With one norm and a budget: the threshold plus the margin, if the budget holds on both sides of that.
+
+    Under chance the optimal policy can change many times within a margin, which is harmless within a budget.
+    """
+    weights = threshold.weights + margin
+    probes = (weights + side * margin for side in (0, -0.999, 1))
+    if len(weights) == 1 and all(check(goal, probe).safe for probe in probes):
+        return Proposal(weights, margin, threshold.binding)
+    return None
 
 
 def _cheapest_first(

@@ -17,6 +17,7 @@ from morl_norms.tradeoffs.safety import Breach
 
 MAX_FRONT_SOLVES = 3000
 MAX_FRONT_NORMS = 8
+_MAX_CHECKED = 300
 _CHUNK = 1 << 18
 
 
@@ -116,11 +117,12 @@ def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     part, discount = goal.compliance.part, goal.discount
     axes = np.eye(1 + goal.model.n_norms)
     counted = goal.compliance.least if goal.limits is None else goal.limits
-    violated = [] if goal.weights_exist else 1 + np.flatnonzero(counted)
-    varying = [int(norm) for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
+    violated = [] if goal.weights_exist else (1 + np.flatnonzero(counted)).tolist()
+    varying = [norm for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
     if not varying:
         return [Target(goal, goal.best_compliant, prober)], True
-    policies, complete = [], False
+    policies: list[Indices] = []
+    complete = False
     if len(varying) <= MAX_FRONT_NORMS:
         policies, complete = _front_policies(part.model, discount, [0, *varying])
     if not complete:
@@ -136,14 +138,16 @@ def _front_policies(model: Model, discount: float, objectives: list[int]) -> tup
     seen_from = model
     for _ in range(8):
         front = convex_front(seen_from, discount, objectives, MAX_FRONT_SOLVES)
-        hidden = _hidden_partings(model, discount, front.vertices) if front.complete else []
+        if not front.complete or len(front.vertices) > _MAX_CHECKED:
+            return [vertex.policy for vertex in front.vertices], False
+        hidden = _hidden_partings(model, discount, front.vertices)
         hidden = [state for state in hidden if seen_from.start[state] < 1]
         if not hidden:
             break
         start = seen_from.start.copy()
         start[hidden] = 1.0
         seen_from = replace(model, start=start)
-    return [vertex.policy for vertex in front.vertices], front.complete and not hidden
+    return [vertex.policy for vertex in front.vertices], not hidden
 
 
 def _hidden_partings(model: Model, discount: float, vertices: list[Vertex]) -> list[int]:

@@ -68,7 +68,7 @@ def test_order_tries_another_priority():
 
 def refused(done, *words):
     assert (done.exit_code, done.stdout) == (2, "")
-    assert done.stderr.count("Error:") == 1
+    assert sum(line.startswith("Error:") for line in done.stderr.splitlines()) == 1
     assert all(word in done.stderr for word in words), done.stderr
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from morl_norms.planning.chain import Chain
 from morl_norms.planning.evaluation import evaluate, violations
 from morl_norms.planning.model import END
 from morl_norms.planning.solver import solve
@@ -57,6 +58,17 @@ def test_values_equal_dense_policy_iteration(make, discount):
         assert (solution.error <= 1e-11 * solution.size + 1e-280).all()
     values, _ = evaluate(model, cold.policy, discount, model.states).at(model.states)
     np.testing.assert_allclose(values @ weights, truth, atol=1e-10 * np.abs(truth).max())
+
+
+def test_a_guess_of_zeros_does_not_derail_the_krylov_method():
+    # Too tangled to factorise, with an income so rare that most of a cold start stays zero for a while.
+    model = tangle(15_000)
+    chain = Chain(model, model.first_choice[:-1], 0.999, model.starts)
+    income = np.zeros((len(chain.states), 2))
+    income[:, 0], income[5, 1] = 1.0, 1.0
+    totals = chain.totals(income)
+    np.testing.assert_allclose(totals[:, 0], 1000, rtol=1e-11)
+    assert 1 < totals[5, 1] < 2
 
 
 def test_the_error_bound_covers_values_that_are_off():
