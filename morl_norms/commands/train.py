@@ -112,7 +112,7 @@ def train(
         evaluation=evaluation or sampled(problem, following(policy), EPISODES, seed),
         curve=curves.curve(problem, passed, penalties),
         experience=gathered if counterfactual else None,
-        evidence=estimated and replace(estimated, new_steps=passed[-1].steps - before).evidence,
+        evidence=replace(estimated, new_steps=passed[-1].steps - before).evidence if estimated else None,
         out=out,
     )
 

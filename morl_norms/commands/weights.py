@@ -26,8 +26,8 @@ def weights(
     """The smallest penalties under which every optimal agent complies.
 
     ``guarantee`` and ``margin`` replace the problem's own. With the ``method`` ``"learn"``, the default where
-    there is no model, the answer is estimated from at most ``steps`` new steps and any earlier ``experience``,
-    and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
+    there is no model, the answer is estimated from at most ``steps`` new steps and any earlier
+    ``experience``, and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
 
     >>> import morl_norms
     >>> morl_norms.weights(morl_norms.load("pacifist")).printed

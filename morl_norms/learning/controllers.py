@@ -33,7 +33,8 @@ class Controller:
             number = action.item() if getattr(action, "shape", None) in ((), (1,)) else action
             if not isinstance(number, int) or not space.start <= number < space.start + space.n:
                 raise InputError(
-                    f"the controller, at observation {in_words(observation)}: {action!r} is no action of {space}"
+                    f"the controller, at observation {in_words(observation)}: "
+                    f"{action!r} is no action of {space}"
                 )
             action = int(number)
         if self._answers is not None and self._answers.setdefault(

@@ -39,7 +39,7 @@ class Stage:
     def learned(self, problem: Problem, weights: Floats | None) -> tuple[Policy, Estimate | None]:
         if self.policy is not None:
             with suppress(TooLittle):
-                return self.policy, self.experience and estimate(problem, self.experience)
+                return self.policy, estimate(problem, self.experience) if self.experience else None
             return self.policy, None
         assert self.experience is not None
         estimated = estimate(problem, self.experience)
@@ -52,7 +52,7 @@ def widening(first: int) -> Iterator[int]:
 
 
 def stages(learner: Exploration | Online, stops: Iterable[int], last: int) -> tuple[list[Stage], str]:
-    """Learn up to ``last`` steps. Returns what it had at each of the ascending ``stops``, and why it ended."""
+    """Learn up to ``last`` steps. Returns what it had at the ascending ``stops``, and why it ended."""
 
     def stage(final: bool) -> Stage:
         if isinstance(learner, Exploration):
@@ -80,7 +80,7 @@ def judged(problem: Problem, policy: Policy, estimated: Estimate | None) -> Eval
     """The policy's value on the model or, failing that, on its own experience."""
     if has_exact_value(problem, policy):
         return on_product(problem, problem.product, policy)
-    return estimated and on_product(problem, estimated.product, policy)
+    return on_product(problem, estimated.product, policy) if estimated else None
 
 
 def curve(problem: Problem, passed: Sequence[Stage], weights: Floats | None) -> Curve:

@@ -44,7 +44,8 @@ def sampled(problem: Problem, act: Act, episodes: int, seed: int, longest: int |
             announce("Running episodes", episode, episodes)
             # Its own stream, so that these episodes are not the ones that were learned from.
             observation, info = env.reset(seed=None if episode else stream(seed, 0, 1))
-            rewards, terminated, truncated = [], False, False
+            rewards: list[Floats] = []
+            terminated = truncated = False
             while not (terminated or truncated or len(rewards) == longest):
                 action, known = act(env, observation, info)
                 observation, reward, terminated, truncated, info = env.step(action)

@@ -49,7 +49,8 @@ class Evidence:
 
     def __str__(self) -> str:
         new = "" if self.new_steps == self.steps else f" ({self.new_steps:,} of them new)"
-        text = f"Evidence: {self.steps:,} steps{new} in {self.episodes:,} episodes, over {self.states:,} states. "
+        text = f"Evidence: {self.steps:,} steps{new} in {self.episodes:,} episodes, "
+        text += f"over {self.states:,} states. "
         if self.untried:
             text += (
                 f"Of their {self.actions:,} actions, {self.untried:,} were never tried, so the result says "

@@ -13,7 +13,7 @@ from morl_norms.product.behaviour import behaviour
 from morl_norms.product.observations import key_of
 from morl_norms.product.planned import Product
 from morl_norms.product.table import holding
-from morl_norms.summary import Block, Result, Table, plain, shown
+from morl_norms.summary import Block, Cell, Result, Table, plain, shown
 
 Interval = tuple[float, float]
 Choose = Callable[[int, Indices], tuple[int, bool]]
@@ -44,7 +44,9 @@ class Evaluation(Result):
         values = {"task": self.task, **self.violations}
         names = {name: f"violations of {name}" for name in self.violations} | {"task": "task value"}
         bounds = self.intervals or {}
-        rows = [[names[name], value, *bounds.get(name, ())] for name, value in values.items()]
+        rows: list[list[Cell]] = [
+            [names[name], value, *bounds.get(name, ())] for name, value in values.items()
+        ]
         if self.episodes is None:
             source = (
                 "Evaluated exactly, on the model:" if self.exact else "Estimated from its own experience:"
@@ -57,7 +59,7 @@ class Evaluation(Result):
             blocks.append(
                 f"With a chance of {shown(1 - self.ends)} the episode never ends."
                 if self.episodes is None
-                else f"{1 - self.ends:.1%} of the episodes were truncated, and count only as far as they went."
+                else f"{1 - self.ends:.1%} of the episodes were truncated, and count as far as they went."
             )
         if self.unknown:
             where = "states that it reaches" if self.episodes is None else "steps"

@@ -127,7 +127,9 @@ class Experience:
         rows, n = np.flatnonzero(count), len(self.states)
         idle = np.flatnonzero(np.bincount(self.state, count, n) == 0)
         first = self.states.allowed[idle].argmax(axis=1)
-        terminated = ~self.states.allowed.any(axis=1)[self.next_state] | (False if ends is None else ends)
+        terminated = (self.states.allowed.sum(axis=1) == 0)[self.next_state] | (
+            False if ends is None else ends
+        )
 
         def padded(values: NDArray[Any], padding: Any) -> NDArray[Any]:
             return np.concatenate([values[rows], np.broadcast_to(padding, (len(idle), *values.shape[1:]))])

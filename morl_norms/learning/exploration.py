@@ -2,8 +2,8 @@
 
 First every action is tried once in every state, and a short random walk looks for what directed episodes
 miss. Then come rounds with quotas. All actions share a few thousand repeats, and those of the policies that
-matter get a hundred. If no action has had two outcomes, that is all. Otherwise the quota of the chancy actions,
-and of those that look like one, doubles until the estimate is precise.
+matter get a hundred. If no action has had two outcomes, that is all. Otherwise the quota of the chancy
+actions, and of those that look like one, doubles until the estimate is precise.
 """
 
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _PATIENCE = 20_000
 """A round ends after this many moves with no wanted try."""
 _FIRST_QUOTA, _LEAST_QUOTA = 8, 32
 _COUNT_ERROR, _TASK_ERROR = 0.01, 0.02
-"""The standard errors at which an estimate is precise: of a count or 1, whichever is more, and of the task."""
+"""The relative standard errors at which an estimate is precise. A count is taken to be at least 1."""
 _BATCH = 20_000
 
 
@@ -77,7 +77,7 @@ class Exploration:
             seen = tally.experience()
             open_to_us = seen.states.allowed & ~seen.out_of_reach[:, None]
             wanted = np.full(seen.tries.shape, -(-_REPEATS // max(open_to_us.sum(), 1)))
-            resets = _RESETS_PER_START * np.count_nonzero(seen.starts)
+            resets = _RESETS_PER_START * int(np.count_nonzero(seen.starts))
             suspect = _suspect(seen)
             try:
                 estimated = estimate(tally.problem, seen)
@@ -120,12 +120,8 @@ class Exploration:
                 np.std([evaluate(m, policy, problem.discount).start[0] for m in estimated.resampled])
             )
         least, tolerated = (violations(model, policy, measure) for policy in policies[:2])
-        if (
-            max(errors) > _TASK_ERROR * max(sizes)
-            or (tolerated > least + _COUNT_ERROR * np.maximum(least, 1)).any()
-        ):
-            return False
-        return True
+        close = (tolerated <= least + _COUNT_ERROR * np.maximum(least, 1)).all()
+        return bool(close and max(errors) <= _TASK_ERROR * max(sizes))
 
 
 def _policies(estimated: Estimate) -> list[Indices]:

@@ -5,11 +5,10 @@ along the way and backwards over each episode, and now and then planned anew fro
 every episode, and its one choice, ``RESET``, has the start states as its outcomes.
 """
 
-from numba import njit
 from numpy import ndarray
 
 from morl_norms.learning.experience import OUT_OF_REACH
-from morl_norms.learning.sampling import draw, uniform
+from morl_norms.learning.sampling import draw, in_place, uniform
 
 RESET, NOTHING_LEFT, NONE = 0, -1, -1
 # The columns of the tables of states, choices and outcomes. A choice's outcomes are a linked list.
@@ -27,7 +26,7 @@ _WORK_PER_STEP = 100
 _LONGEST_WANDER = 500
 
 
-@njit(cache=True, nogil=True)
+@in_place
 def note(
     states: ndarray, choices: ndarray, outcomes: ndarray, outcome: int, truncated: bool, times: int
 ) -> None:
@@ -40,7 +39,7 @@ def note(
     states[outcomes[outcome, TARGET], TRUNCATED if truncated else ENTERED] += times
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@in_place
 def _refresh(
     states: ndarray, choices: ndarray, outcomes: ndarray, promise: ndarray, run: ndarray, state: int
 ) -> int:
@@ -62,7 +61,7 @@ def _refresh(
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@in_place
 def plan(states: ndarray, choices: ndarray, outcomes: ndarray, promise: ndarray, run: ndarray) -> None:
     """Work out all promises anew. Starting from zero, a loop cannot keep up a promise that is spent."""
     n = run[STATES]
@@ -80,7 +79,7 @@ def plan(states: ndarray, choices: ndarray, outcomes: ndarray, promise: ndarray,
     run[OUTDATED], run[CREDIT] = 0, -sweeps * states[n - 1, STOP]
 
 
-@njit(cache=True, nogil=True)
+@in_place
 def advance(
     states: ndarray,
     choices: ndarray,
@@ -91,7 +90,7 @@ def advance(
     outcome: int,
     truncated: bool,
 ) -> int:
-    """Take in what a choice led to, and return the next choice, which may be ``RESET`` or ``NOTHING_LEFT``."""
+    """Take in what a choice led to, and return the next choice: maybe ``RESET`` or ``NOTHING_LEFT``."""
     made, state = outcomes[outcome, CHOICE], outcomes[outcome, TARGET]
     if choices[made, TRIES] < choices[made, WANTED] or truncated:
         run[OUTDATED] = 1
@@ -126,7 +125,7 @@ def advance(
     return choice
 
 
-@njit(cache=True, nogil=True)
+@in_place
 def simulate(
     states: ndarray,
     choices: ndarray,
@@ -148,7 +147,7 @@ def simulate(
         moves -= 1
 
 
-@njit(cache=True, nogil=True)
+@in_place
 def note_all(states: ndarray, choices: ndarray, outcomes: ndarray, log: ndarray) -> None:
     for entry in log:
         note(states, choices, outcomes, entry >> 1, entry & 1 == 1, 1)

@@ -40,7 +40,10 @@ class Online(ABC):
         self.settings = np.ones((2, width))
         self.settings[k.DISCOUNTS] = [discount] + [1.0 if undiscounted else discount] * (width - 1)
         self.settings[k.WEIGHTS, 1:] = 0.0 if weights is None else weights
-        self.status = np.array([seed, weights is None, 0, k.END, 0], np.int64)
+        self._ahead = self.limit if discount == 1 else 1 / (1 - discount)
+        self.status = np.array(
+            [seed, weights is None, 0, k.END, 0, 3 * min(self._ahead, self.limit)], np.int64
+        )
         self.states, self.choices, self.outcomes = np.zeros((3, 1, 3), np.int32)
         self.reward, self.q, self.value = np.zeros((3, 1, width))
 
@@ -59,8 +62,7 @@ class Online(ABC):
 
     def _hope(self, largest_reward: float) -> float:
         """A task value that no policy exceeds."""
-        discount = self.problem.discount
-        return max(largest_reward, 0.0) * (self.limit if discount == 1 else 1 / (1 - discount))
+        return max(largest_reward, 0.0) * self._ahead
 
     def close(self) -> None:  # noqa: B027
         """Let go of the environment, if there is one."""

@@ -6,16 +6,16 @@ There is one update, ``Q(s, a) += α (r + discounts · V(s') - Q(s, a))``, and t
 - lexicographic: each norm in turn keeps the actions within a tolerance of
   its best count, and ``V`` has those best counts and the best task value among the actions left.
 
-``α`` is 1 until an action has had two outcomes, and ``20 / (19 + tries)`` from then on. The tolerance is the
-standard error of a count, ``√(count / tries)``: nothing at 0 or without chance, and less with every try. An
-untried action has a hopeful task value and no violations, which draws the learner to it.
+``α`` is 1 until an action has had two outcomes, and then ``(H + 1) / (H + tries)``, where ``H`` is 3 times
+the steps that the discount looks ahead. The tolerance is the standard error of a count, ``√(count / tries)``:
+nothing at 0 or without chance, and less with every try. An untried action has a hopeful task value and no
+violations, which draws the learner to it.
 """
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
-from morl_norms.learning.sampling import draw, uniform
+from morl_norms.learning.sampling import draw, in_place, inlined, uniform
 
 # The columns of the tables of states, choices and outcomes. Outcomes that are the same step of the
 # environment under other monitor states form a ring by TWIN. State 0 is the end, and is worth nothing.
@@ -24,7 +24,7 @@ OWNER, TRIES, SEEN = range(3)
 CHOICE, TARGET, TWIN = range(3)
 # The rows of `settings`, and the entries of `run`.
 DISCOUNTS, WEIGHTS = range(2)
-GENERATOR, LEXICOGRAPHIC, CHANCE, STATE, AGE = range(5)
+GENERATOR, LEXICOGRAPHIC, CHANCE, STATE, AGE, FORESIGHT = range(6)
 END, UNTRIED, SEVERAL = 0, -1, -2
 
 TWINS = 16
@@ -32,7 +32,7 @@ TWINS = 16
 _EPSILON = 0.1
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@inlined
 def select(
     states: ndarray, choices: ndarray, q: ndarray, value: ndarray, settings: ndarray, run: ndarray, state: int
 ) -> None:
@@ -63,7 +63,7 @@ def select(
     states[state, GREEDY] = greedy
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@inlined
 def _learn(
     states: ndarray,
     choices: ndarray,
@@ -83,7 +83,8 @@ def _learn(
         if seen == UNTRIED:
             choices[choice, SEEN] = outcome
         elif seen != outcome:
-            choices[choice, SEEN], run[CHANCE], rate = SEVERAL, 1, 20.0 / (19.0 + choices[choice, TRIES])
+            choices[choice, SEEN], run[CHANCE] = SEVERAL, 1
+            rate = (run[FORESIGHT] + 1.0) / (run[FORESIGHT] + choices[choice, TRIES])
         for column in range(q.shape[1]):
             aim = reward[outcome, column] + settings[DISCOUNTS, column] * value[target, column]
             moved |= aim != q[choice, column]
@@ -95,7 +96,7 @@ def _learn(
             break
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _explore(states: ndarray, run: ndarray, state: int) -> int:
     luck = uniform(run)
     if luck >= _EPSILON:
@@ -103,7 +104,7 @@ def _explore(states: ndarray, run: ndarray, state: int) -> int:
     return states[state, FIRST] + int(luck / _EPSILON * (states[state, STOP] - states[state, FIRST]))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@in_place
 def learn_and_act(
     states: ndarray,
     choices: ndarray,
@@ -122,7 +123,7 @@ def learn_and_act(
     return _explore(states, run, state) - states[state, FIRST]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@in_place
 def simulate(
     states: ndarray,
     choices: ndarray,
@@ -151,7 +152,7 @@ def simulate(
     run[STATE], run[AGE] = state, age
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@in_place
 def select_all(
     states: ndarray, choices: ndarray, q: ndarray, value: ndarray, settings: ndarray, run: ndarray
 ) -> None:

@@ -174,7 +174,8 @@ class Recorder(Tally):
         k.note_all(self.states, self.choices, self.outcomes, entries)
         self.log = with_rows(self.log, logged + len(log))
         self.log[logged : logged + len(log)] = entries >> 1
-        self.run[[k.LOGGED, k.STEPS]] += len(log), np.count_nonzero(self.outcomes[entries >> 1, k.CHOICE])
+        self.run[k.LOGGED] += len(log)
+        self.run[k.STEPS] += np.count_nonzero(self.outcomes[entries >> 1, k.CHOICE])
 
     def _explore(self, moves: int) -> None:
         choice, advance, run, log = int(self.run[k.NEXT]), k.advance, self.run, self.log

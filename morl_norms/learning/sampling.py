@@ -4,13 +4,17 @@ import numpy as np
 from numba import njit
 from numpy import ndarray
 
+in_place = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+"""For kernels that make no array. Counting references to their arguments would take most of their time."""
+inlined = njit(nogil=True, inline="always")
+
 
 def stream(*entropy: int) -> int:
     """A seed of its own for each list of numbers."""
     return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def uniform(generator: ndarray) -> float:
     mixed = np.uint64(generator[0]) + np.uint64(0x9E3779B97F4A7C15)
     generator[0] = np.int64(mixed)
@@ -19,7 +23,7 @@ def uniform(generator: ndarray) -> float:
     return np.int64(mixed >> np.uint64(11)) * 2.0**-53
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def draw(cumulative: ndarray, low: int, stop: int, generator: ndarray) -> int:
     """One of the outcomes ``low:stop``, given their cumulative chances."""
     high = stop - 1

@@ -22,7 +22,8 @@ def check_actions(problem: Problem) -> None:
         with located(problem.path):
             raise InputError(
                 f"tabular learning needs Discrete actions, got {problem.env.action_space}. Wrap the "
-                "environment to offer a few of them, or train a deep learner on morl_norms.make(problem, weights)"
+                "environment to offer a few of them, or train a deep learner on "
+                "morl_norms.make(problem, weights)"
             )
 
 

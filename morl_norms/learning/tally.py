@@ -117,7 +117,7 @@ class Tally(ABC):
 class Simulation(Tally):
     """Draws steps from the problem's model, in compiled code. The learner sees only what was drawn.
 
-    The table's state ``s`` is ``1 + s`` here, and has a twin after all the others in which episodes terminate.
+    The table's state ``s`` is ``1 + s`` here, and has a twin, after all others, in which episodes terminate.
     """
 
     def __init__(self, problem: Problem, seed: int) -> None:

@@ -64,16 +64,25 @@ def _ties(estimate: Estimate, sigmas: float) -> Ties:
     for norm in range(model.n_norms):
         part = graph.restrict(model, ruled_out_by == COMPLIANT, from_start=False)
         kept, measure = np.zeros(model.n_choices, np.bool_), count_discount(estimate)
-        least = comply(part.model, measure, everywhere=True, order=[norm])
-        if np.isinf(least.least[norm]):
-            # Every policy violates for ever, so only a discounted count can still tell them apart.
-            least = comply(part.model, measure := discount, everywhere=True, order=[norm])
-        kept[part.choices[least.part.choices]] = True
-        kept |= ~model.any_choice(kept)[model.owner] & (ruled_out_by == COMPLIANT)
+        kept[part.choices] = _least(part.model, norm, measure, discount)
         if sigmas:
             kept |= _within_noise(estimate, kept, norm, measure, sigmas)
         ruled_out_by[~kept & (ruled_out_by == COMPLIANT)] = norm
     return Ties(model, discount, ruled_out_by)
+
+
+def _least(model: Model, norm: int, measure: float, discount: float) -> Mask:
+    """The choices with the least count in their state; discounted, where it would be infinite otherwise."""
+    if measure == 1 and not model.always_ends:
+        harmless = ~model.any_outcome((model.charges[:, norm] > 0)[model.charge])
+        finite, _ = graph.surely_arriving(model, model.any_choice(model.lasting(harmless)))
+        if not finite.all():
+            kept = _least(model, norm, discount, discount) & ~model.any_choice(finite)[model.owner]
+            if finite.any():
+                part = graph.restrict(model, finite, from_start=False)
+                kept[part.choices] = _least(part.model, norm, measure, discount)
+            return kept
+    return model.only(comply(model, measure, everywhere=True, order=[norm]).part.choices)
 
 
 def _within_noise(estimate: Estimate, best: Mask, norm: int, discount: float, sigmas: float) -> Mask:

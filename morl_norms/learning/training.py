@@ -19,7 +19,7 @@ class Training(Result):
     steps: int
     """The environment steps that the policy rests on, saved ones included."""
     stopped: str
-    """``finished`` if nothing was left to learn, ``budget``, ``interrupted``, or ``saved`` if it took no step."""
+    """``finished`` (nothing was left to learn), ``budget``, ``interrupted`` or ``saved`` (no new step)."""
     policy: Policy
     evaluation: Evaluation
     curve: Curve

@@ -39,16 +39,16 @@ class MayBeEstimated:
 
     @property
     def evidence(self) -> "Evidence | None":
-        return self.basis and self.basis.evidence
+        return self.basis.evidence if self.basis else None
 
     @property
     def experience(self) -> "Experience | None":
-        return self.basis and self.basis.estimate.experience
+        return self.basis.estimate.experience if self.basis else None
 
     @property
     def policy(self) -> "Policy | None":
-        return self.basis and self.basis.policy
+        return self.basis.policy if self.basis else None
 
     @property
     def fresh(self) -> "Evaluation | None":
-        return self.basis and self.basis.fresh
+        return self.basis.fresh if self.basis else None

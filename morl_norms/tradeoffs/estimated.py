@@ -44,7 +44,7 @@ def estimated_weights(estimated: Estimate, episodes: int | None, seed: int) -> W
     if result.margin > asked:
         note = f"The margin is {shown(asked)} plus {shown(result.margin - asked)} for the sampling error."
         result = replace(result, notes=(*result.notes, note))
-    return replace(result, basis=basis)
+    return replace(result, basis=basis, notes=(*result.notes, *_tolerated(result)))
 
 
 def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None, seed: int) -> Verdict:
@@ -62,7 +62,20 @@ def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None
         basis, doubt = _tried_out(estimated, goal, weights, episodes, seed)
     if doubt:
         return Verdict(None, False, result.guarantee, result.weights, basis=basis, notes=(doubt,))
-    return replace(result, basis=basis)
+    return replace(result, basis=basis, notes=(*result.notes, *(_tolerated(result) if result.safe else ())))
+
+
+def _tolerated(result: Weights | Verdict) -> list[str]:
+    """Say so where the agent complies only as far as the samples can tell."""
+    if result.guarantee != "fewest" or result.agent is None or result.fewest is None:
+        return []
+    gaps = {name: count - result.fewest[name] for name, count in result.agent.violations.items()}
+    return [
+        f"The agent has {shown(gap)} more violations of {name} than the fewest, which may be noise and "
+        "counts as a tie."
+        for name, gap in gaps.items()
+        if gap > 1e-9 * result.fewest[name]
+    ]
 
 
 def _tried_out(
@@ -74,7 +87,7 @@ def _tried_out(
     if episodes is None:
         episodes = EPISODES if estimated.new_steps else 0
     fresh = sampled(estimated.problem, following(policy), episodes, seed) if episodes else None
-    surprise = fresh and _surprise(estimated, choices, fresh)
+    surprise = _surprise(estimated, choices, fresh) if fresh else None
     doubt = surprise and (
         f"Fresh episodes contradict the experience: {surprise}. More steps may settle it, unless the "
         "observations, or the `state` function, hide something that matters."

@@ -65,10 +65,11 @@ class Weights(Result, MayBeEstimated):
 
     def summary(self) -> list[Block]:
         horizon = f", horizon {self.horizon}" if self.horizon else ""
-        setting = f"(guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}{horizon})"
+        setting = f"guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}"
         headline = {
             "guaranteed": f"Guaranteed: with these weights, {promise(self.guarantee)}",
-            "estimated": f"Estimated from samples, not guaranteed: with these weights, {promise(self.guarantee)}",
+            "estimated": "Estimated from samples, not guaranteed: with these weights, "
+            + promise(self.guarantee),
             "impossible": "Impossible: no weights meet this guarantee with this margin",
             "undecided": "Undecided: no weights could be proven safe",
         }[self.status]
@@ -76,7 +77,7 @@ class Weights(Result, MayBeEstimated):
             headline += ", as estimated from samples"
         basis = self.basis.summary() if self.basis else []
         return [
-            f"{headline} {setting}.",
+            f"{headline} ({setting}{horizon}).",
             *self._norms(),
             *self._reasons(),
             *self._costs(),
@@ -99,7 +100,8 @@ class Weights(Result, MayBeEstimated):
 
     def _reasons(self) -> list[Block]:
         return [
-            f"{name} = {weight}, because {self.reasons[name] or 'no weight is below the margin; nothing asks for more'}."
+            f"{name} = {weight}, because "
+            f"{self.reasons[name] or 'no weight is below the margin; nothing asks for more'}."
             for name, weight in (self.printed or {}).items()
         ]
 
@@ -171,6 +173,7 @@ def _remarks(agent: Behaviour, free: Behaviour) -> list[str]:
     remarks = [f"The compliant agent gives up: it {' and '.join(signs)}."] if signs else []
     for name, chance in agent.pending.items():
         remarks.append(
-            f"With a chance of {shown(chance)}, the duty of {name} stays pending for ever, never met or violated."
+            f"With a chance of {shown(chance)}, the duty of {name} stays pending for ever, "
+            "never met or violated."
         )
     return remarks

@@ -34,8 +34,8 @@ class Counterexample:
     def summary(self) -> list[Block]:
         return [
             f"{'After a slip, an' if self.after_slip else 'An'} optimal agent can choose "
-            f"{self.episode.steps[self.step].action} at step {self.step + 1}, which is worse for {self.norm} than "
-            f"{' or '.join(self.compliant_actions)}:",
+            f"{self.episode.steps[self.step].action} at step {self.step + 1}, "
+            f"which is worse for {self.norm} than {' or '.join(self.compliant_actions)}:",
             *self.episode.summary(self.step),
         ]
 
@@ -78,11 +78,11 @@ class Verdict(Result, MayBeEstimated):
         })  # fmt: skip
 
     def summary(self) -> list[Block]:
+        obstacle = "rounding error is too large" if self.exact else "the samples do not suffice"
         headline = {
             True: f"Safe: with these weights, {promise(self.guarantee)}",
             False: "Unsafe: these weights do not make every optimal agent comply",
-            None: f"Undecided: {'rounding error is too large' if self.exact else 'the samples do not suffice'} to tell "
-            "whether these weights are safe",
+            None: f"Undecided: {obstacle} to tell whether these weights are safe",
         }[self.safe]
         blocks: list[Block] = [
             f"{headline} (guarantee {self.guarantee}{'' if self.exact else '; estimated from samples'})."
@@ -137,7 +137,7 @@ def _counterexample(goal: Goal, product: Product, breach: Breach) -> Counterexam
     # The choice is worse for this norm, so unless a higher one suffers instead, a violation of it follows.
     norms = [slice(breach.norm, breach.norm + 1), slice(breach.norm)]
     ways = (
-        way_to(model, breach.policy, state, model.charges[:, some].any(axis=1)[model.charge])
+        way_to(model, breach.policy, state, (model.charges[:, some].sum(axis=1) > 0)[model.charge])
         for some in norms
     )
     onward = next(filter(None, ways), [int(model.first_outcome[breach.choice])])
