@@ -1,7 +1,10 @@
 from .commands.conflicts import conflicts as conflicts
 from .commands.evaluate import evaluate as evaluate
 from .commands.examples import examples as examples
+from .commands.monitor import monitor as monitor
 from .commands.pareto import pareto as pareto
+from .commands.report import report as report
+from .commands.sweep import sweep as sweep
 from .commands.train import train as train
 from .commands.weights import verify as verify
 from .commands.weights import weights as weights
