@@ -49,8 +49,10 @@ def hidden_state(recorder: Recorder) -> str | None:
         return None
     # Whole stretches from both ends, since early and late exploration take different ways.
     rows = rows if len(rows) <= _LATEST else np.append(rows[: _LATEST // 2], rows[-_LATEST // 2 :])
-    signs = []
-    for words, circumstance in zip(_CIRCUMSTANCES, _circumstances(log, made), strict=True):
+    circumstances, signs = _circumstances(log, made), []
+    if clock := _clock(recorder, log, made, circumstances[1]):
+        return f"every episode that gets to step {clock} terminates there, whatever its state"
+    for words, circumstance in zip(_CIRCUMSTANCES, circumstances, strict=True):
         order = rows[np.lexsort((circumstance[rows], made[rows]))]
         first, second = order[:-1], order[1:]
         paired = (made[first] == made[second]) & (circumstance[first] == circumstance[second])
@@ -69,6 +71,17 @@ def hidden_state(recorder: Recorder) -> str | None:
         f"what follows action {names[action] if names else action} in state "
         f"{in_words(recorder.described[owner][0])} depends on {words}"
     )
+
+
+def _clock(recorder: Recorder, log: ndarray, made: ndarray, age: ndarray) -> int | None:
+    """The last step that episodes got to, if they all terminated there against great odds."""
+    last = np.flatnonzero((age == age[made != k.RESET].max()) & (made != k.RESET))
+    states = recorder.states[recorder.outcomes[:, k.TARGET]]
+    ended = (states[:, k.FIRST] == states[:, k.STOP])[log]
+    if not ended[last].all():
+        return None
+    chances = np.bincount(made, ended)[made[last]] / np.bincount(made)[made[last]]
+    return int(age[last[0]]) if np.log(chances).sum() < -(_SIGMAS**2) / 2 else None
 
 
 def _sigmas(excess: Any, variance: Any) -> Any:

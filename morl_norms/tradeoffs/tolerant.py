@@ -79,13 +79,12 @@ def search_with_noise(goal: Goal, margin: float | None, origin: Floats | None = 
                 if (found := search(some_goal, None)).minimal is not None:
                     anchors.append(found.minimal.weights)
                     break
-    tries = [(_covering(goal, anchor, asked, zero), anchor) for anchor in anchors]
-    met = [(proposal.weights.sum(), anchor) for proposal, anchor in tries if proposal is not None]
+    met = [each.weights for anchor in anchors if (each := _covering(goal, anchor, asked, zero)) is not None]
     if not met:
         if (found := search(goal, margin, origin)).minimal is not None:
             raise Undecided(_TOO_NOISY)
         return found
-    anchor = min(met, key=lambda pair: pair[0])[1]
+    anchor = min(met, key=np.sum)
 
     thresholds = []
     for number, other in enumerate([goal, *goal.resampled()]):
