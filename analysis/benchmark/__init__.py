@@ -1,0 +1,1 @@
+"""The benchmark suite: every feature beside its fastest peer, in one run. See docs/benchmarks.md."""

@@ -1,0 +1,130 @@
+"""Solves, fronts and minimal weights, beside QuantEcon, mdpsolver, Storm and LinearSupport."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linprog
+
+import morl_norms
+from analysis.benchmark import families, peers
+from analysis.benchmark.measuring import measure, race, race_heading
+from morl_norms.planning.front import convex_front
+from morl_norms.planning.solver import solve
+
+
+def _solving(family, who, warm):
+    problem = families.problem(*family)
+    model, discount, weights = problem.product.model, problem.discount, np.full(len(problem.objectives), 3.0)
+    near = solve(model, np.append(1.0, 1.03 * weights), discount)
+    if who == "ours":
+        return lambda: solve(model, np.append(1.0, weights), discount, near if warm else None).start_value
+    peer, *options = who
+    return getattr(peers, peer)(
+        model, discount, weights, np.abs(near.value).max(), near.value if warm else None, *options
+    )
+
+
+def solves(quick):
+    contenders = {
+        "QuantEcon": ("quantecon", "modified_policy_iteration"),
+        "mdpsolver": ("mdpsolver",),
+        "Storm": ("storm",),
+    }
+    acyclic = [("merchant", 10, 0.9, 2), ("merchant", 16, 0.99, 2, 9)]
+    cyclic = [
+        ("grid", 500, 0.9, 1),
+        ("grid", 500, 0.99, 1),
+        ("grid", 500, 0.999, 1),
+        ("sparse", 260_000, 0.99, 1),
+    ]
+    for title, inputs, warm, target in (
+        ("One solve, no cycles", acyclic, False, 20),
+        ("One solve with cycles, cold", cyclic, False, 2),
+        ("One solve with cycles, from a weight 3% away", cyclic[1::2], True, 5),
+    ):
+        race_heading(title)
+        for family in [(inputs[0][0], 12, 0.9, 1)] if quick else inputs:
+            others = {
+                name: measure(_solving, family, who, warm, patience=20) for name, who in contenders.items()
+            }
+            ours = measure(_solving, family, "ours", warm)
+            race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-7 * abs(a))
+
+
+def _fronting(family, who):
+    problem = families.problem(*family)
+    model, discount = problem.product.model, problem.discount
+    if who != "ours":
+        return getattr(peers, who)(model, discount)
+
+    def job():
+        front = convex_front(replace(model), discount, range(1 + model.n_norms), 10**6)
+        return np.array([vertex.value for vertex in front.vertices])
+
+    job()
+    return job
+
+
+def _same_front(ours, theirs):
+    """Whether both give the same optimum for many weights, to the peers' precision."""
+    weights = np.random.default_rng(0).dirichlet(np.ones(ours.shape[1]), 1000)
+    gap = (weights @ ours.T).max(axis=1) - (weights @ theirs.T).max(axis=1)
+    return np.abs(gap).max() <= 1e-3 * max(np.abs(ours).max(), 1)
+
+
+def fronts(quick):
+    race_heading("The convex front")
+    inputs = [("example", "pacifist"), ("merchant", 10, 0.9, 2), ("merchant", 14, 0.95, 3, 8)]
+    inputs += [("example", "lake"), ("grid", 12, 0.95, 1), ("grid", 40, 0.99, 1), ("sparse", 300, 0.9, 1)]
+    for family in inputs[:1] if quick else inputs:
+        others = {"Storm": measure(_fronting, family, "storm_front")}
+        others["LinearSupport"] = measure(_fronting, family, "linear_support", patience=20)
+        target = 10 if families.problem(*family).product.model.acyclic else 2
+        race(families.label(family), measure(_fronting, family, "ours"), others, target, _same_front)
+
+
+def _weighing(family, who):
+    """Under the discounted guarantee, which is the only one that a front can answer."""
+    problem = families.problem(*family).replace(guarantee="discounted")
+    model = problem.product.model
+    if who == "ours":
+
+        def ours():
+            vars(problem)["product"] = replace(problem.product, model=replace(model))  # nothing stays cached
+            return np.append(1.0, list(morl_norms.weights(problem).threshold.values()))
+
+        ours()
+        return ours
+    front = peers.storm_front(model, problem.discount)
+
+    def theirs():
+        points = front()
+        leads = points - max(points, key=lambda point: (*point[1:].round(5), point[0]))
+        linprog(np.ones(model.n_norms), leads[:, 1:], -leads[:, 0])
+        return points
+
+    return theirs
+
+
+def _ties_on_the_front(threshold, points):
+    """Whether Storm's compliant vertex is optimal at our threshold.
+
+    Its own threshold is no test: a front known to 10⁻⁴ misses the temptations far from the start.
+    """
+    compliant = max(points, key=lambda point: (*point[1:].round(5), point[0]))
+    return (points @ threshold).max() - compliant @ threshold <= 1e-3 * np.abs(points * threshold).max()
+
+
+def weights(quick):
+    race_heading("Minimal weights, against Storm's front followed by a linear program")
+    inputs = [
+        ("example", "pacifist"),
+        ("example", "dilemma"),
+        ("merchant", 10, 0.9, 2),
+        ("merchant", 14, 0.95, 4, 8),
+    ]
+    inputs += [("grid", 12, 0.95, 2), ("grid", 60, 0.99, 2), ("sparse", 2000, 0.9, 3)]
+    for family in inputs[:1] if quick else inputs:
+        ours, storm = (measure(_weighing, family, who) for who in ("ours", "storm"))
+        target = 20 if families.problem(*family).product.model.acyclic else 5
+        race(families.label(family), ours, {"Storm": storm}, target, _ties_on_the_front)
