@@ -4,13 +4,18 @@ python analysis/learning_claims.py [--seeds 20] [EXAMPLE ...]
 """
 
 import argparse
+from collections import Counter
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 
 import morl_norms
 from morl_norms_envs import examples
+
+DEEP = ("minigrid", "highway", "railway")
+"""The examples that no table holds."""
 
 
 class Opaque(gym.Wrapper):
@@ -21,22 +26,51 @@ class Opaque(gym.Wrapper):
 
 
 def without_model(problem):
-    hidden = problem.replace(env=Opaque(problem.base.new_env()))
+    hidden = problem.replace(env=Opaque(problem.base.new_env()), model=None)
     assert not hidden.has_model
     return hidden
 
 
+def enumerated(problem):
+    """A model of resource-gathering or deep-sea-treasure, to judge by: it sets their state and their luck."""
+    env = problem.base.new_env().unwrapped
+    seen, rows = [tuple(env.reset()[0].tolist())], []
+    going = [seen[0]]
+    for state in going:
+        for action in range(env.action_space.n):
+            outcomes = Counter()
+            for luck, chance in ((0.0, 0.1), (0.5, 0.9)):  # an enemy kills one time in ten
+                env.np_random = SimpleNamespace(random=lambda luck=luck: luck)
+                env.current_pos = env.current_state = np.array(state[:2], np.int32)
+                env.has_gold, env.has_gem = state[2:] or (0, 0)
+                after, reward, terminated, _, _ = env.step(action)
+                outcomes[tuple(after.tolist()), tuple(reward), terminated] += chance
+            for (after, reward, terminated), chance in outcomes.items():
+                seen += [after] * (after not in seen)
+                going += [after] * (after not in going and not terminated)
+                rows.append((seen.index(state), action, seen.index(after), chance, reward, terminated))
+    columns = ("state", "action", "next_state", "probability", "reward", "terminated")
+    table = dict(zip(columns, zip(*rows, strict=True), strict=True))
+    return problem.replace(model=table | {"start": np.eye(len(seen))[0], "observations": np.array(seen)})
+
+
 @dataclass(frozen=True)
 class Case:
+    given: morl_norms.Problem
     problem: morl_norms.Problem
     exact: object
     chancy: bool
 
     @classmethod
     def of(cls, name):
-        problem = morl_norms.load(name)
+        given = morl_norms.load(name)
+        problem = given if given.has_model else enumerated(given)
         model = problem.product.model
-        return cls(problem, morl_norms.weights(problem), len(model.successor) > model.n_choices)
+        return cls(given, problem, morl_norms.weights(problem), len(model.successor) > model.n_choices)
+
+    def trained(self, seed, **keywords):
+        policy = morl_norms.train(self.given, seed=seed, checkpoints=(), **keywords).policy
+        return morl_norms.evaluate(self.problem, policy)
 
     def reached(self, result, best_task):
         """The fewest violations and 99% of the best task value; under chance, violations within 0.02."""
@@ -45,23 +79,21 @@ class Case:
         return fewest and (self.chancy or abs(result.task - best_task) <= 0.01 * abs(best_task))
 
     def lexicographic(self, seed):
-        trained = morl_norms.train(self.problem, seed=seed, checkpoints=())
+        trained = self.trained(seed)
         return self.reached(trained, self.exact.best_compliant.task)
 
     def scalarised(self, seed):
         if self.exact.weights is None:
             return None
         margin = (max(self.exact.threshold.values()) / 4 or None) if self.chancy else None
-        trained = morl_norms.train(
-            self.problem, learner="scalarised", margin=margin, seed=seed, checkpoints=()
-        )
+        trained = self.trained(seed, learner="scalarised", margin=margin)
         return self.reached(trained, self.exact.task)
 
     def violates_below_threshold(self, seed):
         [(name, threshold), *others] = self.exact.threshold.items()
         if others or not threshold or self.exact.weights is None:
             return None
-        trained = morl_norms.train(self.problem, weights=[0.9 * threshold], seed=seed, checkpoints=())
+        trained = self.trained(seed, weights=[0.9 * threshold])
         return trained.violations[name] > self.exact.fewest[name] + 1e-9
 
     def without_a_model(self, seed):
@@ -99,8 +131,7 @@ def main():
     header += ["weights", "sum ÷ exact", "live steps"]
     print("|", " | ".join(header), "|\n|", " | ".join(["---"] * len(header)), "|")
     for name in given.examples:
-        problem = morl_norms.load(name)
-        if problem.has_model and problem.objectives:
+        if name not in DEEP:
             print("|", " | ".join(row(name, range(given.seeds))), "|", flush=True)
 
 

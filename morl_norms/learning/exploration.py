@@ -33,7 +33,7 @@ _RESETS_PER_START = 20
 _PATIENCE = 20_000
 """A round ends after this many moves with no wanted try."""
 _FIRST_QUOTA, _LEAST_QUOTA = 8, 32
-_COUNT_ERROR, _TASK_ERROR = 0.01, 0.02
+_COUNT_ERROR, _TASK_ERROR, _COST_ERROR = 0.01, 0.02, 0.1
 """The relative standard errors at which an estimate is precise. A count is taken to be at least 1."""
 _BATCH = 20_000
 
@@ -88,7 +88,7 @@ class Exploration:
             wanted[used] = np.maximum(wanted[used], _REHEARSALS)
             wanted[suspect] = np.maximum(wanted, quota * np.where(used, 8, 1))[suspect]
             if suspect.any():
-                if quota > _LEAST_QUOTA and (self._misled() or self._settled(estimated, policies)):
+                if quota > _LEAST_QUOTA and (self._misled() or _precise(estimated, policies)):
                     return
                 quota *= 2
             elif (seen.tries >= wanted)[open_to_us].all() and seen.episodes >= resets:
@@ -103,25 +103,24 @@ class Exploration:
     def _misled(self) -> bool:
         return self.tally.problem.state is None and self.experience().hidden is not None
 
-    def _settled(self, estimated: Estimate, policies: list[Indices]) -> bool:
-        model, problem = estimated.product.model, estimated.problem
-        if not estimated.resampled:
-            return True
-        measure, sizes, errors = count_discount(estimated), [], []
-        for policy in policies:
-            counts = violations(model, policy, measure)
-            if (estimated.noise(policy, None, measure) > SIGMAS * _COUNT_ERROR * np.maximum(counts, 1)).any():
-                return False
-            sizes.append(
-                model.start[model.starts]
-                @ evaluate(model, policy, problem.discount).at(model.starts)[1][:, 0]
-            )
-            errors.append(
-                np.std([evaluate(m, policy, problem.discount).start[0] for m in estimated.resampled])
-            )
-        least, tolerated = (violations(model, policy, measure) for policy in policies[:2])
-        close = (tolerated <= least + _COUNT_ERROR * np.maximum(least, 1)).all()
-        return bool(close and max(errors) <= _TASK_ERROR * max(sizes))
+
+def _precise(estimated: Estimate, policies: list[Indices]) -> bool:
+    """Whether the values of ``_policies`` are known well, and with them what compliance costs."""
+    if not estimated.resampled:
+        return True
+    model, discount, measure = estimated.product.model, estimated.problem.discount, count_discount(estimated)
+    counts = [violations(model, policy, measure) for policy in policies]
+    bounds = _COUNT_ERROR * np.maximum(counts, 1)
+    errors = np.array([estimated.noise(policy, None, measure) for policy in policies]) / SIGMAS
+    if (errors > bounds).any() or (counts[1] > counts[0] + bounds[0]).any():
+        return False
+    tasks = np.array([[evaluate(m, p, discount).start[0] for p in policies] for m in estimated.resampled])
+    sizes = (evaluate(model, policy, discount).at(model.starts)[1][:, 0] for policy in policies)
+    size, cost = max(model.start[model.starts] @ each for each in sizes), tasks[:, 2] - tasks[:, 1]
+    return bool(
+        tasks.std(axis=0).max() <= _TASK_ERROR * size
+        and cost.std() <= _COST_ERROR * max(cost.mean(), _TASK_ERROR * size)
+    )
 
 
 def _policies(estimated: Estimate) -> list[Indices]:

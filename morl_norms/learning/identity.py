@@ -57,7 +57,8 @@ def environment(problem: Problem) -> str:
     spec = env.unwrapped.spec
     arguments = {key: value for key, value in (spec.kwargs if spec else {}).items() if key != "render_mode"}
     spaces = repr(env.observation_space), repr(env.action_space)
-    return _digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, problem.model)
+    table = problem.model if problem.base.given is None else None
+    return _digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
 
 
 def atoms(problem: Problem) -> str:

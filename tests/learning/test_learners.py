@@ -48,7 +48,8 @@ def test_the_scalarised_learner_holds_the_vector_of_one_policy(kind):
     # A maximum for each objective would give the start the value (9, 0), which no policy has.
     table = table_from_outcomes(
         state=[0, 1, 1], action=[0, 0, 1], next_state=[1, 2, 2], probability=[1, 1, 1], reward=[0, 10, 4],
-        terminated=[False, True, True], start=[1, 0, 0], action_names=["grab", "wait"], events={"theft": [0, 1, 0]},
+        terminated=[False, True, True], start=[1, 0, 0], action_names=["grab", "wait"],
+        events={"theft": [0, 1, 0]},
     )  # fmt: skip
     problem = Problem(norms=[Norm("honest", forbid="theft")], discount=0.9, model=table)
     for weight, value in ((5.0, [9.0, -0.9]), (7.0, [3.6, 0.0])):
