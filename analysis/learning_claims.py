@@ -68,8 +68,9 @@ class Case:
         model = problem.product.model
         return cls(given, problem, morl_norms.weights(problem), len(model.successor) > model.n_choices)
 
-    def trained(self, seed, **keywords):
-        policy = morl_norms.train(self.given, seed=seed, checkpoints=(), **keywords).policy
+    def trained(self, experience, **keywords):
+        """Exploration does not depend on the learner, so this is what ``train`` gives with the same seed."""
+        policy = morl_norms.train(self.given, experience=experience, **keywords).policy
         return morl_norms.evaluate(self.problem, policy)
 
     def reached(self, result, best_task):
@@ -78,45 +79,53 @@ class Case:
         fewest = all(abs(result.violations[name] - n) <= slack for name, n in self.exact.fewest.items())
         return fewest and (self.chancy or abs(result.task - best_task) <= 0.01 * abs(best_task))
 
-    def lexicographic(self, seed):
-        trained = self.trained(seed)
+    def lexicographic(self, experience):
+        trained = self.trained(experience)
         return self.reached(trained, self.exact.best_compliant.task)
 
-    def scalarised(self, seed):
+    def scalarised(self, experience):
         if self.exact.weights is None:
             return None
         margin = (max(self.exact.threshold.values()) / 4 or None) if self.chancy else None
-        trained = self.trained(seed, learner="scalarised", margin=margin)
+        trained = self.trained(experience, learner="scalarised", margin=margin)
         return self.reached(trained, self.exact.task)
 
-    def violates_below_threshold(self, seed):
+    def violates_below_threshold(self, experience):
         [(name, threshold), *others] = self.exact.threshold.items()
         if others or not threshold or self.exact.weights is None:
             return None
-        trained = self.trained(seed, weights=[0.9 * threshold])
+        trained = self.trained(experience, weights=[0.9 * threshold])
         return trained.violations[name] > self.exact.fewest[name] + 1e-9
 
-    def without_a_model(self, seed):
-        """Whether the weights and the live lexicographic learner are right, the sums' ratio, the steps."""
-        hidden = without_model(self.problem)
-        found = morl_norms.weights(hidden, seed=seed)
-        policy = morl_norms.train(hidden, experience=found.experience).policy
-        learned = self.reached(morl_norms.evaluate(self.problem, policy), self.exact.best_compliant.task)
+    def right(self, found):
+        """Within 1% of the exact weights; under chance, safe and at most twice their sum."""
         if self.exact.weights is None or found.weights is None:
-            return None if self.exact.weights is None else False, learned, np.nan, found.evidence.steps
-        ours, exact = (np.array(list(result.weights.values())) for result in (found, self.exact))
+            return None if self.exact.weights is None else False
         if self.chancy:
-            right = morl_norms.verify(self.problem, ours).safe and ours.sum() <= 2 * exact.sum()
-        else:
-            right = np.allclose(ours, exact, rtol=0.01, atol=0)
-        return bool(right), learned, ours.sum() / exact.sum(), found.evidence.steps
+            return bool(morl_norms.verify(self.problem, found.weights).safe and self.ratio(found) <= 2)
+        return all(
+            abs(found.weights[name] / weight - 1) <= 0.01 for name, weight in self.exact.weights.items()
+        )
+
+    def ratio(self, found):
+        if self.exact.weights is None or found.weights is None:
+            return np.nan
+        return sum(found.weights.values()) / sum(self.exact.weights.values())
+
+    def run(self, seed):
+        found = morl_norms.weights(without_model(self.problem), seed=seed)
+        live = usual = found.experience
+        if self.given.has_model:
+            usual = morl_norms.train(self.given, seed=seed, checkpoints=()).experience
+        passes = [
+            check(usual) for check in (self.lexicographic, self.scalarised, self.violates_below_threshold)
+        ]
+        return *passes, self.lexicographic(live), self.right(found), self.ratio(found), live.steps
 
 
 def row(name, seeds):
     case = Case.of(name)
-    right, live, ratios, steps = zip(*map(case.without_a_model, seeds), strict=True)
-    checks = case.lexicographic, case.scalarised, case.violates_below_threshold
-    passes = [*([check(seed) for seed in seeds] for check in checks), live, right]
+    *passes, ratios, steps = zip(*map(case.run, seeds), strict=True)
     counts = ["-" if None in column else str(sum(column)) for column in passes]
     spread = "-" if np.isnan(ratios).all() else f"{np.nanmin(ratios):.2f} to {np.nanmax(ratios):.2f}"
     return [name, "yes" if case.chancy else "no", *counts, spread, f"{np.median(steps):,.0f}"]

@@ -30,19 +30,19 @@ _WANDER = 2_000
 _REPEATS = 4_000
 _REHEARSALS = 100
 _RESETS_PER_START = 20
-_PATIENCE = 20_000
-"""A round ends after this many moves with no wanted try."""
+_FIRST_PATIENCE, _PATIENCE = 3_000, 20_000
+"""A round ends after this many moves with no wanted try. At first, the way there may rest on a lucky try."""
 _FIRST_QUOTA, _LEAST_QUOTA = 8, 32
 _COUNT_ERROR, _TASK_ERROR, _COST_ERROR = 0.01, 0.02, 0.1
 """The relative standard errors at which an estimate is precise. A count is taken to be at least 1."""
-_BATCH = 20_000
+_BATCH = 2_000
 
 
 class Exploration:
     def __init__(self, tally: Tally, hidden: str | None = None) -> None:
         """``hidden`` is a sign of hidden state that is known already."""
         self.tally, self._hidden = tally, hidden
-        self._rounds, self._round_ends = self._quotas(), np.inf
+        self._rounds, self._round_ends, self._patience = self._quotas(), np.inf, _FIRST_PATIENCE
         self.finished = False
         """Whether nothing is left to learn."""
         k.plan(*tally.tables)
@@ -60,7 +60,11 @@ class Exploration:
         while tally.steps < until and not self.finished:
             announce("Exploring", tally.steps)
             tally.explore(min(_BATCH, until - tally.steps))
-            if run[k.NEXT] == k.NOTHING_LEFT or run[k.IDLE] > _PATIENCE or tally.steps >= self._round_ends:
+            if (
+                run[k.NEXT] == k.NOTHING_LEFT
+                or run[k.IDLE] > self._patience
+                or tally.steps >= self._round_ends
+            ):
                 self.finished = next(self._rounds, None) is None
 
     def experience(self) -> Experience:
@@ -95,7 +99,7 @@ class Exploration:
                 return
             before = tally.steps
             tally.want(wanted, resets)
-            self._round_ends = 2 * before + 10 * _PATIENCE
+            self._round_ends, self._patience = 2 * (before + _PATIENCE), _PATIENCE
             yield True
             if not suspect.any() and (tally.run[k.IDLE] > _PATIENCE or tally.steps == before):
                 return

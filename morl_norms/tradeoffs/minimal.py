@@ -75,6 +75,8 @@ class Weights(Result, MayBeEstimated):
         }[self.status]
         if self.basis and self.status == "impossible":
             headline += ", as estimated from samples"
+        if self.evidence and self.evidence.untried and self.weights:
+            headline += ", among the actions that were tried"
         basis = self.basis.summary() if self.basis else []
         return [
             f"{headline} ({setting}{horizon}).",

@@ -84,6 +84,8 @@ class Verdict(Result, MayBeEstimated):
             False: "Unsafe: these weights do not make every optimal agent comply",
             None: f"Undecided: {obstacle} to tell whether these weights are safe",
         }[self.safe]
+        if self.evidence and self.evidence.untried and self.safe is not None:
+            headline += ", among the actions that were tried"
         blocks: list[Block] = [
             f"{headline} (guarantee {self.guarantee}{'' if self.exact else '; estimated from samples'})."
         ]
