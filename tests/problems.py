@@ -7,7 +7,14 @@ import numpy as np
 from morl_norms import Norm, Problem
 from morl_norms.planning.model import END
 from morl_norms.product import table_from_outcomes
-from tests.models import random_model
+from tests.models import model_of, random_model
+
+AWKWARD_NAMES = [
+    "never_leave_the_marked_corridor_while_carrying_hazardous_goods_after_sundown_or_before_dawn",
+    "</script><b>x</b><!--",
+    r"=costs $5 or $\frac{",
+    "_é\"'&amp;",
+]
 
 
 def problem_of(model, discount=0.9, names=None, **keywords):
@@ -36,3 +43,13 @@ def random_problem(seed, *, stochastic, cyclic, most_norms=3, **keywords):
         model = replace(model, charges=np.column_stack([model.charges, quirk * model.charges[:, 0]]))
     discount = rng.choice([0.5, 0.9, 1.0] if model.always_ends else [0.5, 0.9])
     return problem_of(model, discount, **keywords)
+
+
+def gates(*each, n_norms=15, **keywords):
+    """One gate after another. A gate lists its ways through, each with the norms that it breaks."""
+    after = [*range(1, len(each)), END]
+    states = [
+        [[(1.0, onward, len(broken), *np.isin(range(n_norms), broken))] for broken in gate]
+        for onward, gate in zip(after, each, strict=True)
+    ]
+    return problem_of(model_of(states), **keywords)

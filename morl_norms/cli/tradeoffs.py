@@ -15,6 +15,7 @@ from morl_norms.summary import Result
 @click.option("--csv", metavar="FILE", help="Write every point to a CSV file.")
 @click.option("--convex-only", is_flag=True, help="Leave out the points that no weights single out.")
 @click.option("--max-points", type=int, help="Past this many points, approximate the front.  [default: 500]")
+@click.option("--tolerance", type=float, help="Stop once the error is this share of each objective's range.")
 @options.named_numbers("--reference", "The hypervolume's reference point: a value for each objective.")
 @options.guarantee
 @options.learning
@@ -44,6 +45,5 @@ def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:
 @options.learning
 def report(problem: "morl_norms.Problem", out: str | None, plot: str | None, **given: Any) -> Result:
     """Write one HTML page, which works offline, on the norms, weights, front and conflicts."""
-    from morl_norms.commands.report import report
-
-    return report(problem, out="report.html" if out is None and plot is None else out, plot=plot, **given)
+    out = "report.html" if out is None and plot is None else out
+    return morl_norms.report(problem, out, plot=plot, **given)

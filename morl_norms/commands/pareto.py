@@ -6,7 +6,7 @@ from morl_norms.commands.arguments import configured, modelled
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Problem, Weights
 from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import named_numbers, whole
+from morl_norms.product.settings import named_numbers, real, whole
 from morl_norms.reporting.formats import picture_format
 from morl_norms.reporting.spreadsheet import write_front
 from morl_norms.tradeoffs.front_search import MAX_POINTS, plan_front
@@ -19,6 +19,7 @@ def pareto(
     guarantee: str | None = None,
     convex_only: bool = False,
     max_points: int | None = None,
+    tolerance: float | None = None,
     reference: Weights | None = None,
     csv: str | os.PathLike[str] | None = None,
     plot: str | os.PathLike[str] | None = None,
@@ -29,9 +30,9 @@ def pareto(
 ) -> Pareto:
     """The convex front of discounted values and, for a deterministic model, the whole Pareto front.
 
-    Past ``max_points`` the front is approximated, with a stated error. ``reference`` is the hypervolume's
-    reference point, by objective. ``csv`` and ``plot`` are files to write. The other keywords are as for
-    ``weights``.
+    The front is approximated, with a stated error, past ``max_points`` or once the error is within
+    ``tolerance`` of each objective's range. ``reference`` is the hypervolume's reference point, by objective.
+    ``csv`` and ``plot`` are files to write. The other keywords are as for ``weights``.
 
     >>> import morl_norms
     >>> [round(point["task"], 2) for point in morl_norms.pareto(morl_norms.load("green")).front]
@@ -39,12 +40,13 @@ def pareto(
     """
     problem = configured(problem, guarantee=guarantee)
     most = MAX_POINTS if max_points is None else whole("max_points", max_points, LARGEST)
+    tolerance = real("tolerance", tolerance or 0, "from 0 to 1", lambda share: 0 <= share <= 1)
     names = (*problem.task_names, *problem.objectives)
     worst = None if reference is None else named_numbers("reference", reference, names)
     if plot is not None:
         picture_format(plot)
     estimate = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
-    front = plan_front(estimate, whole=not convex_only, max_points=most, reference=worst)
+    front = plan_front(estimate, whole=not convex_only, max_points=most, tolerance=tolerance, reference=worst)
     if csv is not None and front.ok:
         write_front(front, csv)
     if plot is not None and front.ok:

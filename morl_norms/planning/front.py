@@ -9,8 +9,11 @@ Each new corner lies between two older ones, so convexity also bounds the optimu
 The corner with the most to gain is solved first, and whenever the search stops, that gain is its error.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +24,9 @@ from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
 from morl_norms.progress import announce
 
-_Found = tuple[Floats, Indices, Floats]
-"""The value, choices and weights of what may turn out to be a vertex."""
+_NUDGE = 1e-6
+_REMEMBERED = 4_000_000
+"""How many choices the solutions that are kept for warm starts may have in all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,7 @@ class Vertex:
     found_at: Floats
     """Weights at which that policy is optimal, for all objectives."""
     corners: Floats
-    """The corners of the region of weights where it is optimal, one a row, for all objectives."""
+    """On a complete front, the corners of the region where it is optimal, one a row, for all objectives."""
 
     @property
     def policy(self) -> Indices:
@@ -62,76 +66,145 @@ def policy_making(model: Model, choices: Indices) -> Indices:
 
 
 def convex_front(
-    model: Model, discount: float, objectives: Sequence[int], max_solves: int, max_vertices: int = 10**9
+    model: Model,
+    discount: float,
+    objectives: Sequence[int],
+    max_solves: int,
+    max_vertices: int | None = None,
+    tolerance: float = 0.0,
 ) -> Front:
-    """The front in the given objectives (the others weigh 0), or as much of it as the limits allow.
+    """The front in the given objectives (the others weigh 0), to within ``tolerance`` units or the limits.
 
-    Once a limit is reached, up to half as many solves again go to measuring the error.
+    Once a limit is reached, up to half as many solves again go to measuring the error. If the corners are
+    what ran out, as they do in many objectives, random weights fill the front up towards ``max_vertices``.
     """
-    axes = np.eye(model.n_tasks + model.n_norms)[list(objectives)]
-    extremes, sizes = [], []
-    for weights in axes:
-        solution = solve(model, weights, discount)
-        extremes.append(_found(solution, weights))
-        sizes.append(model.start[model.starts] @ solution.size[model.starts])
-    # In these units every objective spans about 1, whatever the scale of its rewards.
-    spread = np.array([value for value, *_ in extremes]) @ axes.T
-    size = np.maximum(sizes, np.abs(spread).max(axis=0))
-    unit = np.maximum(np.ptp(spread, axis=0), 1e-3 * size)
-    unit[unit < UNDERFLOW] = 1.0
-    axes, tie = axes / unit[:, None], TIE * float(np.maximum(size / unit, 1.0).max())
+    search = _Search(model, discount, objectives)
+    error = search.run(max_solves, max_vertices or max_solves, max(tolerance, search.tie))
+    regions = _regions(search.cone, search.points, search.tie)
+    vertices = [
+        Vertex(model, *search.found[index], region @ search.axes) for index, region in regions.items()
+    ]
+    if max_vertices and error > max(tolerance, search.tie):
+        samples = search.samples(2 * max_vertices)
+        vertices += [
+            Vertex(model, *each, each.weights[None]) for each in islice(samples, max_vertices - len(vertices))
+        ]
+    complete = error <= search.tie
+    return Front(vertices, complete, search.unit, 0.0 if complete else error, search.tie)
 
-    # A corner is some weights and then their height above the first vector. It carries the bound.
-    found, origin = extremes[:1], extremes[0][0]
-    cone = Cone(len(axes) + 1, np.append((spread.diagonal() - spread[0]) / unit, 0.0))
-    solves, room, growing, measured = len(axes), max_vertices, True, set()
-    scale, gains = _gains(cone)
-    while gains[best := int(gains.argmax())] > tie and best not in measured and solves < 1.5 * max_solves:
-        announce("Finding the front", len(found))
-        corner = cone.corners[best]
-        weights, lone = corner[:-1] @ axes, np.flatnonzero(corner[:-1])
-        if len(lone) == 1:
-            new = extremes[lone[0]]
+
+class _Found(NamedTuple):
+    value: Floats
+    choices: Indices
+    weights: Floats
+
+
+class _Search:
+    """Weights are in units in which every objective spans about 1, whatever the scale of its rewards."""
+
+    def __init__(self, model: Model, discount: float, objectives: Sequence[int]) -> None:
+        self.model, self.discount, self.solves = model, discount, 0
+        axes = np.eye(model.n_tasks + model.n_norms)[list(objectives)]
+        self._recent: deque[tuple[Floats, Solution]] = deque(
+            maxlen=0 if model.acyclic else min(_REMEMBERED // model.n_choices + 1, 256)
+        )
+        self._extremes, sizes = [], []
+        for weights in axes:
+            solution = solve(model, weights, discount)
+            self._extremes.append(self._describe(solution, weights))
+            sizes.append(model.start[model.starts] @ solution.size[model.starts])
+        spread = np.array([each.value for each in self._extremes]) @ axes.T
+        size = np.maximum(sizes, np.abs(spread).max(axis=0))
+        self.unit = np.maximum(np.ptp(spread, axis=0), 1e-3 * size)
+        self.unit[self.unit < UNDERFLOW] = 1.0
+        self.axes, self.tie = axes / self.unit[:, None], TIE * float(np.maximum(size / self.unit, 1.0).max())
+        self.found = [self._sharpened(self._extremes[0], np.eye(len(axes))[0])]
+        # A corner is some weights and then their height above the first vector. It carries the bound.
+        heights = spread.diagonal() / self.unit - self.axes @ self.found[0].value
+        self.cone = Cone(len(axes) + 1, np.append(heights, 0.0))
+
+    @property
+    def points(self) -> Floats:
+        return (np.array([each.value for each in self.found]) - self.found[0].value) @ self.axes.T
+
+    def run(self, max_solves: int, max_vertices: int, tolerance: float) -> float:
+        """Solve at corners until nothing more than ``tolerance`` can be gained, and return what still can."""
+        cone, room, growing, measured = self.cone, max_vertices, True, set()
+        scale, gains = self._gains()
+        while (
+            gains[best := int(gains.argmax())] > tolerance
+            and best not in measured
+            and self.solves < 1.5 * max_solves
+        ):
+            announce("Finding the front", len(self.found))
+            direction, height = cone.corners[best, :-1] / scale[best], cone.corners[best, -1] / scale[best]
+            new = self._above(direction, height + self.tie)
+            gains[best] = 0.0 if new is None else direction @ self._point(new) - height
+            cone.carried[best] = cone.corners[best, -1] + gains[best] * scale[best]
+            if new is None or gains[best] <= tolerance:
+                continue
+            if growing and len(self.found) >= room:
+                # Points that later ones have made redundant do not count towards the limit.
+                room = len(self.found) + max_vertices - len(_regions(cone, self.points, self.tie))
+            growing &= len(self.found) < room and max(self.solves, len(gains) / 2) <= max_solves
+            if growing:
+                self.found.append(self._sharpened(new, direction))
+                cone.cut(np.append(-self._point(self.found[-1]), 1.0), 0.01 * self.tie * scale)
+                scale, gains = self._gains()
+            else:
+                measured.add(best)
+        return float(gains[best])
+
+    def samples(self, tries: int) -> Iterator[_Found]:
+        """New vertices, from random weights."""
+        points = self.points
+        for direction in np.random.default_rng(0).dirichlet(np.ones(len(self.axes)), tries):
+            if (new := self._above(direction, (points @ direction).max() + self.tie)) is not None:
+                points = np.vstack([points, self._point(new)])
+                yield new
+
+    def _above(self, direction: Floats, height: float) -> _Found | None:
+        """The optimum at these weights, if it is above ``height``."""
+        if len(lone := np.flatnonzero(direction)) == 1:
+            new = self._extremes[lone[0]]
         else:
-            solution, solves = solve(model, weights, discount, solution), solves + 1
-            beaten = solution.start_value - origin @ weights > corner[-1] + tie * scale[best]
-            new = _found(solution, weights) if beaten else found[0]
-        point = axes @ (new[0] - origin)
-        gain = (corner[:-1] @ point - corner[-1]) / scale[best]
-        gains[best] = gain if gain > tie else 0.0
-        cone.carried[best] = corner[-1] + gains[best] * scale[best]
-        if gain <= tie:
-            continue
-        if growing and len(found) >= room:
-            # Points that later ones have made redundant do not count towards the limit.
-            room = len(found) + max_vertices - len(_regions(cone, _points(found, axes), tie))
-        growing &= len(found) < room and max(solves, len(gains) / 2) <= max_solves
-        if growing:
-            found.append(new)
-            cone.cut(np.append(-point, 1.0), 0.01 * tie * scale)
-            scale, gains = _gains(cone)
-        else:
-            measured.add(best)
+            solution, weights = self._solve(direction), direction @ self.axes
+            if solution.start_value - self.found[0].value @ weights <= height:
+                return None
+            new = self._describe(solution, weights)
+        return new if direction @ self._point(new) > height else None
 
-    regions = _regions(cone, _points(found, axes), tie)
-    vertices = [Vertex(model, *found[index], region @ axes) for index, region in regions.items()]
-    complete = bool(gains[best] <= tie)
-    return Front(vertices, complete, unit, 0.0 if complete else float(gains[best]), tie)
+    def _sharpened(self, found: _Found, direction: Floats) -> _Found:
+        """An optimum that ignores some objectives may be dominated, so those get to break its ties."""
+        if direction.all():
+            return found
+        nudged = direction + _NUDGE * (direction == 0) * np.sqrt(np.arange(2, len(direction) + 2))
+        other = self._describe(self._solve(nudged), nudged @ self.axes)
+        return other if direction @ self.axes @ (found.value - other.value) <= 0.001 * self.tie else found
 
+    def _solve(self, direction: Floats) -> Solution:
+        """With cycles, it starts from the solution for the nearest weights that are still remembered."""
+        near = None
+        if self._recent:
+            near = self._recent[np.abs([each for each, _ in self._recent] - direction).sum(axis=1).argmin()][
+                1
+            ]
+        solution = solve(self.model, direction @ self.axes, self.discount, near)
+        self._recent.append((direction, solution))
+        self.solves += 1
+        return solution
 
-def _gains(cone: Cone) -> tuple[Floats, Floats]:
-    """The sum of each corner's weights, and the most that could be gained there if that sum were 1."""
-    scale = cone.corners[:, :-1].sum(axis=1)
-    return scale, (cone.carried - cone.corners[:, -1]) / np.maximum(scale, UNDERFLOW)
+    def _describe(self, solution: Solution, weights: Floats) -> _Found:
+        values = evaluate(self.model, solution.policy, self.discount)
+        return _Found(values.start, solution.policy[values.chain.states], weights)
 
+    def _point(self, found: _Found) -> Floats:
+        return self.axes @ (found.value - self.found[0].value)
 
-def _found(solution: Solution, weights: Floats) -> _Found:
-    values = evaluate(solution.model, solution.policy, solution.discount)
-    return values.start, solution.policy[values.chain.states], weights
-
-
-def _points(found: list[_Found], axes: Floats) -> Floats:
-    return (np.array([value for value, *_ in found]) - found[0][0]) @ axes.T
+    def _gains(self) -> tuple[Floats, Floats]:
+        """The sum of each corner's weights, and the most that could be gained there if that sum were 1."""
+        scale = self.cone.corners[:, :-1].sum(axis=1)
+        return scale, (self.cone.carried - self.cone.corners[:, -1]) / np.maximum(scale, UNDERFLOW)
 
 
 def _regions(cone: Cone, points: Floats, tie: float) -> dict[int, Floats]:

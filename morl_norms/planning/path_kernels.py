@@ -15,7 +15,7 @@ def _covers(values: ndarray, row: int, others: ndarray, other: int, slack: float
 
 @njit(cache=True, nogil=True)
 def thin(group: ndarray, value: ndarray, apex: ndarray, slack: float, most: int) -> tuple[ndarray, bool]:
-    """Merge each row into an earlier one of its group that covers it. Gives up if a group keeps over ``most``."""
+    """Merge each row into an earlier cover in its group. Gives up if a group keeps over ``most``."""
     kept = np.zeros(len(group), np.bool_)
     members = np.empty(min(most, len(group)), np.int64)
     size = 0

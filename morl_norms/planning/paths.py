@@ -1,9 +1,9 @@
 """The whole Pareto front of a deterministic model, where a policy is a path from the start.
 
 Paths grow one step at a time. Of those that stand in one state after equally many steps, only the undominated
-go on, and a path is dropped once a finished one is as good as the most that it could still become. Where there
-are cycles, each path is also finished by a few fixed policies. Discounting brings that as close as one likes to
-the most that it could become, so the search stops.
+go on, and a path is dropped once a finished one is as good as the most that it could still become. Where
+there are cycles, each path is also finished by a few fixed policies. Discounting brings that as close as one
+likes to the most that it could become, so the search stops.
 
 Where too many paths are left, close ones are merged. Each keeps its *apex*, the best in each objective of all
 that it stands for (as in A*pex, by Zhang and others), so the error is measured and not assumed.
@@ -77,7 +77,7 @@ def is_deterministic(model: Model) -> bool:
 
 
 def undominated_paths(model: Model, discount: float, front: Front, most: int) -> tuple[list[Path], float]:
-    """Up to about ``most`` Pareto-optimal paths that are no vertices of ``front``, and the error in its units."""
+    """Up to ``most`` Pareto-optimal paths that are no vertices of ``front``, and the error in its units."""
     axes = np.diag(1 / front.unit)
     solutions = [solve(model, weights, discount) for weights in axes]
     ideal = np.column_stack([solution.value for solution in solutions])

@@ -143,9 +143,10 @@ class Orders:
                         Outcome((first, *rest.order), {first: best[first].least, **rest.counts}, rest.choices)
                     )
             heads = list({_digest(head.choices): head for head in heads}.values())
-            left = [model.only(part.choices.searchsorted(head.choices)) for head in heads]
+            left = [model.only(part.choices.searchsorted(head.choices).astype(np.int32)) for head in heads]
             others = norms - ordered
-            if not (core := next(filter(None, (_core(model, masks, others, [kept]) for kept in left)), None)):
+            cores = (_core(model, masks, others, [kept]) for kept in left)
+            if not (core := next((each for each in cores if each), frozenset())):
                 break
             squeezed = {
                 norm for norm in others for kept in left if not compatible(model, [kept, masks[norm]])

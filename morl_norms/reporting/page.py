@@ -60,12 +60,12 @@ def _norms(findings: Findings) -> Iterator[str]:
     priority = {name: f"{rank}. " for rank, names in enumerate(book.members.values(), 1) for name in names}
     yield text(
         "p",
-        f"{f'The environment is {spec.id}. ' if spec else ''}Norms are numbered by priority, the highest first.",
+        (f"The environment is {spec.id}. " if spec else "") + "Norms are numbered by priority.",
     )
     for norm in sorted(book.norms, key=lambda norm: float(priority.get(norm.name, "inf"))):
         yield text("h3", priority.get(norm.name, "At a fixed price: ") + norm.name)
         yield element(
-            "p", text("span", f"{norm.in_words} It is violated if "), text("code", norm.specification)
+            "p", text("span", norm.in_words), "<br>What violates it: ", text("code", norm.specification)
         )
         monitor = book.monitors[norm.name]
         diagram = picture(plots.plot_monitor(monitor), f"The states and transitions of {norm.name}")

@@ -26,9 +26,10 @@ def sliders(space: WeightSpace) -> str:
     )
     # No "<" is left, so nothing in the data can close its element.
     payload = json.dumps(plain(data), allow_nan=False).replace("<", "\\u003c")
+    cards = [_card(space, number, point) for number, point in enumerate(points)]
     return "".join([
         side_by_side(
-            "".join([*controls, back, element("p", id="verdict", role="status"), *(_card(space, *each) for each in enumerate(points))]),
+            "".join([*controls, back, element("p", id="verdict", role="status"), *cards]),
             element("div", image, element("span", id="dot"), class_="map"),
         ),
         text("noscript", "The sliders need JavaScript."),

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.learning.estimate import Evidence
 from morl_norms.product.episode import Episode
-from morl_norms.summary import Block, Result, Table, plain, shown
+from morl_norms.summary import Block, Table, plain, shown
 from morl_norms.tradeoffs.contradictions import Contradiction
+from morl_norms.tradeoffs.survey import Survey
 
 _ROWS = 16
+_TOLD = 4
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class Dilemma:
 
     @property
     def title(self) -> str:
-        return f"Keeping {' and '.join(self.kept)}, the fewest violations of {self.gives_way} are {shown(self.violations)}"
+        kept, count = " and ".join(self.kept), shown(self.violations)
+        return f"Keeping {kept} costs {self.gives_way} {count} violation{'s' * (count != '1')}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "episode": self.episode.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,7 @@ class Group:
 
 
 @dataclass(frozen=True, repr=False)
-class Conflicts(Result):
-    status: str
-    """``exact``, ``partial`` (a limit was reached), ``estimated`` or ``undecided``."""
+class Conflicts(Survey):
     alone: dict[str, float] = field(default_factory=dict)
     """Each norm's fewest violations, undiscounted, if the others did not matter. They may be infinite."""
     conflicts: list[list[str]] = field(default_factory=list)
@@ -64,12 +67,6 @@ class Conflicts(Result):
     free: list[str] = field(default_factory=list)
     """The norms that some policy keeps while it is optimal for the task."""
     contradictions: list[Contradiction] = field(default_factory=list)
-    evidence: Evidence | None = None
-    notes: tuple[str, ...] = ()
-
-    @property
-    def ok(self) -> bool:
-        return self.status != "undecided"
 
     @property
     def unkeepable(self) -> list[str]:
@@ -81,15 +78,16 @@ class Conflicts(Result):
             **vars(self),
             "unkeepable": self.unkeepable,
             "evidence": self.evidence and self.evidence.to_dict(),
-            "dilemmas": [[{**vars(one), "episode": one.episode.to_dict()} for one in each] for each in self.dilemmas],
+            "dilemmas": [[one.to_dict() for one in each] for each in self.dilemmas],
             "groups": list(map(asdict, self.groups)),
             "contradictions": list(map(asdict, self.contradictions)),
         })  # fmt: skip
 
     def summary(self) -> list[Block]:
         brief: list[Block] = [
-            f"{one.title}: {in_brief(one.episode)}" for each in self.dilemmas[:_ROWS] for one in each
+            f"{one.title}: {in_brief(one.episode)}" for each in self.dilemmas[:_TOLD] for one in each
         ]
+        brief += ["--json gives the other conflicts' episodes."] * (len(self.dilemmas) > _TOLD)
         return [*self.findings(), *brief, *self.outcomes(), *[str(self.evidence)] * bool(self.evidence)]
 
     def findings(self) -> list[Block]:
@@ -103,7 +101,7 @@ class Conflicts(Result):
             "undecided": "Undecided, so not to be relied on. ",
         }
         rows = [
-            [name, count, self.costs and self.costs[name], self._remark(name)]
+            [name, count, (self.costs or {}).get(name), self._remark(name)]
             for name, count in self.alone.items()
         ]
         table = Table(["norm", "fewest violations alone", "cost to the task alone", ""], rows)

@@ -4,6 +4,7 @@ Such a pair need not be a conflict, since an agent may avoid it by ending the ep
 meant, and ``overrides`` says which duty prevails.
 """
 
+import json
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import combinations
@@ -34,9 +35,10 @@ class Contradiction:
 
     def __str__(self) -> str:
         return (
-            f"{self.norm} and {self.overrides} contradict each other outright, as in state {self.state}: no step "
-            "does what both ask. The agent's cheapest way out may be to end the episode. To let the first "
-            f'prevail while its duty stands, give {self.norm} the key overrides = ["{self.overrides}"].'
+            f"{self.norm} and {self.overrides} contradict each other outright, as in state {self.state}: "
+            "no step does what both ask. The agent's cheapest way out may be to end the episode. To let the "
+            f"first prevail while its duty stands, give {self.norm} the key "
+            f"overrides = {json.dumps([self.overrides], ensure_ascii=False)}."
         )
 
 

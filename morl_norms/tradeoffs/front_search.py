@@ -29,6 +29,7 @@ def plan_front(
     by_component: bool = True,
     whole: bool = True,
     max_points: int = MAX_POINTS,
+    tolerance: float = 0.0,
     reference: Floats | None = None,
 ) -> Pareto:
     """The front on a model of the problem. ``reference`` is the hypervolume's, with positive violations."""
@@ -36,20 +37,22 @@ def plan_front(
     model = product.by_component if by_component else product.model
     describer = Describer(estimate, model)
     names = (*describer.tasks, *problem.objectives)
-    adding = (1.0,) if model.n_tasks == 1 else problem.task_weights and tuple(problem.task_vector.tolist())
+    adding: tuple[float, ...] | None = (1.0,)
+    if model.n_tasks > 1:
+        adding = None if problem.task_weights is None else tuple(problem.task_vector.tolist())
     result = Pareto(
         "undecided",
         problem.discount,
         describer.tasks,
         problem.objectives,
-        task_weights=adding or None,
+        task_weights=adding,
         evidence=estimate.evidence,
     )
     if estimate.misleading:
         return result
     try:
         solves = _SOLVES_PER_POINT * max_points
-        front = convex_front(model, problem.discount, range(len(names)), solves, max_points)
+        front = convex_front(model, problem.discount, range(len(names)), solves, max_points, tolerance)
         result = replace(result, vertices=_vertices(describer, front))
         if not front.complete:
             result = replace(result, error=by_name(names, front.error * front.unit))
@@ -82,9 +85,7 @@ def _vertices(describer: Describer, front: Front) -> list[Point]:
     model, goal = describer.model, describer.goal
     checkable = model.n_tasks == 1 and model.n_norms > 0 and not describer.estimate.resampled
 
-    def vertex(weights: Floats, policy: Indices | None = None) -> Point:
-        # Policies that part far off have one value at the start, so only a solve tells which the weights give.
-        policy = solve(model, weights, goal.discount).policy if policy is None else policy
+    def vertex(weights: Floats, policy: Indices) -> Point:
         if not (scale := weights[: model.n_tasks].sum()):
             return describer.of_policy(policy, VERTEX)
         weights = weights / scale if model.n_tasks == 1 else weights
@@ -94,13 +95,18 @@ def _vertices(describer: Describer, front: Front) -> list[Point]:
     if not front.complete:
         # The middle of a region may belong to a vertex that was left out.
         return _ascending([vertex(each.found_at, each.policy) for each in front.vertices])
-    points = [vertex(weights) for weights in central_weights(front, model.n_tasks)]
-    if checkable and not any(point.safe for point in points):
+    # Policies that part far off have one value at the start, so only a solve tells which the weights give.
+    centres, solved, solution = central_weights(front, model.n_tasks), {}, None
+    for index in sorted(range(len(centres)), key=lambda index: tuple(centres[index])):
+        solution = solve(model, centres[index], goal.discount, solution)
+        solved[index] = vertex(centres[index], solution.policy)
+    if checkable and not any(point.safe for point in solved.values()):
         with suppress(Undecided):
             if (minimal := search(goal, describer.estimate.problem.margin).minimal) is not None:
                 weights = np.array([1, *printable(goal, minimal)], float)
-                points[int(np.argmax([each.value @ weights for each in front.vertices]))] = vertex(weights)
-    return _ascending(points)
+                index = int(np.argmax([each.value @ weights for each in front.vertices]))
+                solved[index] = vertex(weights, goal.solve(weights[1:]).policy)
+    return _ascending(list(solved.values()))
 
 
 def _with_hypervolume(result: Pareto, reference: Floats | None) -> Pareto:

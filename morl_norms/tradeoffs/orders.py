@@ -66,8 +66,9 @@ class Ranking:
                 before.setdefault(better, []).append(worse)
         if len(before) > _MOST_CLAUSES:
             return None
+        name = names.__getitem__
         phrases = [
-            f"{' or '.join(names[norm] for norm in sorted(better))} before {' and '.join(names[norm] for norm in worse)}"
+            f"{' or '.join(map(name, sorted(better)))} before {' and '.join(map(name, worse))}"
             for better, worse in before.items()
         ]
         return "; ".join(phrases) or "any"

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.learning.estimate import Evidence
-from morl_norms.summary import Block, Cell, Result, Table, plain, shown
+from morl_norms.summary import Block, Cell, Table, plain, shown
 from morl_norms.tradeoffs.points import TIE, UNREACHABLE, VERTEX, Point
+from morl_norms.tradeoffs.survey import Survey
 
 _ROWS = 30
 _WIDEST = 7
@@ -15,9 +15,7 @@ _WIDEST = 7
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pareto(Result):
-    status: str
-    """``exact``, ``approximate``, ``estimated`` or ``undecided``."""
+class Pareto(Survey):
     discount: float
     tasks: tuple[str, ...]
     norms: tuple[str, ...]
@@ -34,12 +32,6 @@ class Pareto(Result):
     hypervolume: float | None = None
     reference: dict[str, float] | None = None
     task_weights: tuple[float, ...] | None = None
-    evidence: Evidence | None = None
-    notes: tuple[str, ...] = ()
-
-    @property
-    def ok(self) -> bool:
-        return self.status != "undecided"
 
     @property
     def points(self) -> list[Point]:
@@ -79,8 +71,8 @@ class Pareto(Result):
         ]
         if self.error:
             blocks.append(
-                "Vertices were left out. Some mix of those listed comes within "
-                f"{listed(self.error)} of any policy. A larger max_points (--max-points) finds more."
+                "Vertices may be missing. Some mix of those listed comes within "
+                f"{listed(self.error)} of any policy. A larger --max-points, with no --tolerance, finds more."
             )
         if self.between:
             blocks.append("The Pareto front also has these points, which no weights single out:")
@@ -117,7 +109,8 @@ class Pareto(Result):
                 *(point.value[name] for name in self.tasks),
                 *([joint] if wide and self.norms else counts.values()),
                 *[verdict] * bool(self.norms),
-                {VERTEX: weights or None, TIE: "only in a tie", UNREACHABLE: "none reach it"}[point.kind],
+                {VERTEX: weights or "-", TIE: "only in a tie", UNREACHABLE: "none reach it"}[point.kind]
+                + "; it counts steps" * bool(point.opening),
             ]
 
         spaced = set(np.linspace(0, len(points) - 1, _ROWS).round().astype(int).tolist())

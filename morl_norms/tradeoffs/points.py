@@ -34,7 +34,7 @@ class Point:
     complies: bool
     """Whether its policy, from the start, has the fewest violations by the problem's guarantee."""
     kind: str
-    """A ``vertex`` is the only optimum at some weights, a ``tie`` one of several, ``unreachable`` never one."""
+    """At some weights a ``vertex`` is the only optimum, a ``tie`` one of several; or ``unreachable``."""
     weights: dict[str, float] | None
     """For a vertex, weights under which its policy is optimal. A task of one component weighs 1."""
     estimate: Estimate = field(repr=False)
@@ -53,7 +53,7 @@ class Point:
 
     @cached_property
     def policy(self) -> Policy | None:
-        """For the states that it reaches. ``None`` if it must count steps, so that only ``episode`` gives it."""
+        """For the states that it reaches. ``None`` if it must count steps: see ``episode`` then."""
         if self.opening:
             return None
         problem, product, seen = self.estimate.problem, self.estimate.product, self.estimate.experience
@@ -64,7 +64,13 @@ class Point:
     def to_dict(self) -> dict[str, Any]:
         keys = ("value", "violations", "kind", "weights", "complies", "safe")
         actions = [step.action for step in self.episode.steps]
-        return plain({**{key: getattr(self, key) for key in keys}, "actions": actions})
+        return plain(
+            {
+                **{key: getattr(self, key) for key in keys},
+                "counts_steps": bool(self.opening),
+                "actions": actions,
+            }
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,11 @@
 """The safe weights as convex polytopes, for pictures and sliders that have no solver at hand.
 
-The front cannot tell which weights are safe: a temptation that is rare, far off or only met after a slip leaves
-no mark on the start's value, and policies with one value can differ in their violations. So each compliant
-policy's region is cut down until the policy is optimal at every corner, and every corner passes the direct
-check. While one policy stays optimal, the loss of each other choice is concave in the weights, so what holds at
-the corners holds between them. A norm that the policy never violates needs no upper corner, since a higher
-price only hurts its rivals.
+The front cannot tell which weights are safe: a temptation that is rare, far off or only met after a slip
+leaves no mark on the start's value, and policies with one value can differ in their violations. So each
+compliant policy's region is cut down until the policy is optimal at every corner, and every corner passes the
+direct check. While one policy stays optimal, the loss of each other choice is concave in the weights, so what
+holds at the corners holds between them. A norm that the policy never violates needs no upper corner, since a
+higher price only hurts its rivals.
 """
 
 from contextlib import suppress
@@ -54,7 +54,7 @@ class _Twinned(Exception):
 
 
 def safe_regions(goal: Goal, margin: float, top: Floats, rivals: Floats, minimal: Floats | None) -> Regions:
-    """The regions up to well past the weights ``top``. ``rivals`` are some policies' values from the start."""
+    """The regions up to well past the weights ``top``. ``rivals`` are some policies' start values."""
     if len(goal.endless):
         return Regions([], True)
     try:
@@ -62,41 +62,48 @@ def safe_regions(goal: Goal, margin: float, top: Floats, rivals: Floats, minimal
     except Undecided:
         return Regions([], False)
     noisy = isinstance(goal, TolerantGoal)
-    survey, regions = _Survey(goal, margin, top, minimal), []
+    checker = _Checker(goal, margin, top, minimal)
+    regions: list[Region] = []
     for target in candidates:
         announce("Mapping the safe weights", len(regions), len(candidates))
         with suppress(_Twinned):
-            regions.append(survey.region(target, rivals, certify=not noisy))
+            regions.append(checker.region(target, rivals, certify=not noisy))
     if minimal is not None:
-        regions += _round_the_minimal(survey, minimal, regions)
+        # The minimal weights can be within noise of a boundary, where larger ones are not.
+        tries = (
+            _round(replace(checker, minimal=each), each, regions)
+            for each in [minimal, 2 * minimal][: 1 + noisy]
+        )
+        regions += next(filter(None, tries), [])
     return Regions(regions, exhaustive and goal.compliance.certain)
 
 
-def _round_the_minimal(survey: "_Survey", minimal: Floats, found: list[Region]) -> list[Region]:
-    """A safe region with the minimal weights, if ``found`` has none.
+def _round(checker: "_Checker", weights: Floats, found: list[Region]) -> list[Region]:
+    """A safe region round these weights, if ``found`` has none.
 
     Where there is sampling noise, it is safe on every resampled model too, as ``verify`` demands.
     """
-    goal, point = survey.goal, np.append(1.0, minimal)
+    goal, point = checker.goal, np.append(1.0, weights)
     if any(each.sufficient is not None and (each.sufficient @ point >= 0).all() for each in found):
         return []
     goals = [goal, *(goal.resampled() if isinstance(goal, TolerantGoal) else [])]
-    checks = [check(each, minimal) for each in goals]
+    checks = [check(each, weights) for each in goals]
     policies = [each.policy for each in checks if each.safe and each.policy is not None]
     if len(policies) < len(goals):
         return []
-    never, parts = -np.eye(1, len(point)), []
+    never = -np.eye(1, len(point))
+    parts: list[Floats] = []
     with suppress(_Twinned):
         for each, policy in zip(goals, policies, strict=True):
             announce("Mapping the safe weights", len(parts), len(goals))
             target = Target(each, policy, Prober(each))
             if (
-                rows := replace(survey, goal=each).region(target, np.zeros((0, len(point)))).sufficient
+                rows := replace(checker, goal=each).region(target, np.zeros((0, len(point)))).sufficient
             ) is None:
                 break
             parts.append(rows)
     shared = [Region(policies[0], never, np.vstack(parts))] if len(parts) == len(goals) else []
-    return [*shared, Region(policies[0], never, between(minimal, minimal))]
+    return [*shared, Region(policies[0], never, between(weights, weights))]
 
 
 def _rows(cuts: Cuts, gap: float) -> Floats:
@@ -121,7 +128,7 @@ def corners_of(rows: Floats, scale: Floats, most: int = 10**9) -> Floats | None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Survey:
+class _Checker:
     goal: Goal
     margin: float
     top: Floats
@@ -132,7 +139,7 @@ class _Survey:
         values = evaluate(model, policy, goal.discount)
         size = model.start[model.starts] @ values.at(model.starts)[1]
         leads = difference(rivals, values.start, np.maximum(np.abs(rivals), size))
-        # A lead that is small beside the values has lost most of its digits; the search finds it where it arises.
+        # A lead that is small beside the values has lost its digits. It is found again where it arises.
         leads = leads[((leads == 0) | (np.abs(leads) > 1e-5 * size)).all(axis=1)]
         seeds = Cuts.from_advantages(np.zeros(len(leads), np.int32), leads)
 
@@ -140,6 +147,10 @@ class _Survey:
         violated = np.array([model.offends(norm)[policy[judged]].any() for norm in range(model.n_norms)])
         boxes = [(np.zeros(model.n_norms), np.where(violated, _BEYOND * self.top, np.inf))]
         if minimal is not None:
+            # The nearest cuts come first, since with many norms the far ones alone give countless corners.
+            for dropped in np.eye(model.n_norms):
+                with suppress(Undecided):
+                    target.challenge(minimal * (1 - dropped), 0.0)
             # Where the whole region has too many corners, its part round the minimal weights has few.
             step = self.margin / (2 * model.n_norms)
             boxes.append((minimal - step, np.where(violated, minimal + step, np.inf)))
@@ -153,7 +164,7 @@ class _Survey:
     def _certified(self, target: Target, seeds: Cuts, low: Floats, high: Floats) -> Floats | None:
         def rows(gap: float, ceiling: Floats) -> Floats:
             box = between(np.maximum(low, gap), ceiling)
-            return np.vstack([box, _rows(Cuts.joined([seeds, target.cuts]), gap)])
+            return np.vstack([box, _rows(Cuts.joined([target.cuts, seeds]), gap)])
 
         passed: dict[bytes, bool] = {}
         for gap in self.margin * np.array(_GAPS):

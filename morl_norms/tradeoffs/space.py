@@ -67,9 +67,8 @@ class WeightSpace:
         """For each norm, a round weight up to which there is something to see."""
         typical = [list(vertex.weights.values()) for vertex in self.front.vertices if vertex.weights]
         usual = np.median(typical, axis=0) if len(typical) > 1 else 0.0
-        wanted = np.maximum(
-            2 * self.focus, np.clip(usual, 10 * self.weights.margin, None).clip(max=5 * self.focus.max())
-        )
+        wanted = np.maximum(2 * self.focus, np.minimum(usual, 5 * self.focus.max() or np.inf))
+        wanted = np.maximum(wanted, 4 * self.weights.margin)
         power = 10.0 ** np.floor(np.log10(wanted))
         return np.array([float(f"{each:.3g}") for each in np.ceil(2 * wanted / power) / 2 * power])
 

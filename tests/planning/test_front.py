@@ -1,5 +1,7 @@
 """The cone against Qhull, and the error that an unfinished front states."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -49,11 +51,11 @@ def test_every_point_of_a_sphere_is_a_vertex(n_points, width, scale):
     assert (front.complete, front.error, len(front.vertices)) == (True, 0, n_points)
 
 
-@pytest.mark.parametrize("limits", [(30, 10**6), (10**6, 12), (100, 1)])
+@pytest.mark.parametrize("limits", [(30, None), (10**6, 12), (100, 1), (10**6, None, 0.05)])
 def test_an_unfinished_front_is_within_its_error(limits):
     rows = on_a_sphere(80, 4)
     front = convex_front(menu(rows), 0.9, range(4), *limits)
-    assert not front.complete and len(front.vertices) <= limits[1]
+    assert not front.complete and len(front.vertices) <= (limits[1] or 80)
     found = np.array([vertex.value for vertex in front.vertices]) / front.unit
     shortfalls = [
         linprog(
@@ -66,3 +68,12 @@ def test_an_unfinished_front_is_within_its_error(limits):
         for value in rows * [1, -1, -1, -1]
     ]
     assert front.error / 4 < max(shortfalls) <= front.error + 1e-9
+
+
+def test_an_unfinished_front_lists_only_true_vertices():
+    rows = np.array(list(product([0, 1], repeat=7)), float)
+    rows = np.column_stack([rows.sum(axis=1), rows])
+    dominated = rows - np.eye(8)[0] / 2
+    front = convex_front(menu(np.vstack([dominated, rows])), 0.9, range(8), 40, 60)
+    assert not front.complete and len(front.vertices) > 20
+    assert all(vertex.value.sum() == 0 and vertex.found_at.all() for vertex in front.vertices)

@@ -14,7 +14,7 @@ from morl_norms import Norm, Problem
 from morl_norms.planning.model import END
 from tests.enumeration import Enumeration, lexicographically_least
 from tests.models import model_of
-from tests.problems import problem_of, random_problem
+from tests.problems import gates, problem_of, random_problem
 from tests.tradeoffs.test_cases import published
 
 ANSWERS = json.loads((Path(__file__).parents[1] / "answers" / "tradeoffs.json").read_text(encoding="utf-8"))
@@ -103,16 +103,6 @@ def test_bundled(name):
 def test_published(name):
     case = published(name)
     compare(morl_norms.load(case), json.loads(case.with_suffix(".json").read_text(encoding="utf-8")))
-
-
-def gates(*each, n_norms=15):
-    """One gate after another. A gate lists its ways through, each with the norms that it breaks."""
-    after = [*range(1, len(each)), END]
-    states = [
-        [[(1.0, onward, len(broken), *np.isin(range(n_norms), broken))] for broken in gate]
-        for onward, gate in zip(after, each, strict=True)
-    ]
-    return problem_of(model_of(states))
 
 
 def test_fifteen_norms_take_few_solves():

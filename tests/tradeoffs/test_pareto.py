@@ -10,7 +10,8 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import morl_norms
-from morl_norms import InputError, Problem
+from analysis import published_weights
+from morl_norms import InputError, Norm, Problem
 from morl_norms.planning.model import END
 from tests.enumeration import Enumeration
 from tests.models import model_of
@@ -120,6 +121,10 @@ def test_published(name):
     compare(morl_norms.load(case), json.loads(case.with_suffix(".json").read_text(encoding="utf-8")))
 
 
+def test_the_published_weights_follow_from_our_front():
+    assert published_weights.main(published("pacifist").parents[1])
+
+
 @pytest.mark.filterwarnings("ignore:.*precision lowered")
 @pytest.mark.parametrize(
     ("name", "discount", "n_vertices"),
@@ -173,6 +178,44 @@ def test_a_compliant_policy_off_the_front_is_named():
     result = morl_norms.pareto(problem_of(model_of(once_now_or_twice_later), 0.5))
     assert not any(point.complies for point in result.points)
     assert result.best_compliant.violations == {"n0": 1} and "is not listed" in str(result)
+
+
+@pytest.mark.parametrize(("name", "method", "n_tables"), [("green", "exact", 7), ("cliff", "learn", 2)])
+def test_each_points_policy_acts_on_the_live_product(name, method, n_tables):
+    problem = morl_norms.load(name)
+    env, result = morl_norms.make(problem), morl_norms.pareto(problem, method=method)
+    tables = [point for point in result.points if point.policy is not None]
+    for point in tables:
+        (observation, _), rewards, ended = env.reset(seed=0), [], False
+        while not ended:
+            observation, reward, ended, _, _ = env.step(point.policy(observation))
+            rewards.append(reward)
+        value = problem.discount ** np.arange(len(rewards)) @ rewards
+        assert value == pytest.approx(signed(result, [point])[0], rel=1e-6)
+    assert len(tables) == n_tables and ("counts steps" in str(result)) == (name == "cliff")
+
+
+def test_a_vector_task_keeps_its_components():
+    table = {
+        "state": [0] * 3,
+        "action": [0, 1, 2],
+        "next_state": [1] * 3,
+        "probability": [1] * 3,
+        "start": [1, 0],
+    }
+    table |= {"terminated": [True] * 3, "reward": [[1, 0], [0, 1], [2, 2]], "events": {"rude": [0, 0, 1]}}
+    problem = Problem(
+        None, [Norm("polite", forbid="rude")], 0.9, model=table | {"reward_names": ["gold", "gems"]}
+    )
+    result = morl_norms.pareto(problem)
+    assert result.front[0] == {"task": [0, 1], "gold": 0, "gems": 1, "polite": 0}
+    assert [point.complies for point in result.vertices] == [True, True, False]
+    assert [point["task"] for point in morl_norms.pareto(problem.replace(task_weights=[1, 3])).front] == [
+        3,
+        1,
+        8,
+    ]
+    assert morl_norms.conflicts(problem).groups[0].task is None
 
 
 def test_hypervolume():

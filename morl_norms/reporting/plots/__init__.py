@@ -1,4 +1,4 @@
-"""Plots. Each function draws on the axes that it is given, or on new ones of a fitting size, and returns them."""
+"""Plots. A function draws on the axes that it is given, or on new ones that fit, and returns them."""
 
 from morl_norms.reporting.plots.canvas import save
 from morl_norms.reporting.plots.curves import plot_curves, plot_learning

@@ -4,6 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import matplotlib
@@ -54,7 +55,7 @@ def key(
 ) -> None:
     """A legend above the axes, where it hides nothing."""
     labels = [literal(label, 60) for label in entries]
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=1)
+    widths = sorted(0.6 + 0.07 * max(map(len, label.split("\n"))) for label in labels)[::-1]
     width = ax.get_position().width * figure_of(ax).get_figwidth()
     ax.legend(
         list(entries.values()) or [swatch()],
@@ -66,7 +67,7 @@ def key(
         bbox_to_anchor=(0, 1.02),
         borderaxespad=0,
         borderpad=0,
-        ncols=columns or max(1, int(width / (0.55 + 0.07 * longest))),
+        ncols=columns or max(1, sum(taken <= width for taken in accumulate(widths))),
         frameon=False,
         fontsize=9,
         columnspacing=1.2,

@@ -1,6 +1,7 @@
 """Learning curves, with bands across seeds."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -67,7 +68,9 @@ def plot_learning(runs: Runs | Mapping[str, Runs]) -> Figure:
 def _grouped(runs: Runs | Mapping[str, Runs]) -> dict[str, list[Curve]]:
     groups = {}
     for label, given in (runs if isinstance(runs, Mapping) else {"": runs}).items():
-        curves = [getattr(run, "curve", run) for run in (given if isinstance(given, Sequence) else [given])]
+        curves: list[Any] = [
+            getattr(run, "curve", run) for run in (given if isinstance(given, Sequence) else [given])
+        ]
         if not curves or not all(isinstance(curve, Curve) and curve.steps for curve in curves):
             raise InputError(f"learning curves need results of train with at least one point, got {curves!r}")
         groups[str(label)] = curves

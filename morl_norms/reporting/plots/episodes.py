@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -35,14 +35,14 @@ _MOST_ROWS = 12
 
 
 def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> Axes:
-    """The moves as arrows on the map of ``env``, such as ``problem.env``; other actions and violations by step.
+    """The moves on the map of ``env``, such as ``problem.env``, with other actions and violations by step.
 
     An environment has a map if its ``scene(observation)`` gives one, as the bundled ones do.
     """
     ax = axes(ax, *_size(episode, env))
     if scenes := _scenes(episode, env):
         _draw_map(ax, scenes[0], _PLACES if "at_market" in getattr(env.unwrapped, "label_names", ()) else {})
-        _draw_route(ax, episode, [scene.agent for scene in scenes])
+        _draw_route(ax, episode, [scene.agent for scene in scenes], scenes[0].grid)
     else:
         _draw_time_line(ax, episode)
     return ax
@@ -74,7 +74,7 @@ def _scenes(episode: Episode, env: Any) -> list[Scene]:
 def _size(episode: Episode, env: Any) -> tuple[float, float]:
     if scenes := _scenes(episode, env):
         rows, columns = len(scenes[0].grid), len(scenes[0].grid[0])
-        side = min(max(0.5, 5.0 / columns), 0.8, 14 / max(rows, columns))
+        side = min(max(0.42, 5.0 / columns), 0.8, 14 / max(rows, columns))
         return max(side * columns, 5.0), side * rows + 0.5 + 0.2 * len(
             _notes(episode, [s.agent for s in scenes])
         )
@@ -116,20 +116,29 @@ def _span(numbers: list[int]) -> str:
     return f"{first},{last}" if len(numbers) == 2 and last < 100 else f"{first}…"
 
 
-def _draw_route(ax: Axes, episode: Episode, cells: list[tuple[int, int]]) -> None:
+def _draw_route(ax: Axes, episode: Episode, cells: list[tuple[int, int]], grid: tuple[str, ...]) -> None:
     notes, marked = _notes(episode, cells), defaultdict(list)
     for numbers, _, _ in notes:
         for number in numbers:
             marked[cells[number]].append(number)
-    moves = {(here, there) for here, there in zip(cells, cells[1:], strict=False) if here != there}
+    moves = {(here, there) for here, there in pairwise(cells) if here != there}
     for here, there in sorted(moves):
         start, way = np.array(here[::-1], float), np.subtract(there, here)[::-1]
         along = way / np.hypot(*way)
         # A way that is taken in both directions has a lane for each.
         start += 0.09 * np.array([-along[1], along[0]]) * ((there, here) in moves) + (0, 0.1)
-        before, after = (0.29 if cell in marked else 0.1 for cell in (here, there))
+        # An arrow stops short of a step's badge, and of the name at the top of a cell.
+        before, after = (
+            0.58 if cell[0] > other[0] and grid[cell[0]][cell[1]] != "." else 0.27 if cell in marked else 0.1
+            for cell, other in ((here, there), (there, here))
+        )
         (x, y), (dx, dy) = start + before * along, way - (before + after) * along
-        shape = {"width": 0.045, "head_width": 0.17, "head_length": 0.15, "length_includes_head": True}
+        shape: dict[str, Any] = {
+            "width": 0.045,
+            "head_width": 0.17,
+            "head_length": 0.15,
+            "length_includes_head": True,
+        }
         ax.add_patch(FancyArrow(x, y, dx, dy, color=BLUE, linewidth=0, zorder=3, **shape))
     for (row, column), numbers in marked.items():
         centre, text = (column, row + 0.1), _span(numbers)

@@ -80,9 +80,9 @@ def _scatter(
     for kind, (label, marker, size, colour) in _KINDS.items():
         if (these := kinds == kind).any():
             fill = colour if len(names) == 2 else shade.to_rgba(values[these, 0])
-            outline = {"edgecolors": INK, "linewidths": 0.5 * crowded}
+            style: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.5 * crowded, "facecolors": fill}
             ax.scatter(
-                *places[these].T, (crowded * size) ** 2, marker=marker, facecolors=fill, zorder=3, **outline
+                places[these, 0], places[these, 1], (crowded * size) ** 2, marker=marker, zorder=3, **style
             )
             entries[label] = swatch(marker=marker, markersize=size, color=colour if len(names) == 2 else GREY)
     if complies.any():
@@ -92,7 +92,10 @@ def _scatter(
     ax.locator_params(nbins=6)
     numbered = sorted(range(len(front.vertices)), key=lambda index: not complies[index])[:_MOST_LABELS]
     rest = np.delete(places, numbered, axis=0)
-    PointLabels(ax, np.vstack([places[numbered], rest]), [str(index + 1) for index in numbered])
+    # Colours are hard to read off, so where there is room the label has the value too.
+    roomy = len(names) == 3 and len(values) <= 16
+    labels = [f"{index + 1}" + f" ({values[index, 0]:.4g})" * roomy for index in numbered]
+    PointLabels(ax, np.vstack([places[numbered], rest]), labels)
     return dict(reversed(entries.items()))
 
 
@@ -106,17 +109,20 @@ def _parallel(
     places = np.divide(values - worst, best - worst, out=np.ones(values.shape), where=best != worst)
     rows, entries = np.arange(len(names)), {}
     ax.hlines(rows, 0, 1, GREY, linewidth=0.6)
-    layers = [(label, colour, (kinds == kind) & ~complies) for kind, (label, _, _, colour) in _KINDS.items()]
-    for label, colour, these in [*layers, ("complies", VERMILION, complies)]:
+    # Lines hide each other, so of the points that comply only the vertices stand out, if there are any.
+    bold = complies & (kinds == VERTEX) if complies[kinds == VERTEX].any() else complies
+    layers = [(label, colour, (kinds == kind) & ~bold) for kind, (label, _, _, colour) in _KINDS.items()]
+    for label, colour, these in [*layers, ("complies", VERMILION, bold)]:
         if count := these.sum():
-            style = {
+            style: dict[str, Any] = {
                 "color": colour,
                 "linewidth": 2.2 if label == "complies" else 1,
                 "marker": "o",
                 "markersize": 3,
             }
             style["linestyle"] = "-" if label in ("complies", "vertex") else "--"
-            ax.plot(places[these].T, rows, alpha=float(np.clip(4 / np.sqrt(count), 0.12, 1)), **style)
+            strength = (4 if style["linestyle"] == "-" else 1.5) / np.sqrt(count)
+            ax.plot(places[these].T, rows, alpha=float(np.clip(strength, 0.1, 1)), **style)
             entries[label] = swatch(**style)
     for row, ends in enumerate(zip(worst, best, strict=True)):
         for side, end in enumerate(ends):

@@ -18,11 +18,17 @@ _AROUND = [(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (1, 0), (-1, 0), (0, -1)]
 def literal(text: str, width: int = 48, lines: int = 3) -> str:
     """Wrapped, shortened in the middle if need be, and with no dollar sign that could start mathematics."""
     text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
-    keep, wrapped = min(len(text), width * lines), textwrap.wrap(text, width)
+    keep, wrapped = min(len(text), width * lines), _wrapped(text, width)
     while len(wrapped) > lines:
         keep -= 2
-        wrapped = textwrap.wrap(f"{text[: keep // 2]}…{text[-keep // 2 :]}", width)
+        wrapped = _wrapped(f"{text[: keep // 2]}…{text[-keep // 2 :]}", width)
     return "\n".join(wrapped).replace("$", r"\$")
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """A word that is too long for a line breaks after an underscore, if it has one."""
+    words = (word.replace("_", "_\0 ") if len(word) > width else word for word in text.split())
+    return [line.replace("\0 ", "").replace("\0", "") for line in textwrap.wrap(" ".join(words), width)]
 
 
 class PointLabels(Artist):
@@ -46,6 +52,8 @@ class PointLabels(Artist):
             )
             for label in labels
         ]
+        for text in self._texts if centred else ():
+            text.set_bbox({"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85})
         self.set(zorder=6, in_layout=False)
         ax.add_artist(self)
 
@@ -60,7 +68,7 @@ class PointLabels(Artist):
         frame = self._ax.bbox
         for place, text in zip(places, self._texts, strict=False):
             text.set_visible(True)
-            half = text.get_window_extent(renderer).size / 2 + 1
+            half = np.array(text.get_window_extent(renderer).size) / 2 + np.multiply(radius, (0.4, 0.1))
             for direction in [(0, 0)] if self._centred else _AROUND:
                 centre = place + np.multiply(direction, half + radius)
                 inside = (centre - half >= frame.min).all() and (centre + half <= frame.max).all()

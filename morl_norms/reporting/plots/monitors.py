@@ -1,8 +1,8 @@
 """A monitor as a state diagram.
 
-States stand in a row. A step to the next state is a straight arrow, and any other transition has a lane of its
-own above or below the row. Its label lies in a gap between two states, where no line rises, so nothing can
-cross it. Lengths are in inches at the natural size.
+States stand in a row. A step to the next state is a straight arrow, and any other transition has a lane of
+its own above or below the row. Its label lies in a gap between two states, where no line rises, so nothing
+can cross it. Lengths are in inches at the natural size.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from morl_norms.reporting.plots.lettering import ScaledText, literal
 
 _RADIUS, _PORT, _BEND = 0.3, 0.17, 0.16
 _LETTER, _LINE, _HEIGHT = 0.078, 0.16, 0.125
-_WRAP = 26
+_WRAP = 30
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
         target = min(each.target, shown)
         lines = [
             literal(each.guard, _WRAP, 4),
-            literal(each.effect, _WRAP),
+            literal(each.effect and f"/ {each.effect}", _WRAP),
             f"to {each.target}" * (target == shown),
         ]
         bad = each.amount < 0 if monitor.pays else each.amount > 0
@@ -80,7 +80,8 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
 
 def _lanes(arrows: list[_Arrow]) -> list[tuple[_Arrow, float]]:
     """Each arrow's height above the row: 0 for a straight one. Short arrows stay nearest."""
-    lanes, straight = [], {}
+    lanes = []
+    straight: dict[int, _Arrow] = {}
     for arrow in arrows:
         if arrow.target == arrow.source + 1:
             straight.setdefault(arrow.source, arrow)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -17,8 +18,15 @@ from morl_norms.tradeoffs.regions import between, corners_of
 from morl_norms.tradeoffs.space import WeightSpace
 
 _TINTS = ("#dbe9f6", "#fbe8c8", "#ecdff0", "#e6e6e6", "#f8dcd0", "#f7f5cf")
-_SAFE = {"facecolor": "#009e7326", "edgecolor": GREEN, "hatch": "//", "linewidth": 1.0}
-_STAR = {"marker": "*", "markersize": 14, "color": INK, "markeredgecolor": "white", "markeredgewidth": 0.7}
+_SAFE: dict[str, Any] = {"facecolor": "none", "edgecolor": GREEN, "hatch": "//", "linewidth": 1.0}
+_SAFE_TINT = "#009e7326"
+_STAR: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 14,
+    "color": INK,
+    "markeredgecolor": "white",
+    "markeredgewidth": 0.7,
+}
 _MOST_LINES = 6
 _MOST_STEPS = 100
 
@@ -41,7 +49,8 @@ def plot_weight_map(
     if not 1 <= len(free) == len(set(free)) <= 2:
         raise InputError(f"the map needs one norm or two different ones, got {norms!r}")
     ax, top = axes(ax, 6.4, 5.0 if len(free) == 2 else 2.4), np.append(space.top[free], 1.0)[:2]
-    middles, labels = [], []
+    middles: list[Floats] = []
+    labels: list[str] = []
     for index, value in enumerate(space.values):
         if len(outline := _outline(space, value - space.values, free)):
             ax.add_patch(Polygon(outline, facecolor=_TINTS[len(labels) % 6], edgecolor=GREY, linewidth=0.6))
@@ -50,6 +59,8 @@ def plot_weight_map(
                 labels.append(str(index + 1))
     entries: dict[str, Artist] = {"a policy's region": Patch(facecolor=_TINTS[0], edgecolor=GREY)}
     for outline in _safe_outlines(space, free):
+        # In SVG a see-through fill would fade its own hatching.
+        ax.add_patch(Polygon(outline, facecolor=_SAFE_TINT, linewidth=0))
         entries["safe"] = ax.add_patch(Polygon(outline, **_SAFE))
     point = np.append(space.focus[free], 0.5)[:2]
     entries[_focus_name(space)] = ax.plot(*point, linestyle="none", zorder=7, clip_on=False, **_STAR)[0]
@@ -65,7 +76,7 @@ def plot_weight_map(
 
 
 def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | None = None) -> Axes:
-    """An optimal agent's violations as one weight varies, by default the largest, and where it becomes safe."""
+    """An optimal agent's violations as one weight varies, by default the largest, and where it is safe."""
     varied = space.leading(1)[0] if norm is None else space.index(norm)
     ax, goal, top = axes(ax), space.goal, space.top[varied]
     safe = [(outline[:, 0].min(), outline[:, 0].max()) for outline in _safe_outlines(space, [varied])]
@@ -95,7 +106,7 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
         line = ax.step(edges, np.append(column, column[-1]), where="post", zorder=3, **line_style(number))[0]
         entries[f"violations of {space.problem.objectives[index]}"] = line
     for low, high in safe:
-        entries["safe"] = ax.axvspan(low, high, facecolor=_SAFE["facecolor"], linewidth=0)
+        entries["safe"] = ax.axvspan(low, high, facecolor=_SAFE_TINT, linewidth=0)
     if safe:
         starts = [outline[:, 0].min() for outline in outlines[len(space.values) :] if len(outline)]
         threshold = max((start for start in starts if start <= min(safe)[0]), default=min(safe)[0])
@@ -108,7 +119,10 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
     if np.isinf(heights).any():
         ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.1 * ceiling] or [0.0]
         ax.set_yticks([*ticks, 1.25 * ceiling], [*(f"{tick:g}" for tick in ticks), "∞"])
-    ax.set_ylim(-0.06 * ceiling, (1.32 if np.isinf(heights).any() else 1.08) * ceiling)
+    # Where the violations change by little, an axis from 0 would hide it.
+    floor = heights.min() if 0.8 * ceiling < heights.min() < heights.max() == ceiling else 0.0
+    span = ceiling - floor
+    ax.set_ylim(floor - 0.06 * span, ceiling + (0.32 if np.isinf(heights).any() else 0.08) * span)
     key(ax, entries, _remark(space, [varied], bool(safe)))
     return ax
 
@@ -142,6 +156,6 @@ def _focus_name(space: WeightSpace) -> str:
 
 def _remark(space: WeightSpace, free: list[int], any_safe: bool) -> str | None:
     remarks = [ESTIMATED] * (not space.estimate.exact) + ["none shown to be safe"] * (not any_safe)
-    remarks += [f"the others at the {_focus_name(space)}"] * (len(free) < len(space.top))
+    remarks += [f"the rest held at the {_focus_name(space)}"] * (len(free) < len(space.top))
     remarks += ["some policies left out"] * bool(space.front.error)
     return literal("; ".join(remarks), 70) or None

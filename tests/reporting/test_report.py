@@ -1,0 +1,244 @@
+"""The report in a real browser. Its sliders must never call weights safe that ``verify`` would not."""
+
+import csv
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import morl_norms
+from morl_norms import Norm, Permission, report
+from morl_norms.cli import main
+from morl_norms.planning.model import END
+from morl_norms.reporting import sliders
+from morl_norms.summary import plain
+from morl_norms.tradeoffs.safety import check
+from morl_norms.tradeoffs.space import WeightSpace
+from tests.models import model_of
+from tests.problems import AWKWARD_NAMES, gates, problem_of, random_problem
+
+FLAGS = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"]
+FLAGS += ["disable-component-update", "disable-sync", "window-size=1300,1000"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not (program and (driver := shutil.which("chromedriver"))):
+        pytest.skip("needs Chromium and ChromeDriver on the PATH")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in FLAGS + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def pacifist(tmp_path_factory):
+    return report(
+        morl_norms.load("pacifist"), tmp_path_factory.mktemp("report") / "pacifist.html"
+    ).out.as_uri()
+
+
+def find(browser, selector):
+    return browser.find_elements("css selector", selector)
+
+
+def state(browser):
+    (shown,) = find(browser, ".policy:not([hidden]) h3")
+    return find(browser, "#verdict")[0].get_attribute("class"), shown.text
+
+
+def test_the_page_is_whole_and_loads_nothing(browser, pacifist):
+    browser.get(pacifist)
+    words = find(browser, "body")[0].text
+    for expected in ("unload is required", "F(at_danger & attack & !unload)", "negotiate = 71.59, because"):
+        assert expected in words
+    assert "No norms conflict" in words and "Without norms" in words and "6 vertices" in words
+    assert browser.execute_script("return [...document.images].every(image => image.naturalWidth > 0)")
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+    assert browser.get_log("browser") == []
+
+
+def test_sliders_and_fields_change_the_policy_and_the_verdict(browser, pacifist):
+    from selenium.webdriver import Keys
+
+    browser.get(pacifist)
+    (first, second), (field, _), (dot,) = (
+        find(browser, each) for each in ("[type=range]", "[type=number]", "#dot")
+    )
+    assert state(browser) == ("safe", "Policy 2 of the front: task value 68.2526")
+    at_first = dot.location
+    first.send_keys(Keys.LEFT * 10)
+    assert state(browser) == ("unsafe", "Policy 5 of the front: task value 109.935")
+    assert 70 < float(field.get_property("value")) < 70.5 and dot.location["x"] < at_first["x"]
+    first.send_keys(Keys.END)
+    second.send_keys(Keys.HOME)
+    assert state(browser) == ("unsafe", "Policy 3 of the front: task value 69.6782")
+    find(browser, "#reset")[0].click()
+    assert state(browser)[0] == "safe" and dot.location == at_first
+    for typed, verdict in {"70.6": "safe", "70.58": "unsafe", "-1": "invalid", "": "invalid"}.items():
+        field.send_keys(Keys.CONTROL, "a")
+        field.send_keys(Keys.BACKSPACE, typed)
+        assert find(browser, "#verdict")[0].get_attribute("class") == verdict
+
+
+def judged(browser, space, trials):
+    """The page's own script, given another problem's data."""
+    script = "Object.assign(data, arguments[0]); return arguments[1].map(weights => judge(weights).verdict)"
+    return browser.execute_script(script, plain(sliders.slider_data(space)[0]), plain(trials))
+
+
+def against_verify(browser, problem, seed=0):
+    space, rng = WeightSpace(problem, morl_norms.weights(problem)), np.random.default_rng(seed)
+    width, threshold = len(space.top), np.array(list((space.weights.threshold or {}).values()) or space.focus)
+    anywhere = [space.focus, *(rng.random((12, width)) * space.top)]
+    near = [threshold + step * space.weights.margin for step in (0, 1e-9, 1e-6, 2e-3, 2e-2, 0.2)]
+    trials = [*anywhere, *near, *rng.integers(0, 6, (8, width)), *(10 ** rng.uniform(-6, 9, (8, width)))]
+    verdicts = judged(browser, space, trials)
+    for weights, verdict in zip(trials, verdicts, strict=True):
+        if verdict != "unsettled":
+            assert check(space.goal, weights.astype(float)).safe is (verdict == "safe"), weights
+    assert (verdicts[0] == "safe") >= space.weights.ok
+    return Counter(verdicts[: len(anywhere)])
+
+
+@pytest.mark.parametrize("guarantee", ["fewest", "discounted", "everywhere"])
+def test_verdicts_on_random_models(browser, pacifist, guarantee):
+    browser.get(pacifist)
+    seen = Counter()
+    for seed in range(32):
+        problem = random_problem(seed, stochastic=seed % 2, cyclic=seed // 2 % 2, guarantee=guarantee)
+        seen += against_verify(browser, problem, seed)
+    assert min(seen["safe"], seen["unsafe"]) > 50 > 5 * seen["unsettled"]
+
+
+def corridor(length, last):
+    return [[[(1.0, s + 1, 1, 0)]] for s in range(length)] + [last]
+
+
+TEMPTATION = [[(1.0, END, 0, 0)], [(1.0, END, 10, 1)]]
+HARD = {
+    "far off": (corridor(400, TEMPTATION), {}, {9: "unsafe", 10: "unsettled", 10.1: "safe"}),
+    "rare": ([[[(1e-13, 1, 0, 0), (1 - 1e-13, END, 5, 0)]], TEMPTATION], {}, {9: "unsafe", 10.1: "safe"}),
+    "a tie at zero": ([[[(1.0, END, 1, 0)], [(1.0, END, 1, 1)]]], {}, {0: "unsettled", 0.001: "safe"}),
+    "after a slip": (
+        [[[(1.0, END, 50, 0)], [(1.0, 1, 0, 0)]], TEMPTATION],
+        {"guarantee": "everywhere"},
+        {9: "unsafe", 10.1: "safe"},
+    ),
+    # One violation now, or two steps with one each later, have the same discounted count.
+    "twins": (
+        [
+            [[(0.75, END, 0, 1), (0.25, END, 0, 0)], [(1.0, 1, 0, 0)]],
+            [[(1.0, 2, 0, 1)]],
+            [[(1.0, END, 0, 1)]],
+        ],
+        {"discount": 0.5},
+        {0.5: "unsafe", 100: "unsafe"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_verdicts_that_the_front_cannot_give(browser, pacifist, name):
+    states, keywords, expected = HARD[name]
+    problem = problem_of(model_of(states), **keywords)
+    browser.get(pacifist)
+    space = WeightSpace(problem, morl_norms.weights(problem))
+    assert len(space.front.vertices) == 1
+    assert judged(browser, space, [[weight] for weight in expected]) == list(expected.values())
+    against_verify(browser, problem)
+
+
+def test_verdicts_with_many_norms(browser, pacifist):
+    browser.get(pacifist)
+    problem = gates(*([[], [norm]] for norm in range(15)))
+    space = WeightSpace(problem, morl_norms.weights(problem))
+    vars(space)["front"] = morl_norms.pareto(problem, max_points=20)
+    trials = [np.full(15, 1.1), np.append(np.full(14, 50), 0.9)]
+    assert space.front.error and judged(browser, space, trials) == ["safe", "unsafe"]
+
+
+def test_verdicts_from_samples(browser, tmp_path):
+    problem = problem_of(model_of([[[(1.0, END, 1, 0)], [(0.5, END, 8, 1), (0.5, END, 2, 0)]]]))
+    made = report(problem, tmp_path / "sampled.html", steps=4000)
+    browser.get(made.out.as_uri())
+    assert find(browser, "#verdict")[0].text.startswith("Safe, as estimated from samples")
+    space, trials = made.findings.space, np.linspace(7, 9, 21)[:, None]
+    verdicts = judged(browser, space, trials)
+    verified = [
+        morl_norms.verify(problem, each, experience=space.estimate.experience).safe for each in trials
+    ]
+    assert None in verified and verdicts[-1] == "safe" and verdicts[0] == "unsafe"
+    assert all(safe for safe, verdict in zip(verified, verdicts, strict=True) if verdict == "safe")
+
+
+def test_names_stay_text(browser, tmp_path):
+    problem = gates([[0], [1]], [[], [2]], [[], [3]], n_norms=4, names=AWKWARD_NAMES, name="</title><b>")
+    browser.get(report(problem, tmp_path / "é é.html").out.as_uri())
+    assert [label.text for label in find(browser, "label")] == AWKWARD_NAMES
+    assert browser.title.endswith("</title><b>") and find(browser, "b") == [] and state(browser)[0] == "safe"
+    assert browser.execute_script("return [...document.images].every(image => image.naturalWidth > 0)")
+    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+    assert browser.get_log("browser") == []
+
+
+def test_csv(tmp_path):
+    problem = gates([[0], [1]], [[], [2]], n_norms=4, names=AWKWARD_NAMES)
+    front = morl_norms.pareto(problem, csv=tmp_path / "front.csv")
+    with open(tmp_path / "front.csv", encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header[:5] == ["task", *(f"'{name}" if name[0] == "=" else name for name in AWKWARD_NAMES)]
+    assert [list(map(float, row[:5])) for row in rows] == [
+        list(point.value.values()) for point in front.points
+    ]
+
+
+def test_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(main, [*words, "--json"])
+        assert result.exit_code == status, result.output
+        return result.stderr if status else json.loads(result.stdout)
+
+    assert run("pareto", "cliff", "--plot", "a.svg", "--csv", "a.csv")["front"][0]["keep_back"] == 0
+    swapped = run("conflicts", "dilemma", "--plot", "b.svg", "--order", "no_logging,bring_wood,avoid_danger")
+    assert swapped["groups"][0]["gives_way"] == ["bring_wood"]
+    figures = run("report", "cliff", "--plot", "c.svg")["figures"]
+    assert "c-front.svg" in figures and run("report", "cliff")["out"] == "report.html"
+    assert {path.name for path in Path().iterdir()} == {"a.svg", "a.csv", "b.svg", "report.html", *figures}
+    assert "must end in .html" in run("report", "cliff", "--out", "cliff.toml", status=2)
+    assert "cannot write" in run("pareto", "cliff", "--csv", "a.svg/front.csv", status=2)
+
+
+ODD = {
+    "violated for ever": lambda: problem_of(model_of([[[(1.0, 0, 1, 1)], [(1.0, 0, 0, 1)]]])),
+    "no weights": lambda: problem_of(model_of(HARD["twins"][0]), 0.5),
+    "ranks, a price and a permission": lambda: gates([[0], [1, 2]], [[], [3]], n_norms=4).replace(
+        norms=[
+            Norm("a", forbid="e0", rank=1),
+            Norm("b", forbid="e1", rank=1),
+            Norm("c", forbid="e3", weight=2),
+        ],
+        permissions=[Permission(permit="e2", excepts=["b"])],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_problems_get_a_page(browser, tmp_path, name):
+    made = report(ODD[name](), tmp_path / "odd.html")
+    browser.get(made.out.as_uri())
+    assert state(browser)[0] == ("safe" if made.findings.space.weights.ok else "unsafe")
+    assert browser.get_log("browser") == [] and json.dumps(made.to_dict(), allow_nan=False)
