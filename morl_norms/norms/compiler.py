@@ -11,6 +11,7 @@ import numpy as np
 
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms.circuit import Stage, wire
+from morl_norms.norms.dropping import applies_throughout, dropping
 from morl_norms.norms.duties import duty_monitor, memory_monitor
 from morl_norms.norms.excuses import can_cancel, with_excuses
 from morl_norms.norms.formula import Formula, joined, parts
@@ -18,9 +19,9 @@ from morl_norms.norms.limits import working_on
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.monitor import PENDING, TERMINAL, Monitor
 from morl_norms.norms.norm import Norm, Permission
-from morl_norms.norms.parsing import normal
+from morl_norms.norms.parsing import normal, parse_condition
 from morl_norms.norms.rulebook import Rulebook
-from morl_norms.norms.verdicts import formula_monitor
+from morl_norms.norms.verdicts import acceptor, formula_monitor
 
 
 def compile_norms(
@@ -86,10 +87,15 @@ def _said(what: str, norm: Norm) -> Formula:
 def _monitor(norm: Norm) -> Monitor:
     with working_on(norm.place):
         if isinstance(norm.machine, RewardMachine):
-            return norm.machine.as_norm
-        if norm.kind == "formula":
-            return formula_monitor(norm.formula, norm.then or "reset", norm.translator)
-        return duty_monitor(norm.duty, signals=bool(norm.overrides))
+            monitor = norm.machine.as_norm
+        elif norm.kind == "formula":
+            monitor = formula_monitor(norm.formula, norm.then or "reset", norm.translator)
+        else:
+            return duty_monitor(norm.duty, signals=bool(norm.overrides))
+        if norm.unless is None:
+            return monitor
+        afresh = norm.kind == "machine" or applies_throughout(acceptor(norm.formula, norm.translator))
+        return dropping(monitor, parse_condition(norm.unless), afresh)
 
 
 def _needs_ending(norm: Norm, monitor: Monitor) -> bool:

@@ -56,6 +56,8 @@ class Diagrams:
             return low
         if (found := self._unique.get(key := (level, low, high))) is None:
             found = self._unique[key] = len(self.nodes)
+            if found > self._room:
+                raise too_many("decision-diagram entries")
             self.nodes.append(key)
         return found
 

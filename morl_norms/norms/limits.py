@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from morl_norms.errors import InputError
 
@@ -15,6 +16,8 @@ _LIMITS = {
     "levels of nesting": ("MORL_NORMS_MAX_FORMULA_DEPTH", 200),
     "symbols": ("MORL_NORMS_MAX_FORMULA_SYMBOLS", 5_000),
     "bytes in a machine file": ("MORL_NORMS_MAX_MACHINE_BYTES", 10_000_000),
+    "bytes in a log": ("MORL_NORMS_MAX_LOG_BYTES", 100_000_000),
+    "megabytes in MONA": ("MORL_NORMS_MAX_MONA_MEGABYTES", 2_000),
     "seconds in MONA": ("MORL_NORMS_MAX_MONA_SECONDS", 30),
 }
 _stack_lock = threading.RLock()
@@ -33,8 +36,22 @@ def too_many(what: str) -> InputError:
     """The refusal of something that has passed the limit on ``what``."""
     return InputError(
         f"it needs more than the limit of {limit(what):,} {what}; "
-        f"simplify it, or raise the limit with the environment variable {_LIMITS[what][0]}"
+        f"make it smaller, or raise the limit with the environment variable {_LIMITS[what][0]}"
     )
+
+
+def read_within(path: Path, kind: str) -> str:
+    """The text of a machine file or a log, unless it is past its limit. It may be a pipe."""
+    most = limit(f"bytes in a {kind}")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            if path.stat().st_size > most or len(text := file.read(most + 1)) > most:
+                raise too_many(f"bytes in a {kind}")
+    except OSError as error:
+        raise InputError(f"cannot read the {kind}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"the {kind} is not UTF-8 text; save it as UTF-8") from None
+    return text
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 from morl_norms.errors import InputError
 from morl_norms.norms import checks
 from morl_norms.norms.formula import Formula
-from morl_norms.norms.limits import limit, too_many, working_on
+from morl_norms.norms.limits import read_within, working_on
 from morl_norms.norms.parsing import parse_condition
 
 _STATE = r"-?[0-9]{1,18}"
@@ -27,14 +27,7 @@ def read_machine(
     path: str | os.PathLike[str],
 ) -> tuple[int, list[int], list[tuple[int, int, Formula, float]]]:
     """The file's initial state, terminal states and edges."""
-    try:
-        if Path(path).stat().st_size > limit("bytes in a machine file"):
-            raise too_many("bytes in a machine file")
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read the machine file: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError("the machine file is not UTF-8 text; save it as UTF-8") from None
+    text = read_within(Path(path), "machine file")
     stripped = (line.partition("#")[0].strip() for line in text.split("\n"))
     lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
     if len(lines) < 3:

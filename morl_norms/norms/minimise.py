@@ -18,10 +18,16 @@ def build(
     initial: Hashable,
     rule: Callable[[Any], int],
     note: Callable[[Any], str] = lambda state: "",
+    distinct: bool = False,
 ) -> Monitor:
-    """The monitor of the states that ``initial`` reaches, where ``rule(state)`` is a diagram of edges."""
+    """The monitor of the states that ``initial`` reaches, where ``rule(state)`` is a diagram of edges.
+
+    States that are known to be ``distinct`` in behaviour are only numbered.
+    """
     roots, parents = _explore(diagrams, initial, rule)
     notes = {state: note(state) for state in roots}
+    if distinct:
+        return _numbered(diagrams, initial, roots, notes)
     blocks = _equivalent(diagrams, roots, parents, notes)
     merged = diagrams.mapper(lambda edge: diagrams.leaf(Edge(blocks[edge.target], *edge[1:])))
     examples = {block: state for state, block in blocks.items()}
@@ -112,7 +118,7 @@ def _equivalent(
     return blocks
 
 
-def _numbered(diagrams: Diagrams, initial: int, roots: dict[int, int], notes: dict[int, str]) -> Monitor:
+def _numbered(diagrams: Diagrams, initial: Hashable, roots: dict[Any, int], notes: dict[Any, str]) -> Monitor:
     # A letter is a binary number with a bit for each variable by name, whatever the diagrams' own order.
     bits = {diagrams.levels[variable]: 1 << bit for bit, variable in enumerate(sorted(diagrams.levels))}
     states, numbers = [initial], {initial: 0}

@@ -3,9 +3,11 @@
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,19 +53,36 @@ def _run(program: str, source: str) -> str:
     # ltlf2dfa's own to_dfa() writes one shared file, so two processes would read each other's automata.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "formula.mona").write_text(source, encoding="utf-8")
-        try:
-            run = subprocess.run(
-                [program, "-q", "-u", "-w", "-n", "formula.mona"],
-                cwd=folder,
-                capture_output=True,
-                text=True,
-                timeout=limit("seconds in MONA"),
-            )
-        except subprocess.TimeoutExpired:
-            raise too_many("seconds in MONA") from None
-    if run.returncode or "Transitions:" not in run.stdout:
-        raise InputError(f"MONA could not translate it: {(run.stdout + run.stderr).strip()[-300:]!r}")
-    return run.stdout
+        with subprocess.Popen(
+            [program, "-q", "-u", "-w", "-n", "formula.mona"],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ) as process:
+            try:
+                _limit_memory(process.pid)
+                output, _ = process.communicate(timeout=limit("seconds in MONA"))
+            except subprocess.TimeoutExpired:
+                raise too_many("seconds in MONA") from None
+            finally:
+                process.kill()
+    if process.returncode or "Transitions:" not in output:
+        if "out of memory" in output.lower():
+            raise too_many("megabytes in MONA")
+        raise InputError(f"MONA could not translate it: {output.strip()[-300:]!r}")
+    return output
+
+
+def _limit_memory(pid: int) -> None:
+    """Only Linux can limit another process, and doing it between fork and exec is unsafe with threads."""
+    if sys.platform == "linux":
+        import resource
+
+        most = limit("megabytes in MONA") * 10**6
+        # It may have finished, or be under a lower limit already.
+        with suppress(ProcessLookupError, PermissionError, ValueError, OverflowError):
+            resource.prlimit(pid, resource.RLIMIT_AS, (most, most))
 
 
 def _acceptor(output: str, known: Mapping[str, Formula]) -> Monitor:

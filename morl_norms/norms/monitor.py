@@ -71,6 +71,8 @@ class Monitor:
     def loader(self, diagrams: Diagrams, replace: Callable[[Edge], int]) -> Callable[[int], int]:
         """A function from a state to its diagram in ``diagrams``, with ``replace(edge)`` for each edge."""
         tests = [diagrams.variable(variable) for variable in self.variables]
+        levels = [diagrams.levels[variable] for variable in self.variables]
+        nodes = diagrams.nodes
         done: dict[int, int] = {}
 
         def load(reference: int) -> int:
@@ -79,7 +81,13 @@ class Monitor:
                     done[reference] = replace(self.edges[~reference])
                 else:
                     index, low, high = self.nodes[reference]
-                    done[reference] = diagrams.choose(tests[index], load(high), load(low))
+                    low, high, level = load(low), load(high), levels[index]
+                    on_top = level < nodes[low][0] and level < nodes[high][0]
+                    done[reference] = (
+                        diagrams.node(level, low, high)
+                        if on_top
+                        else diagrams.choose(tests[index], high, low)
+                    )
             return done[reference]
 
         return lambda state: load(self.roots[state])

@@ -20,9 +20,13 @@ _SPANS = ("until", "for_", "before", "within", "by_end")
 _GOES_WITH = {
     "oblige": ("when", "unless", "overrides", "lapses", *_SPANS),
     "forbid": ("when", "unless", "overrides", "until", "for_"),
-    "violation": ("then", "translator"),
-    "compliance": ("then", "translator"),
-    "machine": (),
+    "violation": ("unless", "then", "translator"),
+    "compliance": ("unless", "then", "translator"),
+    "machine": ("unless",),
+}
+_INSTEAD = {
+    "when": "; write the trigger into it, as in G(trigger -> …)",
+    "overrides": "; it has no trigger to say when it applies, so give the other norm a permission",
 }
 
 
@@ -97,6 +101,7 @@ class Norm:
                 raise InputError(
                     f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
                     + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight"])
+                    + _INSTEAD.get(key, "")
                 )
         if len(spans := [key for key in _SPANS if key in given]) > 1:
             raise InputError(f"give at most one of {_keys(_SPANS)}; got {_keys(spans)}")
@@ -122,9 +127,8 @@ class Norm:
     @property
     def written(self) -> list[Formula]:
         """Every condition and formula in it, as the user wrote them."""
-        if isinstance(self.machine, RewardMachine):
-            return list(self.machine.written)
-        return [_parsed(key, text) for key in _CONDITIONS + _FORMULAS if (text := getattr(self, key))]
+        texts = [_parsed(key, text) for key in _FORMULAS + _CONDITIONS if (text := getattr(self, key))]
+        return [*self.machine.written, *texts] if isinstance(self.machine, RewardMachine) else texts
 
     @property
     def duty(self) -> Duty:
@@ -147,7 +151,10 @@ class Norm:
 
     @property
     def specification(self) -> str:
-        """The LTLf formula of its first violation, before permissions, overrides and allowances."""
+        """The LTLf formula of its first violation, before permissions, overrides and allowances.
+
+        A formula's is as written, and so before its ``unless`` too.
+        """
         if self.kind == "machine":
             return "the reward machine pays less than 0"
         with working_on(self.place):

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import accumulate
 from typing import Any
 
 from morl_norms.errors import InputError
@@ -20,6 +21,7 @@ Token = str | Formula  # an operator or a bracket, or an operand
 
 _TOKEN = re.compile(
     r"""violated\s*\(\s*(?P<norm>'[^']+'|"[^"]+"|[^()\s][^()]*)\)|becomes(?=\s*\()"""
+    r"""|(?P<bounded>[FG]\[\s*\d{1,9}\s*\.\.\s*\d{1,9}\s*\]|X\[\s*\d{1,9}\s*\])"""
     r"""|(?P<quoted>'[^']+'|"[^"]+")|(?P<word>\w[^\s!-/:-@\[-^`{-~¬∧∨→↔]*)|<[-=]>|[-=]>|&&|\|\||\S"""
 )
 _SPELLINGS = {
@@ -35,8 +37,28 @@ _SPELLINGS = {
     }.items()
     for spelling in spellings.split()
 }
+_MISPLACED = "temporal operators belong in `violation` or `compliance`"
 _PREFIXES = ("!", "becomes", *logic.FUTURE_UNARY, *logic.PAST_UNARY)
 _INFIXES = (*logic.CONNECTIVES, *logic.FUTURE_BINARY, *logic.PAST_BINARY)
+
+
+class _Bounded(str):
+    """``X``, ``F`` or ``G``, over the letters from ``low`` to ``high`` steps ahead."""
+
+    low: int
+    high: int
+
+    def of(self, operand: Formula) -> Formula:
+        """The chain of ``X`` that it abbreviates."""
+        if logic.size(operand) * (self.high - self.low + 1) + 2 * self.high > limit("symbols"):
+            raise too_many("symbols")
+        step, join = ("WX", "&") if self == "G" else ("X", "|")
+        chain = operand
+        for _ in range(self.high - self.low):
+            chain = Formula(join, (operand, Formula(step, (chain,))))
+        for _ in range(self.low):
+            chain = Formula(step, (chain,))
+        return chain
 
 
 def normal(name: str) -> str:
@@ -60,8 +82,11 @@ def parse_formula(text: str) -> Formula:
     if past and any(token in logic.FUTURE or token == logic.LAST for token in tokens):
         raise InputError(f"past and future operators cannot be mixed, got {text!r}")
     names = {token: f"p{index}" for index, token in enumerate(tokens) if isinstance(token, Formula)}
-    tree = _grammar(past).parse(" ".join(names[t] if isinstance(t, Formula) else t for t in tokens))
-    return _converted(tree, {name: operand for operand, name in names.items()})
+    words = [names[token] if isinstance(token, Formula) else token for token in tokens]
+    columns = accumulate((len(word) + 1 for word in words), initial=0)
+    bounded = {at: word for at, word in zip(columns, words, strict=False) if isinstance(word, _Bounded)}
+    tree = _grammar(past).parse(" ".join(words))
+    return _converted(tree, {name: operand for operand, name in names.items()}, bounded)
 
 
 @cache
@@ -74,13 +99,15 @@ def _grammar(past: bool) -> Any:
     return Lark(grammar, parser="lalr", import_paths=[PARSERS_DIRECTORY])
 
 
-def _converted(tree: Any, operands: dict[str, Formula]) -> Formula:
+def _converted(tree: Any, operands: dict[str, Formula], bounded: dict[int, _Bounded]) -> Formula:
     words = [str(child) for child in tree.children if isinstance(child, str)]
-    args = [_converted(child, operands) for child in tree.children if not isinstance(child, str)]
+    args = [_converted(child, operands, bounded) for child in tree.children if not isinstance(child, str)]
     if not args:
         return operands[words[0]]
     if not words or (op := words[0]) == "(":
         return args[0]
+    if len(args) == 1 and (operator := bounded.get(tree.children[0].start_pos)):
+        return operator.of(args[0])
     while len(args) > 2 and op not in ("&", "|"):  # a U b U c is a U (b U c)
         args[-2:] = [Formula(op, tuple(args[-2:]))]
     return Formula(op, tuple(args))
@@ -108,6 +135,13 @@ def _scan(text: str, temporal: bool) -> Iterator[tuple[Token, int]]:
         word, lower, column = match["word"], match[0].lower(), match.start()
         if norm := match["norm"]:
             yield Formula("violated", name=norm.strip().strip("'\"")), column
+        elif match["bounded"]:
+            operator, bounds = _Bounded(match[0][0]), [int(each) for each in re.findall(r"\d+", match[0])]
+            operator.low, operator.high = bounds[0], bounds[-1]
+            if not temporal or operator.low > operator.high:
+                cause = "the lower bound comes first" if temporal else _MISPLACED
+                raise _syntax_error(text, column, cause)
+            yield operator, column
         elif match["quoted"]:
             yield atom(match[0][1:-1]), column
         elif lower in _SPELLINGS or not word:
@@ -135,7 +169,7 @@ def _tokens(text: str, *, temporal: bool) -> list[Token]:
                 depth += not (tokens and tokens[-1] in _PREFIXES)
                 brackets.append((column, len(tokens), depth, set()))
             elif token in _PREFIXES:
-                depth += 1
+                depth += max(1, token.high) if isinstance(token, _Bounded) else 1
             elif isinstance(token, Formula):
                 wants_operand = False
             else:
@@ -166,7 +200,7 @@ def _tokens(text: str, *, temporal: bool) -> list[Token]:
         else:
             names = [each.name for each in (tokens[-1], token) if isinstance(each, Formula) and each.name]
             misplaced = any(map(logic.temporal_operators, names)) and not temporal
-            hint = " (temporal operators belong in `violation` or `compliance`)" if misplaced else ""
+            hint = f" ({_MISPLACED})" if misplaced else ""
             raise _syntax_error(text, column, f"expected an operator such as '&' or '|'{hint}")
         tokens.append(token)
     if wants_operand:

@@ -43,7 +43,10 @@ def restarting(
     output: Callable[[Edge], Edge],
     stopped_note: str = "",
 ) -> Monitor:
-    """``automaton`` with ``output(edge)`` for each edge, and going where ``then`` says at the ``trigger``."""
+    """``automaton`` with ``output(edge)`` for each edge, and going where ``then`` says at the ``trigger``.
+
+    An edge's output must still tell whether it accepts.
+    """
     diagrams = Diagrams()
 
     def loader(afterwards: int) -> Callable[[int], int]:
@@ -59,7 +62,8 @@ def restarting(
             return diagrams.leaf(Edge(STOPPED))
         return loader(state)(state) if then == "resume" else shared(state)
 
-    return build(diagrams, 0, rule, lambda state: stopped_note if state == STOPPED else "")
+    # The shortest trace that tells two of the automaton's states apart does so by its first trigger.
+    return build(diagrams, 0, rule, lambda state: stopped_note * (state == STOPPED), distinct=then != "stop")
 
 
 @lru_cache(maxsize=256)

@@ -37,8 +37,10 @@ def _counted(duty: Duty, steps: int, kept: Formula, unmet: Formula) -> Formula:
             chain = joined("&", unmet, Formula("X" if duty.lapses else "WX", (chain,)))
         return chain
     if steps > _LONGEST_CHAIN:
-        bound = f"[1..{steps}]"
-        return Formula("F" + bound, (unmet,)) if duty.unless == FALSE else Formula("U" + bound, (kept, unmet))
+        if duty.unless == FALSE:
+            return Formula(f"F[1..{steps}]", (unmet,))
+        soon = joined("&", Formula("U", (kept, unmet)), Formula(f"F[0..{steps - 1}]", (unmet,)))
+        return joined("&", kept, Formula("X", (soon,)))
     chain = joined("&", kept, Formula("X", (unmet,)))
     for _ in range(steps - 1):
         chain = joined("&", kept, Formula("X", (joined("|", unmet, chain),)))
@@ -55,6 +57,8 @@ def sentence(norm: "Norm") -> str:
         ]
     else:
         clauses = [_duty(norm)]
+    if norm.unless and norm.kind in ("formula", "machine"):
+        clauses[0] += f", unless {norm.unless}"
     if norm.lapses:
         clauses.append("the duty lapses when the episode ends")
     if norm.then == "stop":

@@ -2,15 +2,19 @@
 
 import random
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, reduce
 from itertools import pairwise, product
 
 import pytest
 
 from morl_norms.errors import InputError
-from morl_norms.norms import Norm, compile_norms
+from morl_norms.norms import Norm, RewardMachine, compile_norms
 from morl_norms.norms import translate as builtin
+from morl_norms.norms.diagrams import Diagrams
+from morl_norms.norms.minimise import build
 from morl_norms.norms.mona import translate_with_mona
 from morl_norms.norms.parsing import parse_formula
 from morl_norms.norms.translate import translate
@@ -197,3 +201,87 @@ def test_without_mona_the_message_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match="apt-get install mona"):
         monitor(violation="O(c & Y d)")
+
+
+@pytest.mark.parametrize(
+    ("bounded", "chain"),
+    [
+        ("X[2] a & b", "X X a & b"),
+        ("X[0] a", "a"),
+        ("F[1..3](a U b)", "X(a U b) | X X(a U b) | X X X(a U b)"),
+        ("!G[0 .. 1] F[0..1] a U X b", "!((a | X a) & WX(a | X a)) U X b"),
+    ],
+)
+def test_bounds_abbreviate_chains(bounded, chain):
+    assert behaviour(translate(parse_formula(bounded))) == behaviour(translate(parse_formula(chain)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("F[3..1] a", "lower bound"),
+        ("X[999999] a", "FORMULA_DEPTH"),
+        ("F[0..50] " * 3 + "a", "FORMULA_SYMBOLS"),
+    ],
+)
+def test_bad_bounds(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_formula(text)
+
+
+@pytest.mark.parametrize("keys", [{"within": 9}, {"within": 9, "lapses": True}, {"for_": 9}])
+@pytest.mark.parametrize("unless", [None, "d"])
+def test_an_abbreviated_specification_reads_back_as_the_whole_chain(keys, unless, monkeypatch):
+    norm = Norm("n", oblige="a", when="b", unless=unless, **keys)
+    short = norm.specification
+    monkeypatch.setattr("morl_norms.norms.wording._LONGEST_CHAIN", 9)
+    assert "[" in short and "[" not in norm.specification
+    assert behaviour(translate(parse_formula(short)), "abd") == behaviour(
+        translate(parse_formula(norm.specification)), "abd"
+    )
+
+
+@pytest.mark.parametrize(
+    ("formula", "duty"),
+    [
+        ({"violation": "F(b & !a)"}, {"when": "b"}),
+        ({"violation": "F(b & (!a U d))"}, {"when": "b", "before": "d", "lapses": True}),
+        ({"compliance": "G(b -> F a)"}, {"when": "b", "by_end": True}),
+        ({"compliance": "F a"}, {"by_end": True}),
+        ({"violation": "!a U d", "then": "stop"}, {"before": "d", "lapses": True}),
+        (
+            {"machine": RewardMachine.from_obligation("b", "a", "d")},
+            {"when": "b", "before": "d", "lapses": True},
+        ),
+    ],
+)
+def test_unless_drops_a_formula_as_it_does_the_duty_that_it_spells_out(formula, duty):
+    norms = [Norm("raw", unless="c", **formula), Norm("duty", oblige="a", unless="c", **duty)]
+    book, rng, total = compile_norms(norms, atoms="abcd"), random.Random(0), 0
+    for _ in range(150):
+        states = (0,) * len(book.sizes)
+        for letter in rng.choices(letters("abcd"), k=6):
+            final, (states, counted, _, _) = book.finish(states, letter).counts, book.step(states, letter)
+            assert (final[0], counted[0]) == (final[1], counted[1])
+            total += final[0]
+    assert total
+
+
+def test_unless_does_not_wake_a_stopped_formula():
+    assert counts(Norm("n", violation="F a", then="stop", unless="c"), "a c; a; c; a") == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("then", ["reset", "resume"])
+def test_restarting_leaves_nothing_to_minimise(then):
+    for formula in formulas(6, 150, 3):
+        with suppress(InputError):
+            counting, diagrams = monitor(violation=written(formula), then=then), Diagrams()
+            assert build(diagrams, 0, counting.loader(diagrams, diagrams.leaf)) == counting
+
+
+@needs_mona
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process")
+def test_monas_memory_is_limited(monkeypatch):
+    monkeypatch.setenv("MORL_NORMS_MAX_MONA_MEGABYTES", "20")
+    with pytest.raises(InputError, match="MORL_NORMS_MAX_MONA_MEGABYTES"):
+        monitor(violation="F(a & X[24] b)", translator="mona")

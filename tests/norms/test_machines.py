@@ -1,3 +1,6 @@
+import random
+from contextlib import suppress
+
 import pytest
 
 from morl_norms.errors import InputError
@@ -130,3 +133,27 @@ def test_machines_add_up():
     assert payments(both, "; b; ") == [1, 11, 0]
     assert payments(both, "; a; ; b") == [1, 0, 0, 10]
     assert not both.adds
+
+
+def test_any_file_gives_a_machine_or_an_input_error(saved):
+    rng, read = random.Random(0), 0
+    noise = [
+        *"\"',[]()#\n\0 -.e019é&|!",
+        "",
+        "nan",
+        "inf",
+        "9" * 5000,
+        "start",
+        "violated(n)",
+        "F[0..1]",
+        "__x__",
+    ]
+    for _ in range(1000):
+        text = COFFEE
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(noise) + text[at + rng.randrange(3) :]
+        with suppress(InputError):
+            book = compile_norms([Norm("n", machine=saved(text))], atoms="fgnx")
+            read += bool(book.monitors["n"].table().rows)
+    assert read > 30

@@ -133,3 +133,30 @@ compile_norms([Norm("n", violation="F a")], atoms="a")
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("parse", [parse_condition, parse_formula])
+def test_any_characters_read_back_or_give_an_input_error(parse):
+    rng, read = random.Random(1), 0
+    noise = [
+        *"'\"()[]!&|<->=.,\\\0\n 0é²٣\u0301\u00a0XFGURSPOHWY",
+        "becomes(",
+        "violated(",
+        "F[0..2]",
+        "X[1]",
+        "last",
+    ]
+    for _ in range(4000):
+        text = written(
+            random_formula(rng, rng.randrange(3), rng.random() < 0.3, ["a", "becomes(b)", "violated(m)"])
+        )
+        for _ in range(rng.randint(1, 2)):
+            at = rng.randrange(len(text) + 1)
+            text = text[:at] + rng.choice(noise) + text[at + rng.randrange(2) :]
+        try:
+            formula = parse(text)
+        except InputError:
+            continue
+        assert str(parse(str(formula))) == str(formula), text
+        read += 1
+    assert read > 200

@@ -1,0 +1,24 @@
+"""``morl-norms monitor``."""
+
+from typing import Any
+
+import click
+
+import morl_norms
+from morl_norms.cli.running import problem_command
+from morl_norms.summary import Result
+
+
+@problem_command
+@click.argument("log", required=False)
+@click.option("--norm", metavar="NAME", help="Only this norm, or the task machine as 'task'.")
+@click.option("--dot", metavar="FILE", help="Write the state diagrams for Graphviz.")
+@click.option("--plot", metavar="FILE", help="Draw the state diagrams, as PNG, SVG or PDF.")
+@click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
+def monitor(problem: "morl_norms.Problem", **given: Any) -> Result:
+    """Show the norms' automata, or list each violation in a LOG of episodes.
+
+    LOG is JSON lines or CSV, with a row for each step: its labels, action and events by name, or its obs,
+    action and next_obs; and terminated or truncated. The exit status is 1 if a norm is violated.
+    """
+    return morl_norms.monitor(problem, **given)

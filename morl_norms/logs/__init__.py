@@ -1,0 +1,1 @@
+"""Logged episodes: from a file to records, rows, episodes and letters, and what the norms make of those."""
