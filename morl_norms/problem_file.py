@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from morl_norms.agents.environments import make_parallel
+from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms import Norm, Permission, RewardMachine
 from morl_norms.problem import Problem
@@ -21,10 +23,14 @@ _LIMIT_VARIABLE = "MORL_NORMS_MAX_PROBLEM_BYTES"
 _SETTINGS = ("discount", "margin", "guarantee", "horizon", "task_weights", "atoms", "max_states", "name")
 _FUNCTIONS = ("labels", "events", "state")
 _KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "task", "norm", "permission")
+_ENV_KEYS = ("id", "parallel", "args", "actions")
 
 
-def load(problem: str | os.PathLike[str]) -> Problem:
-    """Read a TOML problem file, or the bundled example of this name."""
+def load(problem: str | os.PathLike[str]) -> Any:
+    """Read a TOML problem file, or the bundled example of this name.
+
+    The result is a ``Problem`` or, if the file's environment is ``parallel``, a ``MultiAgentProblem``.
+    """
     path = _find(problem)
     with located(path):
         return _problem(_document(path), path)
@@ -104,10 +110,14 @@ def _entries(document: dict[str, Any], key: str, kind: type, folder: Path) -> li
     return made
 
 
-def _problem(document: dict[str, Any], path: Path) -> Problem:
+def _problem(document: dict[str, Any], path: Path) -> Problem | MultiAgentProblem:
     folder = path.parent.absolute()
     _table("", document, _KEYS)
-    env = _table("[env]", document.get("env", {}), ("id", "args", "actions"), ["id"])
+    env = _table("[env]", document.get("env", {}), _ENV_KEYS)
+    if "parallel" not in env:
+        _table("[env]", env, _ENV_KEYS, ["id"])
+    elif "id" in env:
+        raise InputError("[env] has both id, for one agent, and parallel, for many; give one of them")
     if not isinstance(args := env.get("args", {}), dict):
         raise InputError(f"[env] args must be a table, such as {{ is_slippery = false }}, got {args!r}")
     settings = {key: document[key] for key in (*_SETTINGS, *_FUNCTIONS) if key in document}
@@ -126,5 +136,8 @@ def _problem(document: dict[str, Any], path: Path) -> Problem:
         if isinstance(settings.get(key), str):
             with located(key):
                 settings[key] = FileFunction.named(settings[key], folder)
+    if "parallel" in env:
+        maker = partial(make_parallel, _text("[env] parallel", env["parallel"]), args, folder)
+        return MultiAgentProblem(maker, norms, actions=env.get("actions"), path=path, **settings)
     maker = partial(make_env, _text("[env] id", env["id"]), args, folder)
     return Problem(maker, norms, actions=env.get("actions"), path=path, **settings)

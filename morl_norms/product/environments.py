@@ -55,14 +55,14 @@ def make_env(name: str, args: Mapping[str, Any], folder: Path | None = None, **m
         )
         # The checker would object to a vector reward.
         given = {"disable_env_checker": True, **copy.deepcopy(dict(args)), **more}
-        _check_arguments(name, creator, args)
+        check_arguments(name, creator, args)
         for key in getattr(creator, "path_args", ()):
             if folder and isinstance(given.get(key), str) and (folder / given[key]).is_file():
                 given[key] = str(folder / given[key])
         return gym.make(spec.id, **given)
 
 
-def _check_arguments(name: str, creator: Any, args: Mapping[str, Any]) -> None:
+def check_arguments(name: str, creator: Any, args: Mapping[str, Any]) -> None:
     own, shared = (inspect.signature(function).parameters for function in (creator, gym.make))
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own.values()):
         for key in args.keys() - own.keys() - shared.keys():
@@ -106,14 +106,18 @@ def time_limit(env: Env) -> int | None:
 
 def copy_env(env: Env, memo: dict[int, Any] | None = None) -> Env:
     """A deep copy that keeps what was changed after construction, which ``EzPickle`` would lose."""
-    parts = list(layers(env))
     memo = {} if memo is None else memo
-    memo.update({id(part): object.__new__(type(part)) for part in parts})
     if isinstance(table := getattr(env.unwrapped, "P", None), dict):
         memo[id(table)] = table  # large, and only read
+    return copy_layers(list(layers(env)), memo)
+
+
+def copy_layers(parts: list[Any], memo: dict[int, Any]) -> Any:
+    """A copy of the first of ``parts``, each of which is copied by its attributes."""
+    memo.update({id(part): object.__new__(type(part)) for part in parts})
     for part in parts:
         vars(memo[id(part)]).update(copy.deepcopy(vars(part), memo))
-    return memo[id(env)]
+    return memo[id(parts[0])]
 
 
 def _referents(thing: Any) -> Iterable[Any]:

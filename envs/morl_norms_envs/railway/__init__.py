@@ -1,0 +1,1 @@
+"""Trains on Flatland's railways, as a PettingZoo parallel environment."""

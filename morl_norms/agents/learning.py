@@ -1,0 +1,80 @@
+"""Independent learning. Each agent has its own table and rewards, and takes the others for the environment.
+
+They learn in turn, each from new experience while the others keep to their policies. If all explored at once,
+no action near another agent would ever look free of violations, and a lexicographic learner would give up.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from morl_norms.agents.environments import Agent
+from morl_norms.agents.policies import Policies, at_home
+from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.agents.seat import among
+from morl_norms.errors import InputError
+from morl_norms.learning.estimate import estimate
+from morl_norms.learning.gathering import gather
+from morl_norms.learning.policy import Policy
+from morl_norms.learning.replay import as_policy, replayed
+from morl_norms.learning.sampling import stream
+from morl_norms.learning.tabular import check_actions
+from morl_norms.planning.model import Floats
+from morl_norms.product.failures import located
+from morl_norms.product.observations import key_of
+
+ROUNDS = 3
+STEPS_PER_AGENT = 30_000
+
+
+@dataclass(frozen=True)
+class Learned:
+    policies: Policies
+    steps: int
+    rounds: int
+    stopped: str
+    """``finished`` (a round changed no policy), ``budget`` or ``interrupted``."""
+
+
+def learn(
+    problem: MultiAgentProblem,
+    weights: Mapping[Agent, Floats] | None,
+    steps: int | None,
+    rounds: int,
+    seed: int,
+    start: Mapping[Agent, Any] | None = None,
+) -> Learned:
+    """``steps`` are shared by all. Each round gets twice as many as the last, since it matters more."""
+    for own in problem.agents.values():
+        check_actions(own)
+    n = len(problem.agents)
+    budget = STEPS_PER_AGENT * n if steps is None else steps
+    if budget < (least := n * (2**rounds - 1)):
+        raise InputError(f"{n} agents and {rounds} rounds need at least {least:,} steps, got {budget:,}")
+    policies: dict[Agent, Policy] = dict(start or {})
+    taken, stopped = 0, "budget"
+    try:
+        for number in range(rounds):
+            before = {agent: _choices(policy) for agent, policy in policies.items()}
+            for place, agent in enumerate(problem.agents):
+                own, share = among(problem, agent, policies), budget * 2**number // least
+                with located(str(agent)):
+                    experience, new = gather(own, share, stream(seed, number, place), None)
+                    estimated = estimate(own, experience)
+                choices = replayed(estimated, None if weights is None else weights[agent])
+                policies[agent], taken = at_home(as_policy(estimated, choices)), taken + new
+            if before == {agent: _choices(policy) for agent, policy in policies.items()}:
+                stopped = "finished"
+                break
+    except KeyboardInterrupt:
+        if len(policies) < n:
+            raise
+        stopped = "interrupted"
+    return Learned(Policies(policies), taken, number + 1, stopped)
+
+
+def _choices(policy: Policy) -> set[Any]:
+    """What a policy does, however its states are numbered."""
+    keys = policy.states.keys
+    rows = zip(policy.rows.tolist(), policy.actions.tolist(), strict=True)
+    return {(key_of(keys[state]), *memory, action) for (state, *memory), action in rows}

@@ -1,0 +1,97 @@
+"""Training over many seeds, weights and priority orders."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.commands.arguments import configured, counted
+from morl_norms.errors import InputError
+from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.problem import Weights
+from morl_norms.product.limits import LARGEST
+from morl_norms.product.settings import whole
+from morl_norms.progress import announce
+from morl_norms.sweeps import plan, run, workers
+from morl_norms.sweeps.parcel import packed
+from morl_norms.sweeps.store import Rows, Store
+from morl_norms.sweeps.table import Sweep
+
+_LOST = "its worker was lost on every attempt, perhaps for want of memory"
+
+
+def sweep(
+    problem: plan.AnyProblem,
+    *,
+    seeds: int | Iterable[int] = 5,
+    weights: Mapping[str, Any] | Iterable[Weights | None] | None = None,
+    orders: str | Iterable[str | Sequence[str]] | None = None,
+    learner: str | None = None,
+    margin: float | None = None,
+    guarantee: str | None = None,
+    steps: int | None = None,
+    jobs: int | None = None,
+    cluster: Any = None,
+    out: PathLike | None = None,
+    folder: PathLike | None = None,
+    max_runs: int = plan.MAX_RUNS,
+) -> Sweep:
+    """Call ``train`` for every combination of a priority order, weights and a seed.
+
+    Args:
+        seeds: How many, counted from 0, or a list of them.
+        weights: A list of weightings, or a mapping from each norm to the values whose combinations to try.
+        orders: A list of priority orders, or ``"all"``.
+        jobs: How many runs go on at once; by default one on each core, or on each of the cluster's threads.
+        cluster: A Dask scheduler's address, or a ``Client``.
+        out: The CSV file to write.
+        folder: Where finished runs are kept and looked for; by default ``out`` with ``.runs`` added.
+
+    >>> import morl_norms
+    >>> table = morl_norms.sweep(morl_norms.load("cliff"), seeds=1, weights={"keep_back": [0, 5]}, jobs=1)
+    >>> [row["violations of keep_back"] for row in table.rows]
+    [10.0, 0.0]
+    """
+    if not isinstance(problem, MultiAgentProblem):
+        configured(problem)
+    runs = plan.runs(problem, seeds, weights, orders, whole("max_runs", max_runs, LARGEST))
+    jobs = None if jobs is None else whole("jobs", jobs, LARGEST)
+    settings = {
+        "learner": learner,
+        "margin": margin,
+        "guarantee": guarantee,
+        "steps": counted("steps", steps),
+    }
+    if out is not None:
+        check_writable(out)
+        folder = f"{os.fspath(out)}.runs" if folder is None else folder
+    if not isinstance(folder, str | os.PathLike | None):
+        raise InputError(f"folder must be a path, got {folder!r}")
+    if folder is not None:
+        check_writable(Path(folder, "run.json"))
+
+    parcel = packed(problem)
+    fingerprint = run.fingerprinted(parcel)
+    store = None if folder is None else Store(Path(folder).expanduser(), f"{fingerprint} {settings!r}")
+    found: dict[plan.Run, Rows | str] = {each: kept for each in runs if store and (kept := store.find(each))}
+    reused, left = len(found), [each for each in runs if each not in found]
+    if left:
+        announce("Sweeping", reused, len(runs))
+        calls = [(parcel, fingerprint, each, settings) for each in left]
+        with closing(workers.completed(run.outcome, calls, jobs, cluster)) as results:
+            for number, measured in results:
+                if store and isinstance(measured, list):
+                    store.keep(left[number], measured)
+                found[left[number]] = measured or _LOST
+                announce("Sweeping", len(found), len(runs))
+
+    errors = [each for each in found.values() if isinstance(each, str)]
+    if len(errors) == len(runs):
+        raise InputError(f"every run failed: {found[runs[0]]}")
+    rows = [row for each in runs for row in run.rows(problem, each, found[each])]
+    table = Sweep(rows, len(runs), reused, len(errors), folder, out)
+    if out is not None:
+        table.save(out)
+    return table

@@ -1,0 +1,1 @@
+"""Many training runs, on this machine's cores or a Dask cluster."""
