@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from morl_norms.errors import InputError
@@ -145,7 +146,16 @@ def _checked(
     numbers = episode.numbers if len(episode.numbers) == length else range(1, length + 1)
     for taken, (row, letter) in enumerate(zip(episode.steps, letters.of(episode), strict=True), 1):
         ends = taken == horizon or (taken == length and episode.terminated)
-        move = reader.read(states, *letter[:3], letter.next_labels or NOTHING, ends)
+        read_with = partial(reader.read, states, *letter[:3], letter.next_labels or NOTHING)
+        move = read_with(ends)
+        if taken == length and not letters.marks_endings and letter.next_labels is not None:
+            for name in (
+                name for name in norms if read_with(True).violated.get(name) != move.violated.get(name)
+            ):
+                raise InputError(
+                    f"{row.place}: {name!r} is violated if the episode terminated here, and the log does not "
+                    "say whether it did; add 'terminated' or 'truncated'"
+                )
         states, ended = move.states, move.terminated
         if ended and taken < length:
             cause = f"its horizon of {horizon} steps" if ends else "its task machine"

@@ -66,7 +66,19 @@ def episodes(rows: Sequence[Row], columns: Columns, reads_labels: bool) -> list[
                 episode = current[name] = LoggedEpisode(len(found) + 1 if name is None else name, [first])
                 found.append(episode)
             _add(episode, row, number, bare, resets)
+    _check_beginnings([episode for episode in found if episode.numbers])
     return [episode for episode in found if episode.steps]
+
+
+def _check_beginnings(numbered: Sequence[LoggedEpisode]) -> None:
+    """Steps are numbered afresh in each episode, or through the whole log."""
+    firsts = [episode.numbers[0] for episode in numbered]
+    if firsts != sorted(firsts):
+        late = numbered[firsts.index(max(firsts))]
+        raise InputError(
+            f"{late.steps[0].place}: episode {late.name} begins at step {max(firsts)}, but another at step "
+            f"{min(firsts)}; the log must have every step"
+        )
 
 
 def _name(row: Row, columns: Columns) -> Hashable:

@@ -16,7 +16,8 @@ from morl_norms.logs.rows import Columns, Row
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING, Names
 from morl_norms.product.failures import located
-from morl_norms.product.observations import in_words, typed
+from morl_norms.product.observations import typed
+from morl_norms.summary import plain
 
 _NOT_TYPED = (TypeError, ValueError, OverflowError, LookupError, InputError)
 
@@ -71,6 +72,7 @@ class Letters:
         """The atoms read that are labels, or may be."""
         own = observer.loose if observer.has_function else NOTHING
         own = own.union(*(rules.names for rules in observer.rules.values()))
+        self.marks_endings = any(row.values.keys() & {"terminated", "truncated", "done"} for row in rows)
         self._raw = any(observer.rules.values()) and "obs" in fields
         self._missing = read - self._named(rows, own)
         says_next = "next_obs" in fields and rows[0].next_labels is None
@@ -186,7 +188,7 @@ class Letters:
             try:
                 return self.problem.layout.split(_in_space(self.problem.layout.space, state.obs))[0]
             except _NOT_TYPED:
-                raise InputError(f"{in_words(state.obs)} is no observation of {space}") from None
+                raise InputError(f"{plain(state.obs)!r:.80} is no observation of {space}") from None
 
     def _action(self, row: Row) -> Any:
         """The action as the environment takes it."""
@@ -202,7 +204,9 @@ class Letters:
         try:
             typed_action = _in_space(self.problem.env.action_space, action)
         except _NOT_TYPED:
-            raise InputError(f"{in_words(action)} is no action of {self.problem.env.action_space}") from None
+            raise InputError(
+                f"{plain(action)!r:.80} is no action of {self.problem.env.action_space}"
+            ) from None
         if (text := str(action)) in names and names.index(text) + self.observer.first_action != action:
             raise InputError(f"the action {text} is ambiguous: it is one action's name, and another's number")
         return typed_action

@@ -20,6 +20,8 @@ Log = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 Record = tuple[str, Mapping[str, Any]]
 """Its place, such as ``line 3``, and its values."""
 
+# Comments before the first record, and Excel's "sep=;". A column may be named "#".
+_PREAMBLE = re.compile(r"\A(?:\s*+(?:#(?![,;\t])|//|sep=).*\n)+")
 _WORDS = {"": None, "none": None, "null": None, "nan": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?([0-9]{1,18}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # What Python and NumPy print around a value: frozenset({'a'}), np.int64(3), array([1.], dtype=float32).
@@ -54,6 +56,7 @@ def _steps(number: int, place: str, value: Any) -> Iterator[Record]:
 
 
 def _parsed(text: str) -> Iterator[tuple[str, Any]]:
+    text = _PREAMBLE.sub(lambda match: "\n" * match[0].count("\n"), text)
     if not text.lstrip().startswith(("{", "[")):
         return _csv(text)
     values = list(_json(text))

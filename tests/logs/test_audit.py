@@ -165,7 +165,7 @@ def checked(text, tmp_path, name="slippery", **options):
         ("true,false", "terminated", [1, 1, 0, 0], ()),
         ("true,true", "terminated", [1, 1, 0, 0], ()),
         ("false,true", "truncated", [0, 0, 0, 0], ("arrive",)),
-        (",", "unmarked", [0, 0, 0, 0], ("arrive",)),
+        ("false,", "unmarked", [0, 0, 0, 0], ("arrive",)),
     ],
 )
 def test_only_termination_reads_the_final_letter(flags, ending, counts, pending, tmp_path):
@@ -178,7 +178,7 @@ def test_only_termination_reads_the_final_letter(flags, ending, counts, pending,
     "text",
     [
         "\ufeffObs; Action ;Next State;Terminated\r\n0;down;4;FALSE\r\n;;;\r\n4.0; 2 ;5;TRUE \r\n\r\n",
-        ',obs,action,note,terminated\n0,0,down,"a, b",0\n1,4,right,,1\n2,5,,,0\n',
+        '# exported today\nsep=,\n#,obs,action,note,terminated\n0,0,down,"a, b",0\n1,4,right,,1\n2,5,,,0\n',
         "t\tlabels\taction\tstayed\tterminal\tfinal_labels\n1\t\tdown\tno\tno\t\n2\t\tright\tno\tyes\thole\n",
         '[\n {"obs": 0, "action": 1},\n {"obs": 4, "action": 2},\n {"obs": 5, "terminated": true}\n]',
         '{"atoms": "start down"}\n\n{"atoms": "right", "terminated": 1}\n'
@@ -195,7 +195,7 @@ def test_states_alone_will_do_where_no_action_is_read(tmp_path):
 
 def test_observations_may_have_a_column_for_each_entry(tmp_path):
     header = ",".join(f"{field}_{index}" for field in ("obs", "next_obs") for index in range(4))
-    audit = checked(f"{header},action,reward\n0,0,0.2,0,0,0,0.3,0,1,1", tmp_path, "pole")
+    audit = checked(f"{header},action,reward,truncated\n0,0,0.2,0,0,0,0.3,0,1,1,1", tmp_path, "pole")
     assert audit.violations == {"upright": 1, "calm": 0}
 
 
@@ -210,6 +210,8 @@ def test_observations_may_have_a_column_for_each_entry(tmp_path):
         ("lake", "obs,action,next_obs,done\n18,2,19,1", "line 2: 'done' does not say"),
         ("lake", "obs,action,next_obs,is_terminated\n18,2,19,1", "rename 'is_terminated'"),
         ("lake", "obs,action,next_obs\n18,2,19\n0,2,1", "line 3: .* not marked terminated"),
+        ("lake", "obs,action,next_obs\n18,2,19", "line 2: 'no_hole' is violated if the episode terminated"),
+        ("lake", "ep,step,obs\n1,5,0\n2,0,0", "line 2: episode 1 begins at step 5"),
         ("lake", "step,obs\n0,0\n2,1", "line 3: step 2 follows step 0"),
         ("lake", "obs,action\n64,1", "line 2: 64 is no observation"),
         ("lake", "obs,action\n0,1\n,1", "line 3: the state in which this step is taken is not known"),
