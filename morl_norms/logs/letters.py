@@ -218,4 +218,6 @@ def _in_space(space: spaces.Space[Any], written: Any) -> Any:
         value = typed(space, written)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and not space.contains(value):
         raise ValueError(written)
+    if isinstance(space, spaces.Box) and np.isnan(value).any():  # which is what an empty entry becomes
+        raise ValueError(written)
     return value

@@ -231,6 +231,7 @@ def test_observations_may_have_a_column_for_each_entry(tmp_path):
             "line 9: .* horizon of 8 steps, but the log goes on",
         ),
         ("pole", "obs,action,next_obs\n[0 0 0 0],1,[0 1 0 0]", "reward, which the log lacks"),
+        ("pole", "obs_0,obs_1,obs_2,obs_3,action\n,0,0,0,1", "line 2: .* is no observation"),
         ("office", "labels,action\n,up", "read 'coffee'"),
         ("office", "events\ncoffee\noffice\nplant", "line 3: .* task machine, but the log goes on"),
         ("pacifist", '{"action": 0, "info": {"labels": []}}', "reset_info"),
