@@ -30,8 +30,9 @@ class Railway(ParallelEnv):
     A train earns 1 on arrival, and its episode ends there or in a deadlock.
 
     It cannot stop. It can ``keep`` to its shortest route or, at a switch whose other branch also leads to its
-    target, ``divert``. It observes the outlook on each branch (0 clear, 1 a conflict that a later switch
-    avoids, 2 one that none does, 3 no such branch), the steps to its target, and what diverting would add.
+    target, ``divert``, which is masked unless it sees a conflict. It observes the outlook on each branch
+    (0 clear, 1 a conflict that a later switch avoids, 2 one that none does, 3 no such branch), the steps to
+    its target, and what diverting would add.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "railway_v0", "render_modes": ["ansi"]}
@@ -146,7 +147,9 @@ class Railway(ParallelEnv):
                 seen = [*[*outlooks, _NO_BRANCH][:2], min(near, _FAR), min(far - near, _FAR)]
                 events = ["conflict_ahead"] * any(outlooks) + ["stuck"] * (number in stuck)
             observations[name] = np.array(seen, np.int64)
-            infos[name] = {"events": events, "action_mask": np.array([1, seen[1] != _NO_BRANCH], np.int8)}
+            # Others foresee a train on its shortest route, so it leaves that only for a reason.
+            mask = np.array([1, seen[0] > 0 and seen[1] != _NO_BRANCH], np.int8)
+            infos[name] = {"events": events, "action_mask": mask}
         return observations, infos
 
     def render(self) -> str:
