@@ -1,3 +1,5 @@
+from .agents.policies import Policies as Policies
+from .agents.problem import MultiAgentProblem as MultiAgentProblem
 from .commands.conflicts import conflicts as conflicts
 from .commands.evaluate import evaluate as evaluate
 from .commands.examples import examples as examples

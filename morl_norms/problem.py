@@ -263,6 +263,8 @@ def make(problem: Problem, weights: Weights | None = None, *, render_mode: str |
     Its reward is a vector, as in MO-Gymnasium. Given penalty ``weights``, it is the one number
     ``task - Σ weight · count``, for any RL library.
     """
+    if hasattr(problem, "parallel_env"):  # many agents
+        return problem.parallel_env(weights, render_mode=render_mode)
     if not isinstance(problem, Problem):
         raise InputError(f"make needs a Problem, such as load(path) returns, got {problem!r}")
     mix = None if weights is None else np.append(problem.task_vector, problem.weight_vector(weights))

@@ -25,7 +25,7 @@ def parallel_class() -> Any:
     try:
         from pettingzoo import ParallelEnv
     except ModuleNotFoundError:
-        raise InputError("many agents need the extra 'agents': pip install 'morl-norms[agents]'") from None
+        raise InputError("many agents need the extra 'agents': pip install '.[agents]'") from None
     return ParallelEnv
 
 

@@ -32,6 +32,7 @@ from morl_norms.summary import Result
     default=True,
     help="Whether each step also teaches the monitor states that it did not happen in.",
 )
+@options.rounds
 def train(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Learn a compliant policy. Ctrl-C stops and keeps what was learned."""
     return morl_norms.train(problem, **given)

@@ -45,6 +45,10 @@ experience = click.option(
     help="Learn from the steps saved in this file, and save new ones to it.",
 )
 episodes = click.option("--episodes", type=int, help="The fresh episodes in which an estimate is tried out.")
+policies = click.option(
+    "--policies", metavar="FILE", help="With many agents, what the others follow; by default, new ones."
+)
+rounds = click.option("--rounds", type=int, help="With many agents, the most turns that each gets to learn.")
 method = click.option(
     "--method",
     type=click.Choice(["exact", "learn"]),

@@ -13,6 +13,7 @@ from morl_norms.summary import Result
 @options.margin
 @options.learning
 @options.episodes
+@options.policies
 def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Find the smallest penalties under which every optimal agent complies."""
     return morl_norms.weights(problem, **given)
@@ -23,6 +24,7 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 @options.guarantee
 @options.learning
 @options.episodes
+@options.policies
 def verify(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Check given penalties, and show how they fail if they do."""
     return morl_norms.verify(problem, **given)

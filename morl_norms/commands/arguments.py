@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError, unknown
 from morl_norms.problem import Problem
 from morl_norms.product.settings import whole
@@ -15,6 +16,8 @@ METHODS = ("exact", "learn")
 
 def configured(problem: Problem, **settings: Any) -> Problem:
     """The problem with those of the settings that are not ``None``."""
+    if isinstance(problem, MultiAgentProblem):
+        raise problem.refusal()
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem, such as morl_norms.load(path) returns, got {problem!r}")
     changes = {key: value for key, value in settings.items() if value is not None}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from morl_norms.commands.arguments import configured, counted
+from morl_norms.commands.dispatch import or_many
 from morl_norms.errors import InputError, unknown
 from morl_norms.learning.archive import PathLike
 from morl_norms.learning.controllers import Controller
@@ -18,6 +19,7 @@ from morl_norms.product.settings import whole
 _OBSERVES = ("environment", "product")
 
 
+@or_many
 def evaluate(
     problem: Problem,
     policy: Policy | PathLike | Callable[..., Any],

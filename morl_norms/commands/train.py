@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from morl_norms.commands.arguments import configured, counted
+from morl_norms.commands.dispatch import or_many
 from morl_norms.commands.weights import weights as find_weights
 from morl_norms.errors import InputError, unknown
 from morl_norms.learning import curves, gathering
@@ -26,6 +27,7 @@ LEARNERS = ("lexicographic", "scalarised")
 _MAX_STEPS_ON_A_MODEL = 10_000_000
 
 
+@or_many
 def train(
     problem: Problem,
     *,

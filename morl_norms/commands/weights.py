@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from morl_norms.commands.arguments import configured, counted, modelled
+from morl_norms.commands.dispatch import or_many
 from morl_norms.problem import Problem
 from morl_norms.problem import Weights as GivenWeights
 from morl_norms.tradeoffs.minimal import Weights, plan_weights
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from morl_norms.learning.gathering import Source
 
 
+@or_many
 def weights(
     problem: Problem,
     *,
@@ -43,6 +45,7 @@ def weights(
     return estimated_weights(found, episodes, int(seed or 0))
 
 
+@or_many
 def verify(
     problem: Problem,
     weights: GivenWeights,

@@ -66,6 +66,8 @@ def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tup
         if (distance[model.starts] < 0).any():
             return np.ones(model.n_choices, np.bool_), np.inf, True
         unsettled &= finite
+        if not unsettled.any():
+            return kept, 0.0, True
     rest = graph.restrict(model, unsettled, from_start=False)
     reward, size = scalarise(rest.model, np.eye(model.n_tasks + model.n_norms)[model.n_tasks + norm])
     policy = None if distance is None else _towards_the_end(rest.model)

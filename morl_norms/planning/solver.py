@@ -42,8 +42,10 @@ class Solution:
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
         """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
         states = self.model.owner[choices]
-        loss = self.value[states] - self._back_up(self.reward, self.value, choices)
-        terms = np.maximum(self.size[states], self._back_up(self.reward_size, self.size, choices))
+        loss = self.value[states]
+        loss -= self._back_up(self.reward, self.value, choices)
+        terms = self.size[states]
+        np.maximum(terms, self._back_up(self.reward_size, self.size, choices), out=terms)
         return loss, terms, (loss <= TIE * terms + UNDERFLOW) | (self.policy[states] == choices)
 
     @cached_property
@@ -68,6 +70,9 @@ class Solution:
         """A proven bound on the error of each value; infinite where none could be found."""
         need = ROUNDING * self.terms - self.loss
         need[self.policy] = ROUNDING * self.terms[self.policy] + np.abs(self.loss[self.policy])
+        if self.model.acyclic:
+            # One pass solves the inequality exactly, but for its own rounding.
+            return 2 * solve_rewards(self.model, need, self.terms, self.discount).value
         # Asking for more than is needed lets a rough solution pass the exact test.
         asked = need + need[self.policy][self.model.owner]
         for tolerance in (1e-6, SETTLED):
@@ -83,6 +88,8 @@ class Solution:
     @cached_property
     def doubtful(self) -> Mask:
         """The choices, other than the policy's own, where the error could hide a tie or fake one."""
+        if (2 * self.error <= TIE * self.size + UNDERFLOW).all():
+            return np.zeros(self.model.n_choices, np.bool_)
         doubt = self.error[self.model.owner] + self._back_up(np.zeros(self.model.n_choices), self.error)
         tie = TIE * self.terms + UNDERFLOW
         doubtful = (doubt > tie) & (self.loss <= tie + doubt)

@@ -19,13 +19,13 @@ def write_front(front: Pareto, path: str | os.PathLike[str]) -> None:
     ]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         sheet = csv.writer(file)
-        sheet.writerow(map(_as_text, header))
+        sheet.writerow(map(inert, header))
         for point in front.points:
             weights = [point.weights[name] if point.weights else None for name in weighted]
             verdicts = point.kind, point.complies, point.safe, front.status
             sheet.writerow([*point.value.values(), *point.violations.values(), *weights, *verdicts])
 
 
-def _as_text(name: str) -> str:
+def inert(name: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

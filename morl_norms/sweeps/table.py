@@ -7,7 +7,7 @@ from typing import Any
 
 from morl_norms.files import replacing
 from morl_norms.learning.archive import PathLike
-from morl_norms.reporting.spreadsheet import _as_text
+from morl_norms.reporting.spreadsheet import inert
 from morl_norms.summary import Block, Result, Table, plain
 
 _SHOWN = 40
@@ -36,7 +36,7 @@ class Sweep(Result):
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             lines = [self.columns, *(row.values() for row in self.rows)]
             csv.writer(file).writerows(
-                [_as_text(c) if isinstance(c, str) else c for c in line] for line in lines
+                [inert(c) if isinstance(c, str) else c for c in line] for line in lines
             )
 
     def to_dict(self) -> dict[str, Any]:

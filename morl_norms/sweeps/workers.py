@@ -24,7 +24,7 @@ def _backend(cluster: Any) -> Iterator[tuple[type[BaseException], ...]]:
     try:
         from distributed import Client, KilledWorker
     except ModuleNotFoundError:
-        raise InputError("a cluster needs the extra 'cluster': pip install 'morl-norms[cluster]'") from None
+        raise InputError("a cluster needs the extra 'cluster': pip install '.[cluster]'") from None
     with ExitStack() as stack:
         client = cluster
         if not isinstance(cluster, Client):

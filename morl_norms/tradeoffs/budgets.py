@@ -23,6 +23,8 @@ def with_budget(strict: Goal, at_most: Mapping[int, float]) -> Goal:
     """The goal in which the norms with these numbers may reach these counts."""
     if strict.everywhere:
         raise InputError('a budget counts from the start, so it needs the guarantee "fewest" or "discounted"')
+    if len(strict.endless):
+        return strict  # no count to keep the other norms at
     limits = strict.compliance.least.copy()
     limits[list(at_most)] = list(at_most.values())
     return replace(strict, limits=limits)

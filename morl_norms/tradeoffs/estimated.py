@@ -1,5 +1,6 @@
 """``weights`` and ``verify`` from experience: the planned answer, held against its own evidence."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -24,13 +25,17 @@ _HIDDEN = (
 )
 
 
-def estimated_weights(estimated: Estimate, episodes: int | None, seed: int) -> Weights:
-    problem, goal = estimated.problem, goal_of(estimated)
+def estimated_weights(
+    estimated: Estimate, episodes: int | None, seed: int, at_most: Mapping[int, float] | None = None
+) -> Weights:
+    problem = estimated.problem
+    # A budget is itself a tolerance, so it is held against the observed frequencies as they are.
+    goal = Goal.of(problem, estimated.product) if at_most else goal_of(estimated)
     asked, basis = problem.margin or goal.default_margin, Basis(estimated)
     undecided = Weights("undecided", goal.guarantee, goal.discount, asked, estimated.product.horizon)
     if estimated.misleading:
         return replace(undecided, basis=basis, notes=(_HIDDEN,))
-    result = replace(plan_weights(problem, estimated.product, goal, search_with_noise), basis=basis)
+    result = replace(plan_weights(problem, estimated.product, goal, search_with_noise, at_most), basis=basis)
     if result.weights is None:
         if result.status == "impossible" and basis.evidence.untried:
             note = (
@@ -44,7 +49,7 @@ def estimated_weights(estimated: Estimate, episodes: int | None, seed: int) -> W
     if result.margin > asked:
         note = f"The margin is {shown(asked)} plus {shown(result.margin - asked)} for the sampling error."
         result = replace(result, notes=(*result.notes, note))
-    return replace(result, basis=basis, notes=(*result.notes, *_tolerated(result)))
+    return replace(result, basis=basis, notes=(*result.notes, *(() if at_most else _tolerated(result))))
 
 
 def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None, seed: int) -> Verdict:

@@ -1,6 +1,6 @@
 """The answer of ``weights``: the minimal weights, their reasons, and what compliance costs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,9 +10,10 @@ from morl_norms.planning.accuracy import Undecided
 from morl_norms.problem import Problem
 from morl_norms.product.behaviour import Behaviour, behaviour, by_name
 from morl_norms.product.planned import Product
-from morl_norms.summary import Block, Result, Table, plain, shown
+from morl_norms.summary import Block, Cell, Result, Table, plain, shown
 from morl_norms.tradeoffs import impossible
 from morl_norms.tradeoffs.basis import Basis, MayBeEstimated
+from morl_norms.tradeoffs.budgets import with_budget
 from morl_norms.tradeoffs.goal import Goal, promise
 from morl_norms.tradeoffs.reasons import Reason, reasons
 from morl_norms.tradeoffs.rounding import printable
@@ -37,6 +38,10 @@ class Weights(Result, MayBeEstimated):
     """Where the status is ``impossible``, the weights that came closest."""
     fitting_margin: float | None = None
     """Where only the margin asked for is impossible, one that would do."""
+    at_most: dict[str, float] | None = None
+    """With a budget, each norm's limit: the one given, or else a compliant policy's count."""
+    randomised_task: float | None = None
+    """With a budget, the task value of the best lottery over the front's policies that stays within it."""
     fewest: dict[str, float] | None = None
     agent: Behaviour | None = None
     """An optimal agent under ``weights``, or else under ``closest``."""
@@ -66,10 +71,10 @@ class Weights(Result, MayBeEstimated):
     def summary(self) -> list[Block]:
         horizon = f", horizon {self.horizon}" if self.horizon else ""
         setting = f"guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}"
+        claim = "every optimal agent stays within the budget" if self.at_most else promise(self.guarantee)
         headline = {
-            "guaranteed": f"Guaranteed: with these weights, {promise(self.guarantee)}",
-            "estimated": "Estimated from samples, not guaranteed: with these weights, "
-            + promise(self.guarantee),
+            "guaranteed": f"Guaranteed: with these weights, {claim}",
+            "estimated": f"Estimated from samples, not guaranteed: with these weights, {claim}",
             "impossible": "Impossible: no weights meet this guarantee with this margin",
             "undecided": "Undecided: no weights could be proven safe",
         }[self.status]
@@ -93,6 +98,7 @@ class Weights(Result, MayBeEstimated):
             "closest weight": self.closest,
             "threshold (a tie, not safe)": self.threshold,
             "violations": self.violations,
+            "at most": self.at_most,
             "fewest": self.fewest,
             "without norms": self.unconstrained and self.unconstrained.violations,
         }
@@ -103,7 +109,7 @@ class Weights(Result, MayBeEstimated):
     def _reasons(self) -> list[Block]:
         return [
             f"{name} = {weight}, because "
-            f"{self.reasons[name] or 'no weight is below the margin; nothing asks for more'}."
+            f"{self.reasons[name] or 'a weight is at least the margin, and nothing asks for more'}."
             for name, weight in (self.printed or {}).items()
         ]
 
@@ -113,14 +119,22 @@ class Weights(Result, MayBeEstimated):
             "best that complies": self.best_compliant,
             "without norms": self.unconstrained,
         }
-        rows = [(name, agent.task, agent.ends) for name, agent in agents.items() if agent]
+        rows: list[Sequence[Cell]] = [
+            (name, agent.task, agent.ends) for name, agent in agents.items() if agent
+        ]
+        if self.randomised_task is not None:
+            rows.insert(-1, ("randomised, within the budget", self.randomised_task, None))
         return [Table(["agent", "task value", "chance that the episode ends"], rows)] if rows else []
 
 
 def plan_weights(
-    problem: Problem, product: Product, goal: Goal | None = None, search: Callable[..., Found] = search
+    problem: Problem,
+    product: Product,
+    goal: Goal | None = None,
+    search: Callable[..., Found] = search,
+    at_most: Mapping[int, float] | None = None,
 ) -> Weights:
-    """The minimal weights, by exact planning on a model of the problem."""
+    """The minimal weights, by exact planning on a model of the problem. ``at_most`` goes by norms' numbers."""
     goal, names = goal or Goal.of(problem, product), problem.objectives
     wanted = problem.margin or goal.default_margin
     result = Weights("undecided", goal.guarantee, goal.discount, wanted, product.horizon)
@@ -128,9 +142,13 @@ def plan_weights(
         free = behaviour(product, goal.solve(np.zeros(len(names))).policy, goal.discount)
         best = None if len(goal.endless) else behaviour(product, goal.best_compliant, goal.discount)
         result = replace(result, fewest=by_name(names, goal.fewest), unconstrained=free, best_compliant=best)
+        if at_most:
+            goal = with_budget(goal, at_most)
         found = search(goal, problem.margin)
     except Undecided as error:
         return replace(result, notes=(f"The reason: {error}.",))
+    if goal.limits is not None:
+        result = replace(result, at_most=by_name(names, goal.limits), randomised_task=found.randomised)
     if found.threshold is not None:
         result = replace(result, threshold=by_name(names, found.threshold))
 

@@ -23,7 +23,7 @@ def test_a_missing_extra_is_named(tmp_path, missing, arguments, extra):
         [sys.executable, "-c", code, *arguments], capture_output=True, text=True, cwd=tmp_path
     )
     assert done.returncode == 2
-    assert f"pip install 'morl-norms[{extra}]'" in done.stderr
+    assert f"pip install '.[{extra}]'" in done.stderr
 
 
 def test_options_for_many_agents_are_refused_for_one():

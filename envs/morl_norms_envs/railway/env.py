@@ -15,7 +15,7 @@ try:
     from morl_norms_envs.railway.layouts import layout, start
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "the railway needs the extra 'railway': pip install 'morl-norms[railway]'. Flatland pins an old "
+        "the railway needs the extra 'railway': pip install '.[railway]'. Flatland pins an old "
         "NumPy, so give it an environment of its own",
         name=error.name,
     ) from error
