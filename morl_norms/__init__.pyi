@@ -11,6 +11,7 @@ from .commands.train import train as train
 from .commands.weights import verify as verify
 from .commands.weights import weights as weights
 from .errors import InputError as InputError
+from .learning.deep.policy import DeepPolicy as DeepPolicy
 from .learning.experience import Experience as Experience
 from .learning.policy import Policy as Policy
 from .norms import Norm as Norm

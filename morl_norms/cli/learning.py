@@ -13,15 +13,16 @@ from morl_norms.summary import Result
 @problem_command
 @click.option(
     "--learner",
-    type=click.Choice(["lexicographic", "scalarised"]),
-    help="By default lexicographic, or scalarised if --weights or --margin is given.",
+    type=click.Choice(["lexicographic", "scalarised", "dqn", "ppo"]),
+    help="By default lexicographic, or scalarised if --weights or --margin is given. dqn and ppo are deep.",
 )
-@options.named_numbers("--weights", "The scalarised learner's penalties. By default, the minimal ones.")
+@options.named_numbers("--weights", "The penalties. By default, the minimal ones.")
 @options.margin
 @options.guarantee
 @options.steps
 @options.seed
 @click.option("--out", metavar="FILE", help="Save the policy here.")
+@click.option("--episodes", type=int, help="Evaluate in this many episodes, even if there is a model.")
 @options.experience
 @click.option("--live", is_flag=True, help="Step the environment, even if it has a model to draw steps from.")
 @click.option(

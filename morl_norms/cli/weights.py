@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import click
+
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
@@ -13,6 +15,12 @@ from morl_norms.summary import Result
 @options.margin
 @options.learning
 @options.episodes
+@click.option(
+    "--learner",
+    type=click.Choice(["dqn", "ppo"]),
+    help="Search with a deep learner, for observations that cannot be tabulated.",
+)
+@click.option("--checkpoint", metavar="FILE", help="Save that search after each round, and resume it.")
 @options.policies
 def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Find the smallest penalties under which every optimal agent complies."""

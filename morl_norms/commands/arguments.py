@@ -34,6 +34,13 @@ def counted(what: str, value: int | None) -> int | None:
         raise InputError(f"{what} must be a whole number from 0, got {value!r}") from None
 
 
+def refuse(meant_for: str, **given: Any) -> None:
+    """Refuse those of the keywords that are not ``None``, since they would be ignored."""
+    for key, value in given.items():
+        if value is not None:
+            raise InputError(f"{key} is only for {meant_for}")
+
+
 def modelled(
     problem: Problem,
     *,

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from morl_norms.commands.arguments import configured, counted
 from morl_norms.commands.dispatch import or_many
 from morl_norms.errors import InputError, unknown
-from morl_norms.learning.archive import PathLike
+from morl_norms.learning.archive import PathLike, holds
 from morl_norms.learning.controllers import Controller
+from morl_norms.learning.deep.policy import KIND, DeepPolicy
 from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import Evaluation, has_exact_value, on_product
 from morl_norms.learning.policy import Policy
@@ -22,7 +24,7 @@ _OBSERVES = ("environment", "product")
 @or_many
 def evaluate(
     problem: Problem,
-    policy: Policy | PathLike | Callable[..., Any],
+    policy: Policy | DeepPolicy | PathLike | Callable[..., Any],
     *,
     episodes: int | None = None,
     seed: int = 0,
@@ -53,7 +55,11 @@ def evaluate(
     problem.task_vector  # noqa: B018  (refuses a vector task without weights)
     may_plan = episodes is None and longest is None
     if isinstance(policy, str | os.PathLike):
-        policy = Policy.load(policy, problem)
+        policy = (DeepPolicy if holds(policy, KIND) else Policy).load(policy, problem)
+    if isinstance(policy, DeepPolicy):
+        policy.check(problem)
+        exact = replace(policy, problem=problem).exactly() if may_plan else None
+        return exact or sampled(problem, policy.act, episodes or EPISODES, seed, longest)
     if isinstance(policy, Policy):
         policy.check(problem)
         if may_plan and has_exact_value(problem, policy):

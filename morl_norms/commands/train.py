@@ -1,14 +1,16 @@
 """Training an agent that complies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
-from morl_norms.commands.arguments import configured, counted
+from morl_norms.commands.arguments import configured, counted, refuse
+from morl_norms.commands.deep import deep_training
 from morl_norms.commands.dispatch import or_many
 from morl_norms.commands.weights import weights as find_weights
 from morl_norms.errors import InputError, unknown
-from morl_norms.learning import curves, gathering
+from morl_norms.learning import curves, deep, gathering
 from morl_norms.learning.archive import PathLike, check_writable
 from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import has_exact_value
@@ -21,9 +23,10 @@ from morl_norms.learning.training import Training
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem, Weights
 from morl_norms.product.behaviour import by_name
+from morl_norms.product.limits import LARGEST
 from morl_norms.product.settings import whole
 
-LEARNERS = ("lexicographic", "scalarised")
+LEARNERS = ("lexicographic", "scalarised", *deep.LEARNERS)
 _MAX_STEPS_ON_A_MODEL = 10_000_000
 
 
@@ -43,12 +46,15 @@ def train(
     replay: bool = True,
     counterfactual: bool = True,
     checkpoints: Iterable[int] | None = None,
+    episodes: int | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Training:
-    """Learn a policy by Q-learning, evaluate it, and save it to ``out`` if that is given.
+    """Learn a policy, evaluate it, and save it to ``out`` if that is given.
 
     Args:
         learner: ``lexicographic`` minimises violations and then maximises the task. ``scalarised`` maximises
-            the task less the penalties, and is the default if ``weights`` or ``margin`` is given.
+            the task less the penalties, and is the default if ``weights`` or ``margin`` is given. So do
+            the deep learners ``dqn`` and ``ppo``.
         weights: The penalties; by default the minimal ones with this ``margin``.
         steps: The most new steps to take. By default there are none if there is earlier ``experience``.
         experience: An ``Experience`` or its file, which is written if steps are taken.
@@ -56,6 +62,8 @@ def train(
         replay: Replay all experience to convergence. Without it each step is learned from once.
         counterfactual: Let each step teach the monitor states that it did not happen in.
         checkpoints: The numbers of steps at which the learning curve has a point.
+        episodes: Evaluate the policy in this many fresh episodes, even if there is a model.
+        settings: For a deep learner, Stable-Baselines3's keywords and ``net_arch``.
 
     >>> import morl_norms
     >>> morl_norms.train(morl_norms.load("cliff")).violations
@@ -76,6 +84,15 @@ def train(
     problem.task_vector  # noqa: B018  (refuses a vector task without weights)
     if out is not None:
         check_writable(out)
+    episodes = None if episodes is None else whole("episodes", episodes, LARGEST)
+    if learner in deep.LEARNERS:
+        switches = {"replay": None if replay else False, "counterfactual": None if counterfactual else False}
+        refuse("the tabular learners", experience=experience, checkpoints=checkpoints, **switches)
+        given = None if weights is None else problem.weight_vector(weights)
+        if given is None and (problem.has_model or not problem.objectives):
+            given = _minimal(problem, None, seed)
+        return deep_training(problem, learner, given, steps, seed, out, episodes, settings)
+    refuse("the deep learners", settings=settings)
     stops = None if checkpoints is None else sorted({whole("a checkpoint", n, 2**62) for n in checkpoints})
     known = gathering.earlier(problem, experience, steps)
     before = known.steps if known else 0
@@ -103,7 +120,7 @@ def train(
     if out is not None:
         policy.save(out)
     evaluation = None
-    if has_exact_value(problem, policy) or stopped in ("saved", "interrupted"):
+    if not episodes and (has_exact_value(problem, policy) or stopped in ("saved", "interrupted")):
         evaluation = curves.judged(problem, policy, estimated)
     return Training(
         learner=learner,
@@ -111,7 +128,7 @@ def train(
         steps=passed[-1].steps,
         stopped=stopped,
         policy=policy,
-        evaluation=evaluation or sampled(problem, following(policy), EPISODES, seed),
+        evaluation=evaluation or sampled(problem, following(policy), episodes or EPISODES, seed),
         curve=curves.curve(problem, passed, penalties),
         experience=gathered if counterfactual else None,
         evidence=replace(estimated, new_steps=passed[-1].steps - before).evidence if estimated else None,

@@ -1,8 +1,9 @@
 """Finding and checking penalty weights."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from morl_norms.commands.arguments import configured, counted, modelled
+from morl_norms.commands.arguments import configured, counted, modelled, refuse
 from morl_norms.commands.dispatch import or_many
 from morl_norms.problem import Problem
 from morl_norms.problem import Weights as GivenWeights
@@ -10,6 +11,7 @@ from morl_norms.tradeoffs.minimal import Weights, plan_weights
 from morl_norms.tradeoffs.verdict import Verdict, plan_verdict
 
 if TYPE_CHECKING:
+    from morl_norms.learning.archive import PathLike
     from morl_norms.learning.gathering import Source
 
 
@@ -24,6 +26,9 @@ def weights(
     seed: int = 0,
     experience: "Source" = None,
     episodes: int | None = None,
+    learner: str | None = None,
+    checkpoint: "PathLike | None" = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Weights:
     """The smallest penalties under which every optimal agent complies.
 
@@ -31,12 +36,23 @@ def weights(
     there is no model, the answer is estimated from at most ``steps`` new steps and any earlier
     ``experience``, and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
 
+    Where observations cannot be tabulated, the ``learner`` ``"dqn"`` or ``"ppo"`` does the search. It resumes
+    from the file ``checkpoint``, and takes Stable-Baselines3's keywords as ``settings``.
+
     >>> import morl_norms
     >>> morl_norms.weights(morl_norms.load("pacifist")).printed
     {'negotiate': '71.59', 'avoid_danger': '8.81'}
     """
     problem = configured(problem, guarantee=guarantee, margin=margin)
     episodes = _checked(problem, episodes)
+    if learner is not None:
+        from morl_norms.commands.deep import deep_weights
+
+        refuse(
+            "a search without a learner", experience=experience, method=None if method == "learn" else method
+        )
+        return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
+    refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
     found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     if found.experience is None:
         return plan_weights(problem, found.product)

@@ -4,7 +4,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -64,6 +64,13 @@ def reading(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Mapping
         raise
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is no {kind} file of morl-norms") from error
+
+
+def holds(path: PathLike, kind: str) -> bool:
+    """Whether this is a readable file of that kind."""
+    with suppress(InputError), reading(path, kind):
+        return True
+    return False
 
 
 def checked(array: NDArray[Any], dtype: type, shape: tuple[int, ...], below: float | None = None) -> Any:

@@ -1,8 +1,8 @@
 """Evaluating a controller by running it, with confidence intervals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -35,25 +35,44 @@ def following(policy: Policy) -> Act:
     return act
 
 
-def sampled(problem: Problem, act: Act, episodes: int, seed: int, longest: int | None = None) -> Evaluation:
+class Episode(NamedTuple):
+    values: Floats
+    """The discounted task, and minus each objective's discounted violations."""
+    counts: Floats
+    steps: int
+    terminated: bool
+    unknown: int
+
+
+def played(
+    problem: Problem, act: Act, seeds: Iterable[int | None], longest: int | None = None
+) -> Iterator[Episode]:
+    """An episode for each seed. With ``None``, the environment's own stream goes on."""
     mix, n_task = problem.task_vector, len(problem.task_names)
     longest = longest or longest_episode(problem) or LONGEST
-    totals, ended, unknown = np.zeros((episodes, 1 + len(problem.objectives))), 0, 0
     with closing(make(problem)) as env, users_code("the environment"):
-        for episode in range(episodes):
-            announce("Running episodes", episode, episodes)
-            # Its own stream, so that these episodes are not the ones that were learned from.
-            observation, info = env.reset(seed=None if episode else stream(seed, 0, 1))
+        for seed in seeds:
+            observation, info = env.reset(seed=seed)
             rewards: list[Floats] = []
-            terminated = truncated = False
+            terminated, truncated, unknown = False, False, 0
             while not (terminated or truncated or len(rewards) == longest):
                 action, known = act(env, observation, info)
                 observation, reward, terminated, truncated, info = env.step(action)
                 rewards.append(reward)
                 unknown += not known
-            tasks, counts = np.split(np.array(rewards), [n_task], axis=1)
-            totals[episode] = problem.discount ** np.arange(len(rewards)) @ tasks @ mix, *-counts.sum(axis=0)
-            ended += terminated
+            tasks, charges = np.split(np.array(rewards), [n_task], axis=1)
+            values = problem.discount ** np.arange(len(rewards)) @ np.column_stack([tasks @ mix, charges])
+            yield Episode(values, -charges.sum(axis=0), len(rewards), terminated, unknown)
+
+
+def sampled(problem: Problem, act: Act, episodes: int, seed: int, longest: int | None = None) -> Evaluation:
+    totals, ended, unknown = np.zeros((episodes, 1 + len(problem.objectives))), 0, 0
+    # Its own stream, so that these episodes are not the ones that were learned from.
+    seeds = (None if number else stream(seed, 0, 1) for number in range(episodes))
+    for number, episode in enumerate(played(problem, act, seeds, longest)):
+        announce("Running episodes", number, episodes)
+        totals[number] = episode.values[0], *episode.counts
+        ended, unknown = ended + episode.terminated, unknown + episode.unknown
     mean = totals.mean(axis=0)
     intervals = {
         name: interval(column, counts=name != "task")

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import re
 import types
 from collections.abc import Mapping
 from functools import partial
@@ -56,7 +57,8 @@ def environment(problem: Problem) -> str:
     env = problem.env
     spec = env.unwrapped.spec
     arguments = {key: value for key, value in (spec.kwargs if spec else {}).items() if key != "render_mode"}
-    spaces = repr(env.observation_space), repr(env.action_space)
+    # A space that holds a function, as MiniGrid's mission does, shows its address in this process.
+    spaces = [re.sub(r" at 0x\w+", "", repr(space)) for space in (env.observation_space, env.action_space)]
     table = problem.model if problem.base.given is None else None
     return _digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
 

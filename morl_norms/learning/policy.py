@@ -115,11 +115,11 @@ class Policy:
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that this policy was not trained for."""
-        _check("the policy", _fingerprints(self.problem), problem)
+        check_fingerprints("the policy", fingerprints_of(self.problem), problem)
 
     def save(self, path: archive.PathLike) -> None:
         header, arrays = self.states.packed()
-        header |= _fingerprints(self.problem)
+        header |= fingerprints_of(self.problem)
         archive.write(path, "policy", header, arrays | {"rows": self.rows, "actions": self.actions})
 
     @classmethod
@@ -128,7 +128,7 @@ class Policy:
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
         with archive.reading(path, "policy") as (header, arrays):
-            _check(str(path), header, problem)
+            check_fingerprints(str(path), header, problem)
             states, n = States.unpacked(header, arrays), len(arrays["actions"])
             rows = archive.checked(arrays["rows"], np.int32, (n, 2 + len(problem.rulebook.sizes)), np.inf)
             actions = archive.checked(arrays["actions"], np.int32, (n,), problem.observer.n_actions)
@@ -140,11 +140,11 @@ class Policy:
         return f"<Policy for {self.problem.name!r}: {len(self.actions):,} states>"
 
 
-def _fingerprints(problem: Problem) -> dict[str, str]:
+def fingerprints_of(problem: Problem) -> dict[str, str]:
     return {"name": problem.name} | {part: of(problem) for part, (of, _) in _PARTS.items()}
 
 
-def _check(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:
+def check_fingerprints(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:
     for part, (of, difference) in _PARTS.items():
         if fingerprints[part] != of(problem):
             raise InputError(

@@ -5,6 +5,7 @@ from typing import Any
 
 from morl_norms.learning.archive import PathLike
 from morl_norms.learning.curves import Curve
+from morl_norms.learning.deep.policy import DeepPolicy
 from morl_norms.learning.estimate import Evidence
 from morl_norms.learning.evaluation import Evaluation
 from morl_norms.learning.experience import Experience
@@ -19,13 +20,15 @@ class Training(Result):
     steps: int
     """The environment steps that the policy rests on, saved ones included."""
     stopped: str
-    """``finished`` (nothing was left to learn), ``budget``, ``interrupted`` or ``saved`` (no new step)."""
-    policy: Policy
+    """``finished`` (nothing was left to learn), ``budget``, ``interrupted``, ``saved`` (no new step), or
+    ``confirmed`` (a deep learner's search for weights ended)."""
+    policy: Policy | DeepPolicy
     evaluation: Evaluation
     curve: Curve
     experience: Experience | None = None
     evidence: Evidence | None = None
     out: PathLike | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def task(self) -> float:
@@ -40,7 +43,7 @@ class Training(Result):
         return self.stopped != "interrupted"
 
     def to_dict(self) -> dict[str, Any]:
-        own = {key: getattr(self, key) for key in ("learner", "weights", "steps", "stopped", "out")}
+        own = {key: getattr(self, key) for key in ("learner", "weights", "steps", "stopped", "out", "notes")}
         evidence = self.evidence and self.evidence.to_dict()
         return plain({**self.evaluation.to_dict(), **own, "evidence": evidence, "curve": vars(self.curve)})
 
@@ -48,6 +51,7 @@ class Training(Result):
         weights = ", ".join(f"{name} = {shown(weight)}" for name, weight in (self.weights or {}).items())
         why = {
             "finished": "when nothing was left to learn",
+            "confirmed": "when its search had confirmed those weights",
             "budget": "which was its budget",
             "interrupted": "when it was interrupted",
             "saved": "all of them from earlier experience",
@@ -59,4 +63,5 @@ class Training(Result):
             *self.evaluation.summary(),
             *evidence,
             *([f"Wrote {self.out}."] if self.out else []),
+            *self.notes,
         ]

@@ -36,7 +36,7 @@ class _Gaps(ObservationType):
 
     def space(self) -> gym.spaces.Box:
         low, high = [15, 20, -2, -0.3, *[0, -15] * 6], [35, 30, 10, 0.3, *[1, 15] * 6]
-        return gym.spaces.Box(np.float32(low), np.float32(high))
+        return gym.spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
 
     def observe(self) -> Any:
         me = self.env.vehicle

@@ -1,0 +1,121 @@
+"""A deep learner's greedy policy, which acts, is saved and is loaded with NumPy alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from morl_norms.errors import InputError
+from morl_norms.learning import archive
+from morl_norms.learning.agent import Agent
+from morl_norms.learning.controllers import Controller
+from morl_norms.learning.deep.encoding import Encoding, Row, Rows
+from morl_norms.learning.evaluation import Evaluation
+from morl_norms.learning.policy import check_fingerprints, fingerprints_of
+from morl_norms.problem import Problem
+from morl_norms.product.live import ProductEnv
+
+KIND = "deep policy"
+Layers = Sequence[tuple[Row, Row]]
+"""Each layer's matrix and bias, with rectifiers between the layers."""
+
+
+def n_outputs(problem: Problem) -> int:
+    space = problem.env.action_space
+    if not isinstance(space, spaces.Discrete | spaces.Box):
+        raise InputError(f"a deep learner needs Discrete or Box actions, but they are {space}")
+    return spaces.flatdim(space)
+
+
+def as_action(space: Any, chosen: Any) -> Any:
+    """The environment's action for a learner's, which counts from 0 or, if continuous, lies in [-1, 1]."""
+    if isinstance(space, spaces.Discrete):
+        return int(chosen + space.start)
+    action = np.reshape(chosen, space.shape)
+    if space.is_bounded():
+        action = space.low + (action + 1) / 2 * (space.high - space.low)
+    return action.clip(space.low, space.high).astype(space.dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DeepPolicy:
+    """Call it on observations of ``make(problem)``, or use its ``agent()`` on the environment itself."""
+
+    problem: Problem
+    encoding: Encoding
+    layers: Layers
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.problem)
+
+    def __call__(self, observation: Any, info: Mapping[str, Any] | None = None, mask: Any = None) -> Any:
+        """The action. An environment's ``action_masks()`` go in as ``mask`` or ``info["action_mask"]``."""
+        if self.rows.n_masked and mask is None and (mask := (info or {}).get("action_mask")) is None:
+            raise InputError("this policy was trained with action masks; pass mask=env.action_masks()")
+        signal = self.encoding(self.rows(observation, mask))
+        for number, (matrix, bias) in enumerate(self.layers):
+            signal = matrix @ (np.maximum(signal, 0) if number else signal) + bias
+        space = self.problem.env.action_space
+        if isinstance(space, spaces.Discrete):
+            return as_action(space, np.argmax(signal if mask is None else np.where(mask, signal, -np.inf)))
+        return as_action(space, signal)
+
+    def act(self, env: ProductEnv, observation: Any, info: Mapping[str, Any]) -> tuple[Any, bool]:
+        """As ``episodes.sampled`` asks."""
+        return self(observation, mask=env.action_masks() if self.rows.n_masked else None), True
+
+    def exactly(self) -> Evaluation | None:
+        """Its value on the problem's model, if there is one."""
+        if not self.problem.has_model:
+            return None
+        return Controller(self.problem, lambda obs, info: self(obs, info), True, False).exactly()
+
+    def agent(self) -> "DeepAgent":
+        """Something that acts on the environment itself, and runs the monitors as it goes."""
+        return DeepAgent(self)  # type: ignore[arg-type]
+
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that this policy was not trained for."""
+        check_fingerprints("the policy", fingerprints_of(self.problem), problem)
+
+    def save(self, path: archive.PathLike) -> None:
+        arrays = self.encoding.packed()
+        for number, (matrix, bias) in enumerate(self.layers):
+            arrays |= {f"matrix{number}": matrix, f"bias{number}": bias}
+        archive.write(path, KIND, {**fingerprints_of(self.problem), "layers": len(self.layers)}, arrays)
+
+    @classmethod
+    def load(cls, path: archive.PathLike, problem: Problem) -> "DeepPolicy":
+        """Read the file that ``save`` or ``train`` wrote for this problem."""
+        if not isinstance(problem, Problem):
+            raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
+        with archive.reading(path, KIND) as (header, arrays):
+            check_fingerprints(str(path), header, problem)
+            encoding = Encoding.unpacked(arrays, Rows(problem))
+            layers = [(arrays[f"matrix{n}"], arrays[f"bias{n}"]) for n in range(header["layers"])]
+            return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))
+
+    def __repr__(self) -> str:
+        sizes = " × ".join(str(n) for n in (self.encoding.width, *(len(bias) for _, bias in self.layers)))
+        return f"<DeepPolicy for {self.problem.name!r}: {sizes}>"
+
+
+def _checked(layers: Sequence[tuple[NDArray[Any], NDArray[Any]]], inputs: int, outputs: int) -> Layers:
+    sizes = [inputs, *(len(bias) for _, bias in layers[:-1]), outputs]
+    return [
+        (archive.checked(matrix, np.float32, (after, before)), archive.checked(bias, np.float32, (after,)))
+        for (matrix, bias), before, after in zip(layers, sizes[:-1], sizes[1:], strict=True)
+    ]
+
+
+class DeepAgent(Agent):
+    def act(self, mask: Any = None) -> Any:
+        """The action to take, given the environment's ``action_masks()`` if it has them."""
+        first, layout = self._begun(), self.policy.problem.layout
+        seen = self._steps[-1][1] if self._steps else first[0]
+        return self.policy(layout.join(seen, layout.memory(self._monitors), len(self._steps)), mask=mask)

@@ -1,0 +1,116 @@
+import json
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import morl_norms
+from morl_norms import DeepPolicy, InputError, Norm, Problem
+from morl_norms.progress import listening
+from tests.extras.roads import Barred, Fork, Throttle
+
+stable_baselines3 = pytest.importorskip("stable_baselines3")
+
+
+def train(problem, weight, learner="dqn", steps=1500, **keywords):
+    return morl_norms.train(problem, learner=learner, weights=[weight], steps=steps, episodes=20, **keywords)
+
+
+@pytest.mark.parametrize("learner", ["dqn", "ppo"])
+@pytest.mark.parametrize("road", [Fork, Barred])
+@pytest.mark.parametrize(("weight", "task", "violations"), [(2, 9.0, 1), (9, 3.6, 0)])
+def test_learners_comply_above_the_threshold_and_never_take_a_masked_action(
+    learner, road, weight, task, violations
+):
+    trained = train(road.problem(), weight, learner)
+    assert trained.violations == {"stay_out": violations}
+    assert trained.task == pytest.approx(task)
+    assert 1400 < trained.steps <= 1500
+    assert abs(trained.curve.violations["stay_out"][-1] - violations) < 0.4
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_scale_of_rewards_does_not_matter(scale):
+    problem = Fork.problem(pays=(4 * scale, 10 * scale))
+    assert [train(problem, weight * scale).violations["stay_out"] for weight in (2, 9)] == [1, 0]
+
+
+def test_continuous_actions():
+    problem = Problem(Throttle(), [Norm("limit", forbid="fast")], 0.9, events={"fast": "action[0] > 60"})
+    free, bound = (train(problem, weight, "ppo", 2500) for weight in (0, 150))
+    assert free.task > 90
+    assert bound.violations == {"limit": 0}
+    with pytest.raises(InputError, match=r"dqn needs discrete actions.*use ppo"):
+        train(problem, 1)
+
+
+def test_a_seed_gives_one_policy():
+    first, again, other = (train(Fork.problem(), 9, steps=200, seed=seed).policy for seed in (1, 1, 2))
+    assert np.array_equal(first.layers[0][0], again.layers[0][0])
+    assert not np.array_equal(first.layers[0][0], other.layers[0][0])
+
+
+def test_a_saved_policy_acts_in_a_users_loop(tmp_path):
+    problem, path = Barred.problem(), tmp_path / "é policy"
+    train(problem, 9, out=path)
+    assert morl_norms.evaluate(problem, path, episodes=5).task == pytest.approx(3.6)
+    agent, env = DeepPolicy.load(path, problem).agent(), Barred()
+    agent.reset(*env.reset(seed=0))
+    with pytest.raises(InputError, match="action masks"):
+        agent.act()
+    for paid in (0, 4):
+        observation, reward, terminated, _, info = env.step(action := agent.act(env.action_masks()))
+        assert (agent.observe(action, observation, reward, terminated, info), reward) == ({}, paid)
+
+
+def test_ctrl_c_keeps_what_was_learned(tmp_path):
+    def interrupt(stage, done, total):
+        if stage == "Training dqn" and done > 1000:
+            raise KeyboardInterrupt
+
+    with listening(interrupt):
+        trained = train(Fork.problem(), 9, steps=20_000, out=tmp_path / "policy")
+    assert (trained.stopped, trained.ok) == ("interrupted", False)
+    assert trained.steps < 3000
+    assert morl_norms.evaluate(Fork.problem(), tmp_path / "policy", episodes=20).task == trained.task
+
+
+def test_the_callback_counts_each_environments_episodes(tmp_path):
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.logger import configure
+
+    from morl_norms.learning.deep.callback import ViolationsCallback
+
+    problem = Fork.problem()
+    env = make_vec_env(lambda: morl_norms.make(problem, [9]), 2)
+    model, log = stable_baselines3.PPO("MlpPolicy", env, n_steps=32, seed=0), ViolationsCallback(problem)
+    model.set_logger(configure(str(tmp_path), ["json"]))
+    model.learn(64, log)
+    counts = log.violations["stay_out"]
+    assert (len(counts), set(counts)) == (32, {0, 1})
+    assert log.task == pytest.approx([9.0 if count else 3.6 for count in counts])
+    assert json.loads((tmp_path / "progress.json").read_text())["violations/stay_out"] == np.mean(counts)
+    with pytest.raises(InputError, match=r"morl_norms\.make"):
+        stable_baselines3.PPO("MlpPolicy", gym.make("CartPole-v1")).learn(1, ViolationsCallback(problem))
+
+
+def test_a_wrong_setting_is_named():
+    with pytest.raises(InputError, match="learning_rat"):
+        train(Fork.problem(), 9, settings={"learning_rat": 0.1})
+
+
+def test_the_command_line_trains_and_evaluates_without_torch(tmp_path):
+    def run(*arguments, before=""):
+        code = f"import sys; {before}from morl_norms.cli import main; main()"
+        done = subprocess.run([sys.executable, "-c", code, *arguments, "--json"], capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return json.loads(done.stdout)
+
+    path = str(tmp_path / "policy.npz")
+    trained = run("train", "pacifist", "--learner", "ppo", "--steps", "2000", "--out", path)
+    assert trained["weights"]["negotiate"] == pytest.approx(71.589, abs=1e-3)
+    evaluated = run("evaluate", "pacifist", path, before="sys.modules['torch'] = None; ")
+    assert evaluated["exact"]
+    assert (evaluated["task"], evaluated["violations"]) == (trained["task"], trained["violations"])
