@@ -16,7 +16,6 @@ from morl_norms.planning import chain_kernels, graph_kernels
 from morl_norms.planning.accuracy import SETTLED, UNDERFLOW, Undecided
 from morl_norms.planning.model import Floats, Indices, Model
 
-
 _LARGEST_FILLED = 10_000
 """The largest component whose factors may fill in completely."""
 _TOO_LONG = "episodes last too long for their totals to be computed"

@@ -41,12 +41,8 @@ class Solution:
 
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
         """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
-        states = self.model.owner[choices]
-        loss = self.value[states]
-        loss -= self._back_up(self.reward, self.value, choices)
-        terms = self.size[states]
-        np.maximum(terms, self._back_up(self.reward_size, self.size, choices), out=terms)
-        return loss, terms, (loss <= TIE * terms + UNDERFLOW) | (self.policy[states] == choices)
+        solved = self.reward, self.reward_size, self.discount, self.value, self.size, self.policy
+        return value_kernels.compare(*self.model.rows[1:], self.model.owner, choices, *solved)
 
     @cached_property
     def _all(self) -> tuple[Floats, Floats, Mask]:
@@ -68,8 +64,9 @@ class Solution:
     @cached_property
     def error(self) -> Floats:
         """A proven bound on the error of each value; infinite where none could be found."""
-        need = ROUNDING * self.terms - self.loss
-        need[self.policy] = ROUNDING * self.terms[self.policy] + np.abs(self.loss[self.policy])
+        need = ROUNDING * self.terms
+        need -= self.loss
+        need[self.policy] += 2 * np.maximum(self.loss[self.policy], 0.0)
         if self.model.acyclic:
             # One pass solves the inequality exactly, but for its own rounding.
             return 2 * solve_rewards(self.model, need, self.terms, self.discount).value
@@ -96,9 +93,8 @@ class Solution:
         doubtful[self.policy] = False
         return doubtful
 
-    def _back_up(self, reward: Floats, value: Floats, choices: Indices | None = None) -> Floats:
-        choices = self.model.choices if choices is None else choices
-        return value_kernels.back_up(*self.model.rows[1:], choices, reward, self.discount, value)
+    def _back_up(self, reward: Floats, value: Floats) -> Floats:
+        return value_kernels.back_up(*self.model.rows[1:], self.model.choices, reward, self.discount, value)
 
 
 def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
@@ -111,8 +107,10 @@ def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
 
 def solve(model: Model, weights: Floats, discount: float, near: Solution | None = None) -> Solution:
     """Maximise the weighted task less the weighted counts, from the solution for ``near`` weights if any."""
-    policy = None if near is None or model.acyclic else near.policy
-    return solve_rewards(model, *scalarise(model, weights), discount, policy, guess=near)
+    near = None if model.acyclic else near
+    return solve_rewards(
+        model, *scalarise(model, weights), discount, near.policy if near else None, guess=near
+    )
 
 
 def solve_rewards(

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy import ndarray, uint32
 
-from morl_norms.planning.accuracy import SETTLED, UNDERFLOW
+from morl_norms.planning.accuracy import SETTLED, TIE, UNDERFLOW
 
 ONE = uint32(1)  # unsigned indices spare numba its check for negative ones
 
@@ -85,6 +85,31 @@ def back_up(
             first_outcome, successor, probability, value, choice
         )
     return backed
+
+
+@njit(cache=True, nogil=True)
+def compare(
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    owner: ndarray,
+    choices: ndarray,
+    reward: ndarray,
+    reward_size: ndarray,
+    discount: float,
+    value: ndarray,
+    size: ndarray,
+    policy: ndarray,
+) -> tuple[ndarray, ndarray, ndarray]:
+    """For each of ``choices``: its loss against its state's value, the terms' size, and whether it ties."""
+    loss = back_up(first_outcome, successor, probability, choices, reward, discount, value)
+    terms = back_up(first_outcome, successor, probability, choices, reward_size, discount, size)
+    ties = np.empty(len(choices), np.bool_)
+    for row in range(len(choices)):
+        state = owner[choices[row]]
+        loss[row], terms[row] = value[state] - loss[row], max(size[state], terms[row])
+        ties[row] = loss[row] <= TIE * terms[row] + UNDERFLOW or policy[state] == choices[row]
+    return loss, terms, ties
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -21,8 +21,9 @@ from morl_norms.planning.model import Floats, Indices
 from morl_norms.progress import announce
 from morl_norms.tradeoffs.cuts import Cuts
 from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.targets import Prober, Target, targets
+from morl_norms.tradeoffs.targets import Target, targets
 from morl_norms.tradeoffs.tolerant import TolerantGoal
 
 MAX_CHECKS = 400

@@ -19,8 +19,9 @@ from morl_norms.progress import announce
 from morl_norms.tradeoffs.budgets import weigh_up
 from morl_norms.tradeoffs.cuts import Proposal, nearest, widest
 from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.targets import Prober, Target, targets
+from morl_norms.tradeoffs.targets import Target, targets
 
 _MAX_CUTS = 20_000
 _TOO_FINE = "a policy that does not comply stays within rounding error of the optimum"

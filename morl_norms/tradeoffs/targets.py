@@ -13,27 +13,13 @@ from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
 from morl_norms.tradeoffs.cuts import Cuts
 from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import Breach
 
 MAX_FRONT_SOLVES = 3000
 MAX_FRONT_NORMS = 8
 _MAX_CHECKED = 300
 _CHUNK = 1 << 18
-
-
-class Prober:
-    """Solves for one weight vector after another, each time starting from the last solution."""
-
-    def __init__(self, goal: Goal) -> None:
-        self.goal = goal
-        self.tried: list[Floats] = []
-        self._last: Solution | None = None
-
-    def __call__(self, weights: Floats) -> Solution:
-        if self._last is None or not np.array_equal(weights, self.tried[-1]):
-            self._last = self.goal.solve(weights, self._last)
-            self.tried.append(weights)
-        return self._last
 
 
 class Target:
@@ -68,8 +54,8 @@ class Target:
         steps = margin * np.eye(len(weights)) if margin else np.zeros((1, len(weights)))
         # A higher price for a norm that this policy never violates can only hurt its rivals.
         raised = steps[self._values.totals[:, 2:].any(axis=0)] if margin else steps[:0]
-        for probe in [*(weights - steps), *(weights + raised)]:
-            self._add(self._rivals(self._prober(probe)).broken(weights, margin, self.cuts, most))
+        for rivals in self._prober.map(self._rivals, [*(weights - steps), *(weights + raised)]):
+            self._add(rivals.broken(weights, margin, self.cuts, most))
             if len(self.cuts) >= known + most:
                 break
         return len(self.cuts) > known

@@ -21,9 +21,10 @@ from morl_norms.planning.solver import solve
 from morl_norms.progress import announce
 from morl_norms.tradeoffs.cuts import Proposal, nearest
 from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.search import Found, search
-from morl_norms.tradeoffs.targets import Prober, Target
+from morl_norms.tradeoffs.targets import Target
 
 _TOO_NOISY = (
     "the sampling error is too large for any weights to be safe beyond it; more steps would narrow it"
