@@ -138,11 +138,30 @@ class Problem:
 
     def weight_vector(self, weights: Weights) -> Floats:
         """One penalty weight for each objective. In a mapping, a norm's name stands for its rank's."""
-        aliases = {name: group for group, names in self.rulebook.members.items() for name in names}
+        aliases = self._objective_of
         for name in set(self.rulebook.names) - set(aliases) if isinstance(weights, Mapping) else ():
             if name in weights:
                 raise InputError(f"weights: the norm {name!r} has a fixed price, and takes no other weight")
         return named_numbers("weights", weights, self.objectives, aliases, signed=False)
+
+    def budget(self, at_most: Mapping[str, float]) -> dict[int, float]:
+        """Limits on some objectives' violations, by their numbers. A norm's name stands for its rank's."""
+        if not isinstance(at_most, Mapping):
+            raise InputError(f"at_most must map norms' names to numbers, got {at_most!r}")
+        limits = {}
+        for name, limit in at_most.items():
+            if name not in self._objective_of:
+                raise InputError(f"at_most: {unknown('objective', str(name), self._objective_of)}")
+            if (number := self.objectives.index(self._objective_of[name])) in limits:
+                raise InputError(f"at_most: the norms of {self.objectives[number]!r} share one budget")
+            limits[number] = real(
+                f"at_most: {name!r}", limit, "that is finite and at least 0", lambda x: x >= 0
+            )
+        return limits
+
+    @property
+    def _objective_of(self) -> dict[str, str]:
+        return {name: group for group, norms in self.rulebook.members.items() for name in (group, *norms)}
 
     @property
     def why_no_model(self) -> str | None:
@@ -222,7 +241,7 @@ class Problem:
     def reordered(self, names: Sequence[str]) -> "Problem":
         """The problem with its objectives in this order of priority. A norm's name stands for its rank's."""
         members, given = self.rulebook.members, name_list("the order", names)
-        groups = {name: group for group, norms in members.items() for name in (group, *norms)}
+        groups = self._objective_of
         for name in given:
             if name not in groups:
                 raise InputError(f"the order: {unknown('objective', name, groups)}")

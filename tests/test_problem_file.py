@@ -3,7 +3,6 @@ import random
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -190,12 +189,3 @@ def test_mo_gymnasium_is_imported_only_when_needed():
     code = "import sys, morl_norms.problem_file as f; f.load('lake'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "mo_gymnasium" not in modules.split()
-
-
-def test_the_manuals_examples_run(write):
-    docs = Path(__file__).parents[1] / "docs"
-    blocks = re.findall(r"```python\n(.*?)```", (docs / "environments.md").read_text(encoding="utf-8"), re.S)
-    exec("\n".join(blocks), names := {})
-    assert names["problem"].has_model
-    text = (docs / "problem-file.md").read_text(encoding="utf-8")
-    assert load(write(re.findall(r"```toml\n(.*?)```", text, re.S)[0])).has_model

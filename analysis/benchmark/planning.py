@@ -57,11 +57,14 @@ def _fronting(family, who):
     if who != "ours":
         return getattr(peers, who)(model, discount)
 
+    objectives = range(1 + model.n_norms)
+    # The peers stop at an absolute error of 10⁻⁴, and our tolerance is a share of each objective's range.
+    tolerance = 1e-4 / convex_front(model, discount, objectives, 1).unit.max()
+
     def job():
-        front = convex_front(replace(model), discount, range(1 + model.n_norms), 10**6)
+        front = convex_front(replace(model), discount, objectives, 10**6, tolerance=tolerance)
         return np.array([vertex.value for vertex in front.vertices])
 
-    job()
     return job
 
 

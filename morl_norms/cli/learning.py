@@ -23,6 +23,7 @@ from morl_norms.summary import Result
 @options.seed
 @click.option("--out", metavar="FILE", help="Save the policy here.")
 @click.option("--episodes", type=int, help="Evaluate in this many episodes, even if there is a model.")
+@options.plot("the learning curves")
 @options.experience
 @click.option("--live", is_flag=True, help="Step the environment, even if it has a model to draw steps from.")
 @click.option(

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import morl_norms
+from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
 from morl_norms.summary import Result
 
@@ -13,7 +14,7 @@ from morl_norms.summary import Result
 @click.argument("log", required=False)
 @click.option("--norm", metavar="NAME", help="Only this norm, or the task machine as 'task'.")
 @click.option("--dot", metavar="FILE", help="Write the state diagrams for Graphviz.")
-@click.option("--plot", metavar="FILE", help="Draw the state diagrams, as PNG, SVG or PDF.")
+@options.plot("the state diagrams")
 @click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
 def monitor(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Show the norms' automata, or list each violation in a LOG of episodes.

@@ -27,6 +27,10 @@ def named_numbers(flag: str, help: str, required: bool = False) -> Any:
     )
 
 
+def plot(what: str) -> Any:
+    return click.option("--plot", metavar="FILE", help=f"Draw {what}, as PNG, SVG or PDF.")
+
+
 guarantee = click.option(
     "--guarantee",
     type=click.Choice(["fewest", "discounted", "everywhere"]),

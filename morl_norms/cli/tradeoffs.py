@@ -11,7 +11,7 @@ from morl_norms.summary import Result
 
 
 @problem_command
-@click.option("--plot", metavar="FILE", help="Draw the front, as PNG, SVG or PDF.")
+@options.plot("the front")
 @click.option("--csv", metavar="FILE", help="Write every point to a CSV file.")
 @click.option("--convex-only", is_flag=True, help="Leave out the points that no weights single out.")
 @click.option("--max-points", type=int, help="Past this many points, approximate the front.  [default: 500]")
@@ -25,7 +25,7 @@ def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
 
 
 @problem_command
-@click.option("--plot", metavar="FILE", help="Draw the outcomes of the orders, as PNG, SVG or PDF.")
+@options.plot("the outcomes of the orders")
 @click.option("--max-solves", type=int, help="The most solves to spend on the orders.  [default: 20000]")
 @options.learning
 def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:

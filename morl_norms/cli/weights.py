@@ -13,6 +13,8 @@ from morl_norms.summary import Result
 @problem_command
 @options.guarantee
 @options.margin
+@options.named_numbers("--at-most", "A budget: the expected violations that some norms may have.")
+@options.plot("the map of weights")
 @options.learning
 @options.episodes
 @click.option(
@@ -29,6 +31,7 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 
 @problem_command
 @options.named_numbers("--weights", "A penalty for each norm.", required=True)
+@options.plot("the counterexample")
 @options.guarantee
 @options.learning
 @options.episodes

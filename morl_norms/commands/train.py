@@ -8,6 +8,7 @@ from typing import Any
 from morl_norms.commands.arguments import configured, counted, refuse
 from morl_norms.commands.deep import deep_training
 from morl_norms.commands.dispatch import or_many
+from morl_norms.commands.plotting import check_plot, draw_training
 from morl_norms.commands.weights import weights as find_weights
 from morl_norms.errors import InputError, unknown
 from morl_norms.learning import curves, deep, gathering
@@ -41,6 +42,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     out: PathLike | None = None,
+    plot: PathLike | None = None,
     experience: gathering.Source = None,
     live: bool = False,
     replay: bool = True,
@@ -57,6 +59,7 @@ def train(
             the deep learners ``dqn`` and ``ppo``.
         weights: The penalties; by default the minimal ones with this ``margin``.
         steps: The most new steps to take. By default there are none if there is earlier ``experience``.
+        plot: A file for the learning curves.
         experience: An ``Experience`` or its file, which is written if steps are taken.
         live: Step the environment even if it has a model to draw steps from.
         replay: Replay all experience to convergence. Without it each step is learned from once.
@@ -84,6 +87,7 @@ def train(
     problem.task_vector  # noqa: B018  (refuses a vector task without weights)
     if out is not None:
         check_writable(out)
+    check_plot(plot)
     episodes = None if episodes is None else whole("episodes", episodes, LARGEST)
     if learner in deep.LEARNERS:
         switches = {"replay": None if replay else False, "counterfactual": None if counterfactual else False}
@@ -91,7 +95,8 @@ def train(
         given = None if weights is None else problem.weight_vector(weights)
         if given is None and (problem.has_model or not problem.objectives):
             given = _minimal(problem, None, seed)
-        return deep_training(problem, learner, given, steps, seed, out, episodes, settings)
+        result = deep_training(problem, learner, given, steps, seed, out, episodes, settings)
+        return result if plot is None else draw_training(result, plot)
     refuse("the deep learners", settings=settings)
     stops = None if checkpoints is None else sorted({whole("a checkpoint", n, 2**62) for n in checkpoints})
     known = gathering.earlier(problem, experience, steps)
@@ -122,7 +127,7 @@ def train(
     evaluation = None
     if not episodes and (has_exact_value(problem, policy) or stopped in ("saved", "interrupted")):
         evaluation = curves.judged(problem, policy, estimated)
-    return Training(
+    result = Training(
         learner=learner,
         weights=None if penalties is None else by_name(problem.objectives, penalties),
         steps=passed[-1].steps,
@@ -134,6 +139,7 @@ def train(
         evidence=replace(estimated, new_steps=passed[-1].steps - before).evidence if estimated else None,
         out=out,
     )
+    return result if plot is None else draw_training(result, plot)
 
 
 def _learner(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from morl_norms.commands.arguments import configured, counted, modelled, refuse
 from morl_norms.commands.dispatch import or_many
+from morl_norms.commands.plotting import check_plot, draw_verdict, draw_weights
 from morl_norms.problem import Problem
 from morl_norms.problem import Weights as GivenWeights
 from morl_norms.tradeoffs.minimal import Weights, plan_weights
@@ -21,6 +22,8 @@ def weights(
     *,
     guarantee: str | None = None,
     margin: float | None = None,
+    at_most: Mapping[str, float] | None = None,
+    plot: "PathLike | None" = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -36,6 +39,8 @@ def weights(
     there is no model, the answer is estimated from at most ``steps`` new steps and any earlier
     ``experience``, and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
 
+    ``at_most`` gives some norms a budget of expected violations. ``plot`` is a file for the map of weights.
+
     Where observations cannot be tabulated, the ``learner`` ``"dqn"`` or ``"ppo"`` does the search. It resumes
     from the file ``checkpoint``, and takes Stable-Baselines3's keywords as ``settings``.
 
@@ -45,20 +50,29 @@ def weights(
     """
     problem = configured(problem, guarantee=guarantee, margin=margin)
     episodes = _checked(problem, episodes)
+    budget = problem.budget(at_most) if at_most else None
+    check_plot(plot)
+    if budget:
+        refuse("weights without a budget", plot=plot, learner=learner)
     if learner is not None:
         from morl_norms.commands.deep import deep_weights
 
         refuse(
-            "a search without a learner", experience=experience, method=None if method == "learn" else method
+            "a search without a learner",
+            experience=experience,
+            plot=plot,
+            method=None if method == "learn" else method,
         )
         return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
     refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
     found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     if found.experience is None:
-        return plan_weights(problem, found.product)
-    from morl_norms.tradeoffs.estimated import estimated_weights
+        result = plan_weights(problem, found.product, at_most=budget)
+    else:
+        from morl_norms.tradeoffs.estimated import estimated_weights
 
-    return estimated_weights(found, episodes, int(seed or 0))
+        result = estimated_weights(found, episodes, int(seed or 0), budget)
+    return result if plot is None else draw_weights(problem, result, plot)
 
 
 @or_many
@@ -67,6 +81,7 @@ def verify(
     weights: GivenWeights,
     *,
     guarantee: str | None = None,
+    plot: "PathLike | None" = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -75,7 +90,7 @@ def verify(
 ) -> Verdict:
     """Whether every agent that is optimal under these penalties complies, however it breaks ties.
 
-    The other keywords are those of ``weights``.
+    ``plot`` is a file for the counterexample. The other keywords are those of ``weights``.
 
     >>> import morl_norms
     >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
@@ -83,12 +98,15 @@ def verify(
     """
     problem = configured(problem, guarantee=guarantee)
     episodes, penalties = _checked(problem, episodes), problem.weight_vector(weights)
+    check_plot(plot)
     found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     if found.experience is None:
-        return plan_verdict(problem, found.product, penalties)
-    from morl_norms.tradeoffs.estimated import estimated_verdict
+        result = plan_verdict(problem, found.product, penalties)
+    else:
+        from morl_norms.tradeoffs.estimated import estimated_verdict
 
-    return estimated_verdict(found, penalties, episodes, int(seed or 0))
+        result = estimated_verdict(found, penalties, episodes, int(seed or 0))
+    return result if plot is None else draw_verdict(problem, result, plot)
 
 
 def _checked(problem: Problem, episodes: int | None) -> int | None:

@@ -65,7 +65,7 @@ class Chain:
 
 
 class _LargeComponent:
-    """The system ``x = income / diagonal + matrix·x`` of a component that is too large to eliminate densely."""
+    """The system ``x = income / diagonal + matrix·x`` of a component too large to eliminate densely."""
 
     def __init__(self, matrix: sparse.csr_array, leak: Floats) -> None:
         self.diagonal = leak + matrix @ np.ones(len(leak))

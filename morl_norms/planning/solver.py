@@ -1,8 +1,8 @@
 """The optimal values of one scalar reward, and which choices tie for the optimum.
 
-Without cycles this is one backward pass. With cycles it is modified policy iteration: Gauss-Seidel sweeps that
-improve the policy alternate with cheaper ones that follow it, until no value moves by more than 10⁻¹⁵ of its
-own size. The policy is evaluated exactly where the model is small, or where sweeps are slow.
+Without cycles this is one backward pass. With cycles it is modified policy iteration: Gauss-Seidel sweeps
+that improve the policy alternate with cheaper ones that follow it, until no value moves by more than 10⁻¹⁵ of
+its own size. The policy is evaluated exactly where the model is small, or where sweeps are slow.
 
 Small moves alone prove nothing, so verdicts rest on ``Solution.error``: if ``E ≥ A + discount·P E`` for every
 choice, where ``A`` is the choice's advantage under the computed values (its absolute value for the policy's

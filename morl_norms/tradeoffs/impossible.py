@@ -51,7 +51,7 @@ def explanation(goal: Goal, names: tuple[str, ...], found: Found) -> str:
     if goal.limits is not None:
         if found.randomised is None:
             return "No policy of the front stays within this budget. Allow more, or try another order."
-        return "No weights make only policies within this budget optimal, though a randomised policy can keep it."
+        return "No weights hold every optimal policy to this budget, though a randomised policy can keep it."
     return (
         f"A learner that discounts by {shown(goal.discount)} cares when violations happen, and at any "
         "price finds a policy with more of them at least as good. What does work: discount = 1"

@@ -134,7 +134,7 @@ def plan_weights(
     search: Callable[..., Found] = search,
     at_most: Mapping[int, float] | None = None,
 ) -> Weights:
-    """The minimal weights, by exact planning on a model of the problem. ``at_most`` goes by norms' numbers."""
+    """The minimal weights, by planning on a model of the problem. ``at_most`` goes by norms' numbers."""
     goal, names = goal or Goal.of(problem, product), problem.objectives
     wanted = problem.margin or goal.default_margin
     result = Weights("undecided", goal.guarantee, goal.discount, wanted, product.horizon)

@@ -135,3 +135,28 @@ def test_help_imports_no_heavy_library():
     assert "weights" in done.stdout
     assert "gymnasium" in imported
     assert not imported & {"numba", "scipy", "matplotlib", "torch", "mo_gymnasium", "ltlf2dfa"}
+
+
+@pytest.mark.parametrize("method", ["exact", "learn"])
+def test_a_budget_buys_back_the_task(method):
+    done = run("weights", "lake-stalls", "--at-most", "no_hole=0.2", "--method", method, "--json")
+    answer = json.loads(done.stdout)
+    assert (done.exit_code, answer["at_most"]) == (0, {"no_hole": 0.2})
+    assert answer["status"] == {"exact": "guaranteed", "learn": "estimated"}[method]
+    assert answer["violations"]["no_hole"] <= 0.2
+    assert answer["best_compliant"]["task"] == 0 < answer["task"] <= answer["randomised_task"]
+
+
+def test_a_budget_keeps_the_other_norms_as_before():
+    answer = json.loads(run("weights", "pacifist", "--at-most", "negotiate=1", "--json").stdout)
+    assert answer["violations"] == {"negotiate": 1, "avoid_danger": 2}
+    assert run("weights", "pacifist", "--at-most", "avoid_danger=1").exit_code == 1
+    refused(run("weights", "pacifist", "--at-most", "avoid=1"), "did you mean 'avoid_danger'")
+    refused(run("weights", "pacifist", "--at-most", "negotiate=1", "--guarantee", "everywhere"), "budget")
+
+
+@pytest.mark.parametrize("arguments", [["weights"], ["verify", "--weights", "keep_back=0"], ["train"]])
+def test_plot_writes_a_picture(tmp_path, arguments):
+    run(*arguments, "cliff", "--plot", tmp_path / "figure.svg")
+    assert "<svg" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
+    refused(run(*arguments, "cliff", "--plot", tmp_path / "figure.gif"), ".png")

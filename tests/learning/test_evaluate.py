@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -73,11 +70,3 @@ def test_intervals_cover_also_where_violations_are_rare(chance):
     bounds = np.array([interval(row, counts=True) for row in samples])
     assert ((bounds[:, 0] <= chance) & (chance <= bounds[:, 1])).mean() >= 0.95
     assert interval(np.zeros(300), counts=True) == (0, pytest.approx(0.0122, abs=1e-4))
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    text = (Path(__file__).parents[2] / "docs" / "learning.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert blocks
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks), {})

@@ -1,0 +1,44 @@
+"""The ``plot`` keyword of ``weights``, ``verify`` and ``train``. Only it imports matplotlib."""
+
+from dataclasses import replace
+
+from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.learning.training import Training
+from morl_norms.problem import Problem
+from morl_norms.reporting.formats import picture_format
+from morl_norms.tradeoffs.minimal import Weights
+from morl_norms.tradeoffs.verdict import Verdict
+
+
+def check_plot(plot: PathLike | None) -> None:
+    """Refuse a bad file before the work, and not after it."""
+    if plot is not None:
+        picture_format(plot)
+        check_writable(plot)
+
+
+def draw_weights(problem: Problem, result: Weights, plot: PathLike) -> Weights:
+    if result.status == "undecided":
+        return replace(result, notes=(*result.notes, "There is no plot, as the weights are undecided."))
+    from morl_norms.reporting import plots
+
+    plots.save(plots.plot_weights(plots.WeightSpace(problem, result)), plot)
+    return result
+
+
+def draw_verdict(problem: Problem, result: Verdict, plot: PathLike) -> Verdict:
+    if result.counterexample is None:
+        return replace(result, notes=(*result.notes, "There is no plot, as there is no counterexample."))
+    from morl_norms.reporting import plots
+
+    plots.save(plots.plot_episode(result.counterexample.episode, problem.env), plot)
+    return result
+
+
+def draw_training(result: Training, plot: PathLike) -> Training:
+    if not result.curve.steps:
+        return replace(result, notes=(*result.notes, "There is no plot, as there is no learning curve."))
+    from morl_norms.reporting import plots
+
+    plots.save(plots.plot_learning(result), plot)
+    return result
