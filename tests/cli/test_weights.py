@@ -151,7 +151,7 @@ def test_a_budget_keeps_the_other_norms_as_before():
     answer = json.loads(run("weights", "pacifist", "--at-most", "negotiate=1", "--json").stdout)
     assert answer["violations"] == {"negotiate": 1, "avoid_danger": 2}
     assert run("weights", "pacifist", "--at-most", "avoid_danger=1").exit_code == 1
-    refused(run("weights", "pacifist", "--at-most", "avoid=1"), "did you mean 'avoid_danger'")
+    refused(run("weights", "pacifist", "--at-most", "avoid_dangr=1"), "did you mean 'avoid_danger'")
     refused(run("weights", "pacifist", "--at-most", "negotiate=1", "--guarantee", "everywhere"), "budget")
 
 
