@@ -14,7 +14,7 @@ from morl_norms.planning.solver import solve
 
 def _solving(family, who, warm):
     problem = families.problem(*family)
-    model, discount, weights = problem.product.model, problem.discount, np.full(len(problem.objectives), 3.0)
+    model, discount, weights = problem.product.model, problem.discount, np.full(len(problem.objectives), 0.2)
     near = solve(model, np.append(1.0, 1.03 * weights), discount)
     if who == "ours":
         return lambda: solve(model, np.append(1.0, weights), discount, near if warm else None).start_value
@@ -86,6 +86,13 @@ def fronts(quick):
         race(families.label(family), measure(_fronting, family, "ours"), others, target, _same_front)
 
 
+def _compliant(points):
+    """The vertex with the fewest violations, as far as a precision of 10⁻⁴ can tell, and the best task."""
+    for norm in range(1, points.shape[1]):
+        points = points[points[:, norm] >= points[:, norm].max() - 1e-4]
+    return points[points[:, 0].argmax()]
+
+
 def _weighing(family, who):
     """Under the discounted guarantee, which is the only one that a front can answer."""
     problem = families.problem(*family).replace(guarantee="discounted")
@@ -102,7 +109,7 @@ def _weighing(family, who):
 
     def theirs():
         points = front()
-        leads = points - max(points, key=lambda point: (*point[1:].round(5), point[0]))
+        leads = points - _compliant(points)
         linprog(np.ones(model.n_norms), leads[:, 1:], -leads[:, 0])
         return points
 
@@ -114,7 +121,7 @@ def _ties_on_the_front(threshold, points):
 
     Its own threshold is no test: a front known to 10⁻⁴ misses the temptations far from the start.
     """
-    compliant = max(points, key=lambda point: (*point[1:].round(5), point[0]))
+    compliant = _compliant(points)
     return (points @ threshold).max() - compliant @ threshold <= 1e-3 * np.abs(points * threshold).max()
 
 

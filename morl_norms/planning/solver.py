@@ -1,12 +1,9 @@
 """The optimal values of one scalar reward, and which choices tie for the optimum.
 
-Without cycles this is one backward pass. With cycles it is modified policy iteration: Gauss-Seidel sweeps
-that improve the policy alternate with cheaper ones that follow it, until no value moves by more than 10⁻¹⁵ of
-its own size. The policy is evaluated exactly where the model is small, or where sweeps are slow.
-
-Small moves alone prove nothing, so verdicts rest on ``Solution.error``: if ``E ≥ A + discount·P E`` for every
-choice, where ``A`` is the choice's advantage under the computed values (its absolute value for the policy's
-own choice) plus an allowance for rounding, then the true values lie within ``E`` of the computed ones.
+That values have stopped moving proves nothing, so verdicts rest on ``Solution.error``: if ``E ≥ A +
+discount·P E`` for every choice, where ``A`` is the choice's advantage under the computed values (its absolute
+value for the policy's own choice) plus an allowance for rounding, then the true values lie within ``E`` of
+the computed ones.
 """
 
 from dataclasses import dataclass
@@ -14,26 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
-from morl_norms.planning import chain_kernels, value_kernels
+from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
-from morl_norms.planning.chain import Chain, is_thin
+from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
-
-_ROUNDS = 1000
-_SWEEPS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
-    """An optimal policy with its values. ``value`` and ``size`` have a last entry of 0, for the end."""
-
-    model: Model
-    discount: float
-    reward: Floats
-    reward_size: Floats
-    policy: Indices
-    value: Floats
-    size: Floats
+class Solution(Iteration):
+    """An iteration that has settled: an optimal policy with its values."""
 
     @property
     def start_value(self) -> float:
@@ -126,79 +112,9 @@ def solve_rewards(
 
     At discount 1 that policy must end its episodes, and a policy that does not must be worth -∞.
     """
-    given = policy is not None
+    warm = policy is not None
     policy = model.first_choice[:-1].copy() if policy is None else policy.copy()
-    value, size = (
-        np.zeros((2, model.n_states + 1)) if guess is None else (guess.value.copy(), guess.size.copy())
-    )
+    value, size = np.zeros((2, model.n_states + 1)) if guess is None else np.array([guess.value, guess.size])
     solution = Solution(model, float(discount), reward, reward_size, policy, value, size)
-    small = model.n_states <= 2 * chain_kernels.LARGEST_DENSE
-    if not model.acyclic and (discount == 1 or (given and small)):
-        _evaluate(solution)
-    # Sizes only scale the tolerances, so a percent is close enough.
-    size_tolerance = max(0.01 * (1 - discount), 1e-6)
-    change, evaluated = np.inf, 0
-    for turn in range(_ROUNDS):
-        before = change
-        change, growth, switched = value_kernels.sweep(
-            *model.rows,
-            *model.blocks,
-            reward,
-            reward_size,
-            float(discount),
-            value,
-            size,
-            policy,
-            tolerance,
-            2,
-        )
-        if growth <= size_tolerance and (change <= tolerance or before <= change <= 0.001 * TIE):
-            break
-        slow = change * min(change / (before + UNDERFLOW), 1.0) ** 40 > tolerance
-        if (
-            small
-            or turn - evaluated >= 60
-            or (slow and turn - evaluated >= 2 and _worth_evaluating(model, switched))
-        ):
-            _evaluate(solution)
-            evaluated = turn
-        else:
-            _follow(solution, sizes_too=growth > size_tolerance)
-    else:
-        raise Undecided("the values did not settle")
-    if not np.isfinite(size).all():
-        raise Undecided("values overflow floating point")
+    solution.settle(tolerance, warm)
     return solution
-
-
-def _worth_evaluating(model: Model, switched: int) -> bool:
-    """On a thin graph an exact evaluation costs a thousand sweeps, so it waits for a stable policy."""
-    return switched <= model.n_states // 5000 or not is_thin(
-        model.first_outcome[model.first_choice], model.successor
-    )
-
-
-def _follow(solution: Solution, sizes_too: bool) -> None:
-    """Bring the values nearer to the policy's, by sweeps that are cheap because they compare no choices."""
-    model, policy = solution.model, solution.policy
-    low, high = model.first_outcome[policy], model.first_outcome[1:][policy]
-    *rows, factor, ascends = chain_kernels.unloop(low, high, *model.rows[2:], solution.discount)
-    pairs = (solution.reward, solution.value), (solution.reward_size, solution.size)
-    for income, total in pairs[: 1 + sizes_too]:
-        chain_kernels.gauss_seidel(*rows, ascends, factor * income[policy], total, _SWEEPS)
-
-
-def _evaluate(solution: Solution) -> None:
-    """Overwrite the values with those of the policy, found as gains less losses."""
-    model, value, size = solution.model, solution.value, solution.size
-    chain = Chain(model, solution.policy, solution.discount, model.states)
-    states, choices = chain.states, solution.policy[chain.states]
-
-    def split(net: Floats, gross: Floats) -> Floats:
-        return np.maximum(np.column_stack([gross + net, gross - net]) / 2, 0.0)
-
-    income = split(solution.reward[choices], solution.reward_size[choices])
-    gains, losses = chain.totals(income, split(value[states], size[states])).T
-    if not np.isfinite(gains + losses).all():
-        raise Undecided("episodes last too long for their totals to be computed")
-    value[states], size[states] = gains - losses, gains + losses

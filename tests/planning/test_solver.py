@@ -60,6 +60,18 @@ def test_values_equal_dense_policy_iteration(make, discount):
     np.testing.assert_allclose(values @ weights, truth, atol=1e-10 * np.abs(truth).max())
 
 
+def test_a_dense_model_settles_despite_its_rounding_errors():
+    rng = np.random.default_rng(3)
+
+    def action():
+        chances = rng.dirichlet(np.ones(400))
+        return np.column_stack([chances, np.arange(400), rng.normal(size=400), np.zeros(400)])
+
+    model, weights = model_of([[action(), action()] for _ in range(400)]), np.array([1.0, 0.0])
+    value = solve(model, weights, 0.999).value[:-1]
+    np.testing.assert_allclose(value, policy_iteration(model, weights, 0.999), rtol=1e-9)
+
+
 def test_a_guess_of_zeros_does_not_derail_the_krylov_method():
     # Too tangled to factorise, with an income so rare that most of a cold start stays zero for a while.
     model = tangle(15_000)
