@@ -51,6 +51,6 @@ def formulas(quick):
     for label, texts in (
         inputs if quick else inputs | {label: [text] for label, text in HARD.items()}
     ).items():
-        runs = (measure(_translating, who, texts, patience=30) for who in ("ours", "mona"))
+        runs = (measure(_translating, who, texts) for who in ("ours", "mona"))
         ours, theirs = (run if run.stopped else Measured(run.answer, megabytes=run.megabytes) for run in runs)
         race(label, ours, {"ltlf2dfa": theirs}, 2)

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-PATIENCE = 60
+PATIENCE = 20
 """The seconds after which a peer is stopped."""
 
 
@@ -54,6 +54,15 @@ def measure(prepare, *arguments, patience=PATIENCE):
     finally:
         child.kill()
         child.join()
+
+
+def contest(prepare, jobs):
+    """Measure each peer's job. Only the fastest matters, so one that falls far behind is stopped early."""
+    measured, patience = {}, PATIENCE
+    for name, arguments in jobs.items():
+        measured[name] = measure(prepare, *arguments, patience=patience)
+        patience = min(patience, 2 + 2 * measured[name].seconds)
+    return measured
 
 
 def command(*arguments):

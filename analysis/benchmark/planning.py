@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 import morl_norms
 from analysis.benchmark import families, peers
-from analysis.benchmark.measuring import measure, race, race_heading
+from analysis.benchmark.measuring import contest, measure, race, race_heading
 from morl_norms.planning.front import convex_front
 from morl_norms.planning.solver import solve
 
@@ -44,9 +44,7 @@ def solves(quick):
     ):
         race_heading(title)
         for family in [(inputs[0][0], 12, 0.9, 1)] if quick else inputs:
-            others = {
-                name: measure(_solving, family, who, warm, patience=20) for name, who in contenders.items()
-            }
+            others = contest(_solving, {name: (family, who, warm) for name, who in contenders.items()})
             ours = measure(_solving, family, "ours", warm)
             race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-7 * abs(a))
 
@@ -80,10 +78,17 @@ def fronts(quick):
     inputs = [("example", "pacifist"), ("merchant", 10, 0.9, 2), ("merchant", 14, 0.95, 3, 8)]
     inputs += [("example", "lake"), ("grid", 12, 0.95, 1), ("grid", 40, 0.99, 1), ("sparse", 300, 0.9, 1)]
     for family in inputs[:1] if quick else inputs:
-        others = {"Storm": measure(_fronting, family, "storm_front")}
-        others["LinearSupport"] = measure(_fronting, family, "linear_support", patience=20)
+        others = contest(
+            _fronting, {"LinearSupport": (family, "linear_support"), "Storm": (family, "storm_front")}
+        )
         target = 10 if families.problem(*family).product.model.acyclic else 2
-        race(families.label(family), measure(_fronting, family, "ours"), others, target, _same_front)
+        race(
+            families.label(family),
+            measure(_fronting, family, "ours", patience=300),
+            others,
+            target,
+            _same_front,
+        )
 
 
 def _compliant(points):

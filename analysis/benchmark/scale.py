@@ -19,7 +19,7 @@ def scale(quick):
     heading(
         "Scale: model, product and minimal weights", "family", "states", "norms", "time", "peak MB", "status"
     )
-    inputs = [("merchant", 16, 0.95, 2, resources, 60) for resources in (6, 9, 12)]
+    inputs = [("merchant", 16, 0.95, 2, resources, 60) for resources in (7, 10)]
     inputs += [
         ("grid", 316, 0.95, 2),
         ("grid", 1000, 0.95, 2),

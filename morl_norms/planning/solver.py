@@ -6,6 +6,7 @@ value for the policy's own choice) plus an allowance for rounding, then the true
 the computed ones.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
+
+_CHUNK = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,31 +34,39 @@ class Solution(Iteration):
         return value_kernels.compare(*self.model.rows[1:], self.model.owner, choices, *solved)
 
     @cached_property
-    def _all(self) -> tuple[Floats, Floats, Mask]:
-        return self.compare(self.model.choices)
+    def _first_chunk(self) -> tuple[Floats, Floats, Mask]:
+        return self.compare(self.model.choices[:_CHUNK])
 
-    @property
+    def _for_all(self, part: Callable[[Floats, Floats, Mask], np.ndarray]) -> np.ndarray:
+        """Something of each choice's comparison. Chunks keep the rest of it out of a large model's memory."""
+        first, choices = part(*self._first_chunk), self.model.choices
+        whole = np.empty(len(choices), first.dtype)
+        whole[:_CHUNK] = first
+        for low in range(_CHUNK, len(choices), _CHUNK):
+            whole[low : low + _CHUNK] = part(*self.compare(choices[low : low + _CHUNK]))
+        return whole
+
+    @cached_property
     def loss(self) -> Floats:
-        return self._all[0]
+        return self._for_all(lambda loss, terms, ties: loss)
 
-    @property
+    @cached_property
     def terms(self) -> Floats:
-        return self._all[1]
+        return self._for_all(lambda loss, terms, ties: terms)
 
-    @property
+    @cached_property
     def optimal(self) -> Mask:
         """The choices that are best in their state, or tie with the best."""
-        return self._all[2]
+        return self._for_all(lambda loss, terms, ties: ties)
 
     @cached_property
     def error(self) -> Floats:
         """A proven bound on the error of each value; infinite where none could be found."""
-        need = ROUNDING * self.terms
-        need -= self.loss
-        need[self.policy] += 2 * np.maximum(self.loss[self.policy], 0.0)
+        need = self._for_all(lambda loss, terms, ties: ROUNDING * terms - loss)
         if self.model.acyclic:
-            # One pass solves the inequality exactly, but for its own rounding.
-            return 2 * solve_rewards(self.model, need, self.terms, self.discount).value
+            # The policy's choices lose nothing, and one pass solves the inequality but for its own rounding.
+            return 2 * solve_rewards(self.model, need, self.reward_size, self.discount).value
+        need[self.policy] += 2 * np.maximum(self.loss[self.policy], 0.0)
         # Asking for more than is needed lets a rough solution pass the exact test.
         asked = need + need[self.policy][self.model.owner]
         for tolerance in (1e-6, SETTLED):

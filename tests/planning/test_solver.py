@@ -83,6 +83,15 @@ def test_a_guess_of_zeros_does_not_derail_the_krylov_method():
     assert 1 < totals[5, 1] < 2
 
 
+def test_chunks_change_nothing(monkeypatch):
+    model, weights = slippery_grid(10), np.array([1.0, 3.0])
+    at_once = solve(model, weights, 0.9)
+    expected = at_once.loss, at_once.optimal, at_once.error
+    monkeypatch.setattr("morl_norms.planning.solver._CHUNK", 7)
+    chunked = solve(model, weights, 0.9)
+    np.testing.assert_equal((chunked.loss, chunked.optimal, chunked.error), expected)
+
+
 def test_the_error_bound_covers_values_that_are_off():
     model, weights = slippery_grid(10), np.array([1.0, 3.0])
     solution = solve(model, weights, 0.99)
