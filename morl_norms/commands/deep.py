@@ -17,7 +17,7 @@ from morl_norms.problem import Problem
 from morl_norms.product.behaviour import by_name
 
 if TYPE_CHECKING:
-    from morl_norms.tradeoffs.deep_result import DeepWeights
+    from morl_norms.tradeoffs.deep.result import DeepWeights
 
 STEPS = 100_000
 _FEWEST_TO_TRAIN, _FEWEST_TO_SEARCH = 100, 2000
@@ -49,7 +49,7 @@ def deep_weights(
         raise InputError(f"the problem {problem.name!r} has no norm to find a weight for")
     if checkpoint is not None:
         check_writable(checkpoint)
-    from morl_norms.tradeoffs.deep_weights import deep_weights as search
+    from morl_norms.tradeoffs.deep.weights import deep_weights as search
 
     episodes = EPISODES if episodes is None else episodes
     return search(problem, learner, steps, seed, episodes, checkpoint, settings or {})

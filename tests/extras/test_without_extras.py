@@ -12,8 +12,8 @@ import morl_norms
 from morl_norms import DeepPolicy, InputError, Norm, Problem
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.steps import at_random
-from morl_norms.tradeoffs.deep_rounds import Round, diagnosis
-from morl_norms.tradeoffs.deep_search import Next, next_round
+from morl_norms.tradeoffs.deep.rounds import Round, diagnosis
+from morl_norms.tradeoffs.deep.search import Next, next_round
 
 
 class Showing(gym.Env):

@@ -17,7 +17,7 @@ import numpy as np
 from morl_norms.planning.model import Floats
 from morl_norms.summary import shown
 from morl_norms.tradeoffs.cuts import Cuts, nearest
-from morl_norms.tradeoffs.deep_rounds import (
+from morl_norms.tradeoffs.deep.rounds import (
     Round,
     beats_random,
     compliant,

@@ -18,10 +18,10 @@ from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.product.behaviour import by_name
 from morl_norms.summary import shown
-from morl_norms.tradeoffs import deep_checkpoint
-from morl_norms.tradeoffs.deep_result import DeepWeights, Line
-from morl_norms.tradeoffs.deep_rounds import Round, beats_random, compliant, diagnosis, trial
-from morl_norms.tradeoffs.deep_search import Next, Stop, next_round, standing
+from morl_norms.tradeoffs.deep import checkpoint as checkpoints
+from morl_norms.tradeoffs.deep.result import DeepWeights, Line
+from morl_norms.tradeoffs.deep.rounds import Round, beats_random, compliant, diagnosis, trial
+from morl_norms.tradeoffs.deep.search import Next, Stop, next_round, standing
 
 STEPS = 600_000
 _ROUNDS = 12
@@ -44,7 +44,7 @@ def deep_weights(
             "'everywhere' asks; use 'fewest' or 'discounted'"
         )
     if checkpoint is not None and Path(checkpoint).expanduser().exists():
-        learner, rounds, budget = deep_checkpoint.load(checkpoint, problem, name, seed, settings)
+        learner, rounds, budget = checkpoints.load(checkpoint, problem, name, seed, settings)
         budget = steps or budget
     else:
         budget = steps or STEPS
@@ -57,7 +57,7 @@ def deep_weights(
         while isinstance(step := next_round(rounds, margin, share, _left(rounds, budget, share)), Next):
             rounds.append(_run(learner, step, seed, len(rounds), share))
             if checkpoint is not None:
-                deep_checkpoint.save(checkpoint, learner, rounds, seed, budget)
+                checkpoints.save(checkpoint, learner, rounds, seed, budget)
     except KeyboardInterrupt:
         if len(rounds) < 2:
             raise

@@ -12,7 +12,7 @@ from morl_norms.learning.deep.learner import Learner
 from morl_norms.learning.deep.steps import Steps
 from morl_norms.learning.policy import check_fingerprints, fingerprints_of
 from morl_norms.problem import Problem
-from morl_norms.tradeoffs.deep_rounds import PURPOSES, Round
+from morl_norms.tradeoffs.deep.rounds import PURPOSES, Round
 
 _KIND = "search checkpoint"
 

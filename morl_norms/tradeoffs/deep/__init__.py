@@ -1,0 +1,1 @@
+"""The search for weights with a deep learner, for observations that no table can hold."""
