@@ -154,9 +154,10 @@ class Experience:
         """The same steps as ``problem`` reads them, with any changed labels and events worked out anew."""
         shape = self.states.allowed.shape[1], self.reward.shape[1]
         fits = shape == (problem.observer.n_actions, len(problem.base.reward_names))
-        if not fits or self.environment != identity.environment(problem):
+        if not fits or self.environment != identity.dynamics(problem):
             raise InputError(
-                "the experience comes from another environment, other arguments or another state function"
+                "the experience comes from another environment, other arguments, wrappers or code, or "
+                "another state function; gather it anew"
             )
         horizon = problem.effective_horizon
         if self.horizon and (horizon is None or horizon > self.horizon):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import inspect
 import os
 import re
 import types
@@ -12,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.learning import code
 from morl_norms.problem import Problem
+from morl_norms.product.environments import core, layers
 
 _DEEPEST = 8
 
@@ -39,13 +42,25 @@ def _essence(thing: Any, depth: int = 0) -> Any:
     if isinstance(thing, partial):
         return inner([thing.func, thing.args, thing.keywords])
     if isinstance(thing, types.FunctionType | types.MethodType):
-        # Byte code differs between releases, so a function is known by the names and constants that it uses.
-        code = thing.__code__
-        constants = [each for each in code.co_consts if isinstance(each, int | float | str | tuple)]
-        return sorted(code.co_names), sorted(map(repr, constants))
+        if not hasattr(thing, "__code__"):
+            return type(thing).__name__
+        return code.logic(thing), inner(code.read_by(thing))
     if dataclasses.is_dataclass(thing) and not isinstance(thing, type):
         return [inner(getattr(thing, each.name)) for each in dataclasses.fields(thing)]
     return type(thing).__name__
+
+
+def _layer(layer: Any) -> list[Any]:
+    """An environment's or wrapper's own code, and the arguments that it keeps under their own names."""
+    kinds = [kind for kind in type(layer).__mro__ if not code.is_stock(kind)]
+    own = {name: value for kind in kinds[::-1] for name, value in vars(kind).items() if name[:2] != "__"}
+    methods = [each for kind in kinds for each in vars(kind).values() if inspect.isfunction(each)]
+    given = inspect.signature(type(layer).__init__).parameters.keys() - {"render_mode"}
+    settings = {name: value for name, value in own.items() if not inspect.isfunction(value)}
+    settings |= {name: value for name, value in vars(layer).items() if name in given or name == "P"}
+    running = [each for each in methods if each.__name__ != "__init__"]
+    steering = [each for each in methods if each.__name__ != "render"]
+    return [type(layer).__name__, steering, code.unchanged(settings, running)]
 
 
 def _digest(*things: Any) -> str:
@@ -61,6 +76,19 @@ def environment(problem: Problem) -> str:
     spaces = [re.sub(r" at 0x\w+", "", repr(space)) for space in (env.observation_space, env.action_space)]
     table = problem.model if problem.base.given is None else None
     return _digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
+
+
+def dynamics(problem: Problem) -> str:
+    """Of all that experience depends on: the ``environment``, its wrappers and the user's code in them."""
+    acting = [each for each in layers(problem.env) if core(each) is each and not _only_watches(each)]
+    return _digest(environment(problem), *(_digest(*_layer(each)) for each in acting))
+
+
+def _only_watches(layer: Any) -> bool:
+    """Whether this is a wrapper that may count or log steps, but hands them on as they are."""
+    kind = type(layer)
+    adds = hasattr(layer, "action_masks") or {"step", "reset"} & vars(layer).keys()
+    return layer is not layer.unwrapped and not adds and all(map(code.forwards, (kind.step, kind.reset)))
 
 
 def atoms(problem: Problem) -> str:

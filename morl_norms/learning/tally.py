@@ -44,7 +44,7 @@ class Tally(ABC):
         self.run, self.log = np.zeros(10, np.int64), np.zeros(0, np.int32)
         self.states[0, [k.STOP, k.ENTERED]] = 1
         self.run[[k.GENERATOR, k.STATES]] = seed, 1
-        self._identity = identity.environment(problem), identity.atoms(problem), problem.effective_horizon
+        self._identity = identity.dynamics(problem), identity.atoms(problem), problem.effective_horizon
 
     @property
     def tables(self) -> tuple[NDArray[Any], ...]:

@@ -1,11 +1,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from numba import TypingError
 
 import morl_norms
 from morl_norms import InputError, Norm, Problem, load, train
 from morl_norms.learning import q_kernels
 from morl_norms.learning.online import Live, OnModel
+from morl_norms.learning.sampling import in_place
 from morl_norms.product import table_from_outcomes
 from tests.learning.worlds import Counting, graph, shortcut, to, without_model
 
@@ -168,3 +170,9 @@ def test_bad_arguments_are_refused(keywords, message):
 def test_without_weights_the_lexicographic_learner_is_suggested():
     with pytest.raises(InputError, match=r"impossible.*lexicographic"):
         train(load("lake-deadline"), learner="scalarised")
+
+
+def test_numba_still_takes_its_private_option_to_count_no_references():
+    allocating = in_place(lambda: np.zeros(3))
+    with pytest.raises(TypingError, match="array passed into the function"):
+        allocating()
