@@ -6,6 +6,7 @@ there is no tolerance: a violation that was seen is no noise. Small gaps can add
 tolerance is halved until the best policy for the task is, as a whole, within noise of the fewest violations.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -88,16 +89,34 @@ def _least(model: Model, norm: int, measure: float, discount: float) -> Mask:
 def _within_noise(estimate: Estimate, best: Mask, norm: int, discount: float, sigmas: float) -> Mask:
     model, chosen = estimate.product.model, np.flatnonzero(best).astype(np.int32)
     policy = chosen[np.searchsorted(chosen, model.first_choice[:-1])]
+    return close_to(model, estimate.resampled, policy, norm, discount, sigmas)
+
+
+def close_to(
+    model: Model,
+    resampled: Sequence[Model],
+    policy: Indices,
+    norm: int,
+    discount: float,
+    sigmas: float = SIGMAS,
+    *,
+    doubt_zeros: bool = False,
+) -> Mask:
+    """The choices whose count is within ``sigmas`` standard errors of that of the policy's own choice.
+
+    With ``doubt_zeros``, a choice that was never seen to violate the norm may only have been lucky.
+    """
     counts = _counts(model, policy, norm, discount)
     least = counts[policy][model.owner]
-    if not (open_to_doubt := (least > 0) & np.isfinite(counts)).any():
-        return best
+    # Infinite counts are decided on the graph, which has no noise.
+    if not (open_to_doubt := ((least > 0) | doubt_zeros) & np.isfinite(counts) & np.isfinite(least)).any():
+        return open_to_doubt
     with np.errstate(invalid="ignore"):
         squares = np.zeros(model.n_choices)
-        for resampled in estimate.resampled:
-            theirs = _counts(resampled, policy, norm, discount)
+        for other in resampled:
+            theirs = _counts(other, policy, norm, discount)
             squares += (theirs - theirs[policy][model.owner] - (counts - least)) ** 2
-        return open_to_doubt & (counts - least <= sigmas * np.sqrt(squares / len(estimate.resampled)))
+        return open_to_doubt & (counts - least <= sigmas * np.sqrt(squares / len(resampled)))
 
 
 def _counts(model: Model, policy: Indices, norm: int, discount: float) -> Floats:

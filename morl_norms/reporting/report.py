@@ -90,6 +90,7 @@ class Report(Result):
     def to_dict(self) -> dict[str, Any]:
         space = self.findings.space
         return {
+            "status": "exact" if space.estimate.exact else "estimated",
             "out": self.out and str(self.out),
             "figures": list(map(str, self.figures)),
             "weights": space.weights.to_dict(),

@@ -1,6 +1,6 @@
 """``weights`` and ``verify`` from experience: the planned answer, held against its own evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +9,13 @@ from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.estimate import SIGMAS, Estimate
 from morl_norms.learning.evaluation import Evaluation
 from morl_norms.learning.replay import as_policy
+from morl_norms.planning.accuracy import TIE
 from morl_norms.planning.evaluation import evaluate, violations
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.summary import shown
 from morl_norms.tradeoffs.basis import Basis
 from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.minimal import Weights, plan_weights
-from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.tolerant import TolerantGoal, goal_of, search_with_noise
 from morl_norms.tradeoffs.verdict import Verdict, plan_verdict
 
@@ -23,19 +23,25 @@ _HIDDEN = (
     "The observations hide part of the state, so no model of them can be trusted. Add what is missing to the "
     "observation, or give the problem a `state` function that takes it from `info`."
 )
+_TIGHT = "The samples are too few to tell whether any weights keep this budget; more steps may settle it."
+_ATTEMPTS = 10
 
 
 def estimated_weights(
     estimated: Estimate, episodes: int | None, seed: int, at_most: Mapping[int, float] | None = None
 ) -> Weights:
     problem = estimated.problem
-    # A budget is itself a tolerance, so it is held against the observed frequencies as they are.
+    # A budget is itself a tolerance, so it needs none for ties.
     goal = Goal.of(problem, estimated.product) if at_most else goal_of(estimated)
     asked, basis = problem.margin or goal.default_margin, Basis(estimated)
     undecided = Weights("undecided", goal.guarantee, goal.discount, asked, estimated.product.horizon)
     if estimated.misleading:
         return replace(undecided, basis=basis, notes=(_HIDDEN,))
-    result = replace(plan_weights(problem, estimated.product, goal, search_with_noise, at_most), basis=basis)
+    if at_most:
+        result = _within_budget(estimated, goal, at_most, undecided)
+    else:
+        result = plan_weights(problem, estimated.product, goal, search_with_noise)
+    result = replace(result, basis=basis)
     if result.weights is None:
         if result.status == "impossible" and basis.evidence.untried:
             note = (
@@ -52,17 +58,65 @@ def estimated_weights(
     return replace(result, basis=basis, notes=(*result.notes, *(() if at_most else _tolerated(result))))
 
 
+def _within_budget(
+    estimated: Estimate, goal: Goal, at_most: Mapping[int, float], undecided: Weights
+) -> Weights:
+    """Weights that keep a budget beyond the sampling error.
+
+    The budget is lowered by the error of the agent's counts, and the margin grows until the agents that are
+    optimal on the resampled models keep the budget too.
+    """
+    problem, measure = estimated.problem, goal.count_discount
+    norms, limits = list(at_most), np.array(list(at_most.values()), float)
+    result = first = plan_weights(problem, estimated.product, goal, at_most=at_most)
+    if not estimated.resampled:
+        return first
+    if first.weights is None:
+        best = goal.best_compliant
+        least = (goal.counts(best) - estimated.noise(best, discount=measure))[norms]
+        unclear = (goal.counts(best)[norms] > limits).any() and (least <= limits).all()
+        return replace(undecided, notes=(_TIGHT,)) if unclear and limits.all() else first
+    lowered, allowed = limits, limits * (1 + TIE)
+    for _ in range(_ATTEMPTS):
+        if result.weights is None:
+            break
+        weights = problem.weight_vector(result.weights)
+        policy = goal.solve(weights).policy
+        noise = estimated.noise(policy, discount=measure)[norms]
+        if (goal.counts(policy)[norms] + noise > allowed).any():
+            lowered = np.clip(limits - noise, 0.0, lowered)
+        elif any((goal.counts(rival)[norms] > allowed).any() for rival in _rivals(estimated, goal, weights)):
+            problem = problem.replace(margin=3 * result.margin)
+        else:
+            return replace(result, at_most=first.at_most)
+        result = plan_weights(
+            problem, estimated.product, goal, at_most=dict(zip(norms, lowered, strict=True))
+        )
+    return replace(undecided, notes=(_TIGHT,))
+
+
+def _rivals(estimated: Estimate, goal: Goal, weights: Floats) -> Iterator[Indices]:
+    """The optimal policies of the resampled models, each moved twice as far from the observed one.
+
+    The resampled models span about two standard errors, and these about ``SIGMAS``.
+    """
+    model, first = goal.model, goal.model.first_outcome
+    for other in estimated.resampled:
+        chance = other.probability**2 / model.probability
+        chance /= np.repeat(np.add.reduceat(chance, first[:-1]), np.diff(first))
+        yield replace(goal, model=replace(model, probability=chance)).solve(weights).policy
+
+
 def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None, seed: int) -> Verdict:
     problem, goal, basis = estimated.problem, goal_of(estimated), Basis(estimated)
     result = plan_verdict(problem, estimated.product, weights, goal, search_with_noise)
     doubt = _HIDDEN if estimated.misleading else None
-    if not doubt and result.safe is not None and isinstance(goal, TolerantGoal):
-        others = [check(other, weights).safe for other in goal.resampled()]
-        if (against := len(others) - others.count(result.safe)) > 0:
-            doubt = (
-                f"These weights lie within the sampling error of the threshold: {against} of {len(others)} "
-                "resampled models give the other verdict."
-            )
+    noisy = not doubt and result.safe is not None
+    if noisy and isinstance(goal, TolerantGoal) and (against := goal.dissent(weights, bool(result.safe))):
+        doubt = (
+            f"These weights lie within the sampling error of the threshold: {against} of {len(goal.others)} "
+            "resampled models give the other verdict."
+        )
     if not doubt and result.safe:
         basis, doubt = _tried_out(estimated, goal, weights, episodes, seed)
     if doubt:

@@ -10,21 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from morl_norms.learning.estimate import SIGMAS, Estimate
+from morl_norms.learning.estimate import Estimate
+from morl_norms.learning.ties import close_to
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import comply
-from morl_norms.planning.evaluation import evaluate
-from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.priorities import Best, minimise
 
 
 def minimise_within_noise(
     estimate: Estimate, part: graph.Part, norm: int, *, doubt_zeros: bool = False
 ) -> Best:
-    """The part's choices that may give a norm its fewest violations.
-
-    With ``doubt_zeros``, a choice that was never seen to violate it may only have been lucky.
-    """
+    """The part's choices that may give a norm its fewest violations, as ``close_to`` finds them."""
     strict = minimise(part, norm)
     if not estimate.resampled or np.isinf(strict.least) or strict.choices.all():
         return strict
@@ -33,20 +29,6 @@ def minimise_within_noise(
     best = comply(model, 1.0, everywhere=True).part
     policy = best.lift(best.model.first_choice[:-1], model)
     outcomes = np.repeat(whole.only(part.choices), np.diff(whole.first_outcome))
-    with np.errstate(invalid="ignore"):  # infinite counts are decided on the graph, which has no noise
-        gaps, least = _gaps(model, policy)
-        squares = sum(
-            (_gaps(replace(model, probability=other.probability[outcomes]), policy)[0] - gaps) ** 2
-            for other in estimate.resampled
-        )
-        close = (gaps <= SIGMAS * np.sqrt(squares / len(estimate.resampled))) & np.isfinite(least)
-    kept = model.only(best.choices) | (close & ((least > 0) | doubt_zeros))
-    return Best(model.lasting(kept), strict.least)
-
-
-def _gaps(model: Model, policy: Indices) -> tuple[Floats, Floats]:
-    """What each choice adds to the count if the policy takes over afterwards, and the count in its state."""
-    values = evaluate(model, policy, 1.0, model.states)
-    counts = np.append(-values.at(model.states)[0][:, 1], 0.0)
-    after = model.probability * (model.charges[model.charge, 0] + counts[model.successor])
-    return np.add.reduceat(after, model.first_outcome[:-1]) - counts[model.owner], counts[model.owner]
+    resampled = [replace(model, probability=other.probability[outcomes]) for other in estimate.resampled]
+    close = close_to(model, resampled, policy, 0, 1.0, doubt_zeros=doubt_zeros)
+    return Best(model.lasting(model.only(best.choices) | close), strict.least)

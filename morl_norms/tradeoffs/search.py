@@ -22,6 +22,7 @@ from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.targets import Target, targets
+from morl_norms.tradeoffs.walk import edge_below, walk
 
 _MAX_CUTS = 20_000
 _TOO_FINE = "a policy that does not comply stays within rounding error of the optimum"
@@ -61,6 +62,10 @@ def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Fo
     if not goal.compliance.certain:
         raise Undecided("the solver cannot tell accurately enough which actions have the fewest violations")
     prober = Prober(goal)
+    if goal.limits is not None and len(goal.limits) == 1 and goal.limits[0] > 0:
+        with suppress(Undecided):
+            if (quick := _one_budget(prober, wanted)) is not None:
+                return quick
     candidates, exhaustive = targets(goal, prober)
     randomised = None
     if goal.limits is not None:
@@ -71,6 +76,29 @@ def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Fo
     except _TooFine as error:
         raise Undecided(f"{_TOO_FINE}{_margin_that_parts(candidates, wanted)}") from error
     return replace(found, randomised=randomised)
+
+
+def _one_budget(prober: Prober, margin: float) -> Found | None:
+    """The usual answer for one norm with a budget, without the whole front; ``None`` if that is needed."""
+    goal = prober.goal
+    assert goal.limits is not None
+    strict = Goal(goal.model, goal.discount, goal.guarantee).compliance
+    if strict.certain and goal.limits[0] < strict.least[0] * (1 - 1e-6):
+        return Found(margin)
+    first, met = walk(goal)
+    threshold = None if first is None else _threshold_of(first, prober)
+    # The walk goes by the start's value, which does not show a cheaper policy that parts in rare states.
+    if threshold is not None and (lower := edge_below(goal, threshold.weights[0], margin)) is not None:
+        threshold = _threshold_of(goal.solve(np.array([lower])).policy, prober)
+    if threshold is None or (safe := _nudged(goal, threshold, margin)) is None:
+        return None
+    policy = goal.solve(safe.weights).policy
+    return Found(margin, safe, policy, threshold.weights, randomised=weigh_up(goal, met)[1])
+
+
+def _threshold_of(policy: Indices, prober: Prober) -> Proposal | None:
+    found = _cheapest_first([Target(prober.goal, policy, prober)], 0.0, np.zeros(prober.goal.model.n_norms))
+    return next((proposal for _, proposal in found), None)
 
 
 def _among(

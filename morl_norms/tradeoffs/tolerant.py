@@ -3,6 +3,7 @@
 Choices whose counts lie within noise of the fewest all comply, so one of them may overtake another within the
 margin, and no single policy need stay optimal. Cuts are added only where the optimum does not comply. The
 threshold is found again on each resampled model, and ``SIGMAS`` of its standard errors join the margin.
+The margin grows further until the weights are safe on every resampled model, as ``verify`` demands.
 """
 
 from contextlib import suppress
@@ -51,6 +52,10 @@ class TolerantGoal(Goal):
     def resampled(self) -> list["TolerantGoal"]:
         return [replace(self, model=model) for model in self.others]
 
+    def dissent(self, weights: Floats, safe: bool) -> int:
+        """On how many resampled models the direct check of these weights gives another verdict."""
+        return sum(check(other, weights).safe != safe for other in self.resampled())
+
 
 def goal_of(estimated: Estimate) -> Goal:
     """The goal on an estimate: the plain one where nothing was left to chance."""
@@ -97,10 +102,14 @@ def search_with_noise(goal: Goal, margin: float | None, origin: Floats | None = 
     if len(thresholds) < 0.9 * len(goal.others):
         raise Undecided(_TOO_NOISY)
     allowance = SIGMAS * float(np.std(thresholds, axis=0, ddof=1).max())
-    minimal = _covering(goal, anchor, asked + allowance, zero if origin is None else origin)
-    if minimal is None or allowance > 2 * max(thresholds[0].max(), 100 * goal.default_margin):
-        raise Undecided(_TOO_NOISY)
-    return Found(minimal.margin, minimal, goal.solve(minimal.weights).policy, thresholds[0])
+    while allowance <= 2 * max(thresholds[0].max(), 100 * goal.default_margin):
+        minimal = _covering(goal, anchor, asked + allowance, zero if origin is None else origin)
+        if minimal is None:
+            break
+        if not goal.dissent(minimal.weights, True):
+            return Found(minimal.margin, minimal, goal.solve(minimal.weights).policy, thresholds[0])
+        allowance = 1.5 * max(allowance, asked)
+    raise Undecided(_TOO_NOISY)
 
 
 def _covering(goal: Goal, anchor: Floats, margin: float, origin: Floats) -> Proposal | None:

@@ -69,8 +69,14 @@ class Verdict(Result, MayBeEstimated):
     def ok(self) -> bool:
         return bool(self.safe)
 
+    @property
+    def status(self) -> str:
+        """What the verdict rests on: ``exact`` or ``estimated``; or else ``undecided``."""
+        return "undecided" if self.safe is None else "exact" if self.exact else "estimated"
+
     def to_dict(self) -> dict[str, Any]:
         return plain({
+            "status": self.status,
             **{key: value for key, value in vars(self).items() if key != "basis"},
             "evidence": self.basis and self.basis.to_dict(),
             "agent": self.agent and asdict(self.agent),

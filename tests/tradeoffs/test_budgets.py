@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from morl_norms import load, weights
 from morl_norms.planning.model import END
 from morl_norms.tradeoffs.budgets import with_budget
 from morl_norms.tradeoffs.goal import Goal
@@ -48,3 +49,16 @@ def test_a_lottery_spends_what_no_single_policy_can():
     assert found.threshold == pytest.approx([10])
     assert found.minimal.weights == pytest.approx([11])
     assert found.randomised == pytest.approx((4 + 13) / 2)
+
+
+@pytest.mark.parametrize("guarantee", ["fewest", "discounted"])
+@pytest.mark.parametrize("limit", [0.01, 0.05, 0.3])
+def test_the_walk_for_one_norm_agrees_with_the_whole_front(guarantee, limit, monkeypatch):
+    problem = load("lake").replace(guarantee=guarantee)
+    with monkeypatch.context() as patch:
+        patch.setattr("morl_norms.tradeoffs.search.targets", None)
+        quick = weights(problem, at_most={"no_hole": limit})
+    monkeypatch.setattr("morl_norms.tradeoffs.search._one_budget", lambda *_: None)
+    whole = weights(problem, at_most={"no_hole": limit})
+    assert quick.threshold == pytest.approx(whole.threshold)
+    assert quick.weights == pytest.approx(whole.weights)

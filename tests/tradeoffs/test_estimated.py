@@ -5,6 +5,7 @@ from gymnasium import spaces
 
 from morl_norms import InputError, Norm, Problem, load, train, verify, weights
 from morl_norms.commands.arguments import modelled
+from morl_norms.tradeoffs.space import WeightSpace
 from tests.learning.worlds import Graph, graph, shortcut, to, without_model
 from tests.product.helpers import Corridor, Slider
 
@@ -165,3 +166,25 @@ def test_environments_as_people_write_them(tmp_path):
     for replay in (True, False):
         result = train(problem, replay=replay, steps=500)
         assert (result.task, result.violations) == (1.75, {"dark": 0})
+
+
+def test_a_budget_allows_for_the_sampling_error():
+    # The bold action's true risk is just over the budget, and half of all samples put it under.
+    edges = {0: {0: [(0.101, 1, 1.0), (0.899, 2, 1.0)], 1: to(2)}, 1: {0: to(9)}, 2: {0: to(9)}}
+    for seed in range(6):
+        found = weights(graph(edges, [1]), at_most={"keep_out": 0.1}, steps=5000, seed=seed, episodes=0)
+        assert found.weights["keep_out"] > 1 / (0.9 * 0.101) and found.at_most == {"keep_out": 0.1}
+    roomy = weights(graph(edges, [1]), at_most={"keep_out": 0.2}, steps=5000, episodes=0)
+    assert roomy.threshold == {"keep_out": 0}
+
+
+@pytest.mark.parametrize("name", ["coins", "lake-stalls"])
+def test_weights_verify_and_the_sliders_agree_on_the_same_experience(name):
+    problem = coins() if name == "coins" else load(name)
+    found = weights(problem, method="learn", steps=20_000, episodes=0)
+    printed = [float(weight) for weight in found.printed.values()]
+    for given in (found.weights, printed):
+        verdict = verify(problem, given, experience=found.experience).to_dict()
+        assert (verdict["safe"], verdict["status"]) == (True, "estimated")
+    regions = [each.sufficient for each in WeightSpace(problem, found).safe.regions]
+    assert any(rows is not None and (rows @ [1, *printed] >= 0).all() for rows in regions)
