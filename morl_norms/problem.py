@@ -167,6 +167,7 @@ class Problem:
     def why_no_model(self) -> str | None:
         """Why the environment can only be sampled, or ``None`` if it has a table that can be trusted."""
         with located(self.path):
+            self.base.check_unchanged()
             return self.base.why_no_table(self.rulebook.atoms)
 
     @property
@@ -286,6 +287,7 @@ def make(problem: Problem, weights: Weights | None = None, *, render_mode: str |
         return problem.parallel_env(weights, render_mode=render_mode)
     if not isinstance(problem, Problem):
         raise InputError(f"make needs a Problem, such as load(path) returns, got {problem!r}")
+    problem.base.check_unchanged()
     mix = None if weights is None else np.append(problem.task_vector, problem.weight_vector(weights))
     names = (*problem.task_names, *problem.objectives)
     env = ProductEnv(problem.base, problem.reader, problem.layout, names, mix, render_mode)

@@ -12,13 +12,11 @@ from morl_norms.agents.environments import make_parallel
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms import Norm, Permission, RewardMachine
+from morl_norms.norms.limits import read_within
 from morl_norms.problem import Problem
 from morl_norms.product.environments import make_env
 from morl_norms.product.failures import located
 from morl_norms.product.user_files import FileFunction
-
-MAX_BYTES = 10_000_000
-_LIMIT_VARIABLE = "MORL_NORMS_MAX_PROBLEM_BYTES"
 
 _SETTINGS = ("discount", "margin", "guarantee", "horizon", "task_weights", "atoms", "max_states", "name")
 _FUNCTIONS = ("labels", "events", "state")
@@ -52,24 +50,11 @@ def _find(given: str | os.PathLike[str]) -> Path:
 
 
 def _document(path: Path) -> dict[str, Any]:
-    most = os.environ.get(_LIMIT_VARIABLE, str(MAX_BYTES)).strip()
-    if not most.isdecimal():
-        raise InputError(f"the environment variable {_LIMIT_VARIABLE} must be a whole number, got {most!r}")
+    text = read_within(path, "problem file")
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(int(most) + 1)
-        if len(text) <= int(most):
-            return tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"cannot read the problem file: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError("the file is not UTF-8 text; save it as UTF-8") from None
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from None
-    raise InputError(
-        f"the file is past the limit of {int(most):,} bytes; raise it with the environment variable "
-        + _LIMIT_VARIABLE
-    )
 
 
 def _table(place: str, value: Any, keys: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:

@@ -52,11 +52,12 @@ def as_text(blocks: Sequence[Block]) -> str:
     from rich import box, console, table, text
 
     buffer = io.StringIO()
+    ruled = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)  # any console can show it
     width = min(shutil.get_terminal_size((110, 24)).columns, 110)
     page = console.Console(file=buffer, width=width, color_system=None, force_jupyter=False)
     for block in blocks:
         if isinstance(block, Table):
-            grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
+            grid = table.Table(box=ruled, show_edge=False, pad_edge=False)
             for column, title in enumerate(block.header):
                 words = any(_is_word(row[column]) for row in block.rows)
                 grid.add_column(text.Text(title), justify="left" if words else "right", overflow="fold")

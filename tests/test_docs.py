@@ -1,5 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
+import importlib
 import re
 import shlex
 from pathlib import Path
@@ -27,6 +29,21 @@ def blocks(page, *languages):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for path in sorted(ROOT.glob("morl_norms/**/*.py"))
+        if ">>> " in path.read_text(encoding="utf-8")
+    ],
+)
+def test_docstring_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, tried = doctest.testmod(importlib.import_module(module))
+    assert tried
+    assert not failed
 
 
 def test_the_example_problem_file_loads(tmp_path):

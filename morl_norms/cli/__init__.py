@@ -19,5 +19,5 @@ def main() -> None:
     """Find the smallest penalties that make a reinforcement-learning agent obey norms.
 
     PROBLEM is a TOML file or the name of a bundled example. The exit status is 0 for yes, 1 for no (unsafe,
-    impossible, undecided) and 2 for bad input.
+    impossible, undecided), 2 for bad input and 130 after Ctrl-C.
     """

@@ -12,6 +12,7 @@ import click
 import morl_norms
 from morl_norms.cli.status import status_line
 from morl_norms.errors import InputError
+from morl_norms.files import ensure_compile_cache
 from morl_norms.summary import Result
 
 Command = Callable[..., Result]
@@ -26,6 +27,7 @@ def command(function: Command) -> click.Command:
 
     @wraps(function)
     def run(as_json: bool, **options: Any) -> None:
+        ensure_compile_cache()
         try:
             # Whatever an environment prints must not end up in the answer.
             with redirect_stdout(sys.stderr):
@@ -34,6 +36,9 @@ def command(function: Command) -> click.Command:
             raise BadInput(str(error)) from error
         except MemoryError as error:
             raise BadInput("the problem does not fit in this machine's memory") from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(130)  # click's own status would be 1, which means no
         text = json.dumps(result.to_dict(), allow_nan=False) if as_json else str(result)
         encoding = sys.stdout.encoding or "utf-8"
         click.echo(text.encode(encoding, "replace").decode(encoding))

@@ -18,7 +18,7 @@ def status_line() -> Iterator[None]:
     from numba.core import event
     from rich import console, progress
 
-    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
+    columns = progress.SpinnerColumn("line"), progress.TextColumn("{task.description}", markup=False)
     bar = progress.Progress(
         *columns,
         progress.TaskProgressColumn(),

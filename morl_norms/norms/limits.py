@@ -1,4 +1,4 @@
-"""How large a norm may be, so that one too large is refused before it fills the memory."""
+"""How large a norm or a file may be, so that one too large is refused before it fills the memory."""
 
 import os
 import sys
@@ -15,6 +15,7 @@ _LIMITS = {
     "decision-diagram entries": ("MORL_NORMS_MAX_DIAGRAM_SIZE", 1_000_000),
     "levels of nesting": ("MORL_NORMS_MAX_FORMULA_DEPTH", 200),
     "symbols": ("MORL_NORMS_MAX_FORMULA_SYMBOLS", 5_000),
+    "bytes in a problem file": ("MORL_NORMS_MAX_PROBLEM_BYTES", 10_000_000),
     "bytes in a machine file": ("MORL_NORMS_MAX_MACHINE_BYTES", 10_000_000),
     "bytes in a log": ("MORL_NORMS_MAX_LOG_BYTES", 100_000_000),
     "megabytes in MONA": ("MORL_NORMS_MAX_MONA_MEGABYTES", 2_000),
@@ -41,7 +42,7 @@ def too_many(what: str) -> InputError:
 
 
 def read_within(path: Path, kind: str) -> str:
-    """The text of a machine file or a log, unless it is past its limit. It may be a pipe."""
+    """The text of a problem file, a machine file or a log, unless it is past its limit. It may be a pipe."""
     most = limit(f"bytes in a {kind}")
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -35,7 +35,7 @@ class Norm:
     """An obligation, a prohibition, a formula or a reward machine, whose violations are counted.
 
     >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
-    'F(at_home & (!at_market U sundown))'
+    'F(at_home & ((!at_market U sundown) | G(!at_market)))'
     """
 
     name: str

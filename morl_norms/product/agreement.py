@@ -2,8 +2,9 @@
 
 A seeded walk first heads for the actions that it has tried least, then keeps one episode going for as long as
 it can, which brings out hidden clocks. Every step must be an outcome that the table lists, under the table's
-mask. Frequencies must fit the probabilities by the Azuma-Hoeffding bound, set so that one test rejects a
-right table with a chance of 10⁻¹². The walk can refute a table, and never prove one.
+mask, and only a clock may truncate. Frequencies must fit the probabilities by the tighter of Azuma's and
+Freedman's bounds, each set to reject a right table with a chance of 10⁻¹². The walk can refute a table, and
+never prove one.
 """
 
 import math
@@ -15,13 +16,18 @@ import numpy as np
 
 from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Names
+from morl_norms.product.edits import numbers_of
 from morl_norms.product.environments import Env, declared
 from morl_norms.product.failures import NoModel
 from morl_norms.product.observations import in_words, key_of, snapshot
 from morl_norms.product.observer import Observer
 from morl_norms.product.table import BaseTable, holding
+from morl_norms.product.toy_text import randomness
+from morl_norms.progress import announce
 
-_DEVIATIONS = math.sqrt(math.log(2e12) / 2)
+_SURPRISE = math.log(2e12)
+_MOST_STEPS = 30_000
+_LONGEST_CLOCK = 2500
 
 
 def _survival(table: BaseTable) -> Floats:
@@ -42,7 +48,11 @@ class _Walk:
         self.starts = {key_of(table.observation(s)): s for s in np.flatnonzero(table.start).tolist()}
         self.likeliest_start = int(table.start.argmax())
         self.slack = 1e-12 * max(table.reward.max(), -table.reward.min())
-        self.tallies: dict[Hashable, tuple[int, float]] = {}
+        self.tallies: dict[Hashable, tuple[int, float, float]] = {}
+        self.distance: dict[int, float] = defaultdict(float)
+        """For each choice, an estimate of the steps from it to one that is yet to be tried."""
+        self.constants = numbers_of(env)
+        self.longest, self.cut_at, self.cut_by = 0, math.inf, ""
         self.rng = np.random.default_rng(1)
         self.reset(seed=0)
 
@@ -51,12 +61,15 @@ class _Walk:
 
     def tally(self, what: Hashable, happened: bool, chance: float) -> bool:
         """Count one trial, and say whether the trials of ``what`` have strayed too far from their chances."""
-        trials, excess = self.tallies.get(what, (0, 0.0))
-        self.tallies[what] = trials, excess = trials + 1, excess + happened - chance
-        return abs(excess) > _DEVIATIONS * math.sqrt(trials)
+        trials, excess, variance = self.tallies.get(what, (0, 0.0, 0.0))
+        trials, excess, variance = trials + 1, excess + happened - chance, variance + chance * (1 - chance)
+        self.tallies[what] = trials, excess, variance
+        return excess**2 > _SURPRISE * min(trials / 2, 2 * (variance + abs(excess) / 3))
 
     def arrive(self, state: int, obs: Any, labels: Names, info: Any) -> None:
         self.state, self.obs = state, snapshot(obs)
+        now = vars(self.env.unwrapped)
+        self.constants = {name: value for name, value in self.constants.items() if now.get(name) is value}
         if (expected := holding(self.table.labels, state)) != labels & self.atoms:
             raise self.differ(f"{in_words(obs)} has the labels {sorted(labels)}, not {sorted(expected)}")
         for kind in self.observer.undeclared:
@@ -65,6 +78,7 @@ class _Walk:
 
     def reset(self, seed: int | None = None) -> None:
         obs, info = self.env.reset(seed=seed)
+        self.age = 0
         if (state := self.starts.get(key_of(obs))) is None:
             raise self.differ(f"reset() gave {in_words(obs)}, which is no start")
         if self.tally("start", state == self.likeliest_start, self.table.start[self.likeliest_start]):
@@ -112,22 +126,53 @@ class _Walk:
                 if self.tally(what, o == picked, table.probability[o]):
                     raise self.differ(f"the outcomes of {place} come with other chances")
         self.arrive(int(table.next_state[picked]), obs, labels, info)
+        self.age += 1
+        if not terminated:
+            self.check_clock(truncated, place)
         if terminated or truncated:
             self.reset()
 
+    def check_clock(self, truncated: bool, place: str) -> None:
+        """An episode that is cut off for where it went has an ending that the table lacks."""
+        if not truncated:
+            self.longest = max(self.longest, self.age)
+        elif self.age < self.cut_at:
+            self.cut_at, self.cut_by = self.age, place
+        if self.cut_at <= self.longest:
+            raise self.differ(
+                f"{self.cut_by} truncated the episode at step {self.cut_at}, which is no time limit, since "
+                "other episodes went on; return terminated for an ending, and list it in the table"
+            )
 
-def check_agreement(env: Env, table: BaseTable, observer: Observer, thorough: bool) -> None:
-    """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms."""
+    def explore(self, steps: int) -> None:
+        """Head for the choices that were tried least, by real-time search."""
+        distance = self.distance
+        for done in range(steps):
+            if done % 1000 == 0:
+                announce("comparing the table with real steps", done, steps)
+            choice = min(self.choices(), key=lambda c: distance[c] + self.rng.random() / 2)
+            self.step(choice)
+            distance[choice] = 1 + max(distance[choice], min(distance[c] for c in self.choices()))
+
+
+def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: bool) -> set[str]:
+    """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms.
+
+    The steps of a ``trusted`` environment are known to follow it. Of any other, the result names the numbers
+    that no step changed.
+    """
     walk = _Walk(env, table, observer)
-    # Real-time search: a choice's distance estimates the steps from it to one that is yet to be tried.
-    distance: dict[int, float] = defaultdict(float)
-    for _ in range(min(max(20 * len(table.probability), 1000), 30_000) if thorough else 100):
-        choice = min(walk.choices(), key=lambda c: distance[c] + walk.rng.random() / 2)
-        walk.step(choice)
-        distance[choice] = 1 + max(distance[choice], min(distance[c] for c in walk.choices()))
-    if thorough:
-        for _ in range(300):
-            walk.reset()
-        survival = _survival(table)
-        for _ in range(2500):
-            walk.step(max(walk.choices(), key=lambda c: survival[c] + 1e-9 * walk.rng.random()))
+    if trusted:
+        # A function of the user's may still keep a memory of its own.
+        walk.explore(_LONGEST_CLOCK if observer.functions else 100)
+        return set()
+    before, steps = randomness(env.unwrapped), min(max(20 * len(table.probability), 1000), _MOST_STEPS)
+    walk.explore(steps)
+    if randomness(env.unwrapped) != before:
+        walk.explore(_MOST_STEPS - steps)  # rare outcomes and wrong chances take many trials to show
+    for _ in range(300):
+        walk.reset()
+    survival = _survival(table)
+    for _ in range(_LONGEST_CLOCK):
+        walk.step(max(walk.choices(), key=lambda c: survival[c] + 1e-9 * walk.rng.random()))
+    return set(walk.constants)

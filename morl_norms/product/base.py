@@ -11,7 +11,8 @@ import numpy as np
 from morl_norms.errors import InputError
 from morl_norms.product import sources
 from morl_norms.product.agreement import check_agreement
-from morl_norms.product.atoms import Rules, name_list
+from morl_norms.product.atoms import name_list
+from morl_norms.product.edits import Settings
 from morl_norms.product.environments import (
     Env,
     copy_env,
@@ -35,6 +36,7 @@ class _Found:
     table: BaseTable | None
     why_none: str | None
     missing: Mapping[str, str]
+    settings: Settings | None = None
 
 
 class Base:
@@ -63,10 +65,16 @@ class Base:
                     f"the model has the atom {name!r}, but the environment does not declare it, so its steps "
                     "could not be read; give it in the problem's labels or events instead"
                 )
-        rules = [rule for key in ("labels", "events", "state") for rule in _functions(reading.get(key))]
+        if self.observer.loose and not self.observer.has_function and sources.is_stock(self.env):
+            raise InputError(
+                f"atoms lists {min(self.observer.loose)!r}, but the environment never reports it; "
+                "say where it holds, in labels or events"
+            )
         self_bound = holds_on_to(self.env, stored_functions(self.env), containers=False)
         made = self._factory is not None
-        self._tied = holds_on_to(self.env, rules, containers=not made) or (self_bound and not made)
+        self._tied = holds_on_to(self.env, self.observer.functions, containers=not made) or (
+            self_bound and not made
+        )
         # Making one anew is the safe way to another simulator, but could draw another map than the table's.
         self._remake = made and (self_bound or not sources.has_table(self.env.unwrapped))
         self.user: object = None
@@ -138,10 +146,11 @@ class Base:
         sources.check_actions(table, observer.n_actions, declared(self.env, "action_masks") is not None)
         sources.check_observable(table)
         table, missing = labelled(table, observer, self.env.observation_space)
-        if not simulated:
-            trusted = sources.is_stock(self.env) and self._model is None and not self._tied
-            check_agreement(probe, table, observer, thorough=not trusted)
-        return _Found(table, None, missing)
+        if simulated:
+            return _Found(table, None, missing)
+        trusted = sources.is_stock(self.env) and self._model is None and not self._tied
+        constants = check_agreement(probe, table, observer, trusted)
+        return _Found(table, None, missing, Settings(self.env, constants))
 
     @cached_property
     def _found(self) -> _Found:
@@ -154,6 +163,11 @@ class Base:
         except NoModel as reason:
             return _Found(None, str(reason), {})
 
+    def check_unchanged(self) -> None:
+        """Refuse to go on if the table has been read, and the environment was edited since."""
+        if "_found" in vars(self) and self._found.settings:
+            self._found.settings.check()
+
     def why_no_table(self, atoms: Iterable[str]) -> str | None:
         """Why there is no table that can be trusted and has these atoms, or ``None`` if there is one."""
         found = self._found
@@ -164,10 +178,6 @@ class Base:
         if (reason := self.why_no_table(atoms)) or self._found.table is None:
             raise InputError(f"there is no model to plan on: {reason}")
         return self._found.table
-
-
-def _functions(rules: Rules) -> list[Any]:
-    return [rule for rule in (rules.values() if isinstance(rules, Mapping) else [rules]) if callable(rule)]
 
 
 def _reward_size(env: Env) -> int:

@@ -8,7 +8,7 @@ from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
 from morl_norms.product.kernels import Bits
-from morl_norms.product.limits import MAX_STATES, check_size
+from morl_norms.product.limits import MAX_STATES, check_growth, check_size
 from morl_norms.product.numbering import numbering, with_room
 from morl_norms.product.planned import Product, task_rewards
 from morl_norms.product.reader import Reader
@@ -60,7 +60,8 @@ def _explore(
     book = reader.rulebook
     rows = (table.first_choice, table.first_outcome, table.next_state, table.terminated)
     rules = (*_letters(table, reader), book.circuit, book.task_component, book.task_terminal, horizon or 0)
-    widest = int(np.diff(table.first_outcome[table.first_choice]).max())
+    widths = np.diff(table.first_outcome[table.first_choice])
+    widest = int(widths.max())
     starts = np.flatnonzero(table.start)
     states = numbering(np.column_stack((starts, 0 * starts, 0 * starts)), min(table.n_states, max_states))
     joints = numbering(np.zeros((1, len(book.sizes)), np.int32))
@@ -83,6 +84,8 @@ def _explore(
         batches.append((successor[:written].copy(), charge[:written].copy()))
         outcomes += written
         check_size(int(states.length[0]), outcomes + joints.used.size // 2 + effects.used.size, max_states)
+        if horizon and done < states.length[0]:
+            check_growth(states.used[:done], widths, horizon, max_states)
     successor, charge = (np.concatenate(parts) for parts in zip(*batches, strict=True))
     return states.used, joints.used.copy(), effects.used.copy().view(np.float64), successor, charge
 

@@ -61,6 +61,13 @@ class Observer:
             self._claim(sorted(self.reported[kind]), f"the environment's {one}")
             self._claim(self.rules[kind].names, f"the problem's {one}")
         self.has_function = callable(labels) or callable(events)
+        self.functions = [
+            rule
+            for rules in (labels, events, state)
+            for rule in (rules.values() if isinstance(rules, Mapping) else [rules])
+            if callable(rule)
+        ]
+        """The user's own code that reads the steps."""
         if self.has_function and not listed:
             raise InputError("a labels or events function needs atoms = [...], the names that it can return")
         self._claim([name for name in listed if name in self.action_names or name == "start"], "in atoms")

@@ -38,7 +38,10 @@ def _defining(env: Env, name: str) -> list[type]:
 def is_stock(env: Env) -> bool:
     """Whether the environment steps by code that is known to follow its table."""
     homes = ("gymnasium.envs.toy_text.", "morl_norms_envs.")
-    return type(core(env)).__module__.startswith(homes)
+    kind = type(core(env))
+    return all(
+        str(getattr(part, "__module__", "")).startswith(homes) for part in (kind, kind.step, kind.reset)
+    )
 
 
 def has_table(layer: Env) -> bool:

@@ -17,7 +17,7 @@ from morl_norms.product.table import BaseTable, numbers, table_from_outcomes
 _RESETS = 200
 
 
-def _entries(rows: Any, first: int) -> Iterable[tuple[Any, Any]]:
+def entries(rows: Any, first: int = 0) -> Iterable[tuple[Any, Any]]:
     return rows.items() if isinstance(rows, Mapping) else enumerate(rows, first)
 
 
@@ -27,12 +27,12 @@ def has_toy_text_table(env: Env) -> bool:
     for _ in ("states", "actions", "outcomes"):
         if not isinstance(level, Mapping | list | tuple):
             return False
-        level = next((row for _, row in _entries(level, 0) if isinstance(row, Sized) and len(row)), None)
+        level = next((row for _, row in entries(level) if isinstance(row, Sized) and len(row)), None)
     discrete = all(isinstance(space, spaces.Discrete) for space in (env.observation_space, env.action_space))
     return discrete and level is not None
 
 
-def _randomness(env: Env) -> bytes:
+def randomness(env: Env) -> bytes:
     """The state of every random generator that the environment is likely to draw from."""
     kinds = np.random.Generator | np.random.RandomState | random.Random
     own = [value for value in vars(env).values() if isinstance(value, kinds)]
@@ -48,9 +48,9 @@ def _start(env: Env, probe: Env, space: spaces.Discrete[Any]) -> Floats:
         return start
     # Samples would miss a rare start, so the start counts as known only if resetting draws nothing.
     first = {int(probe.reset(seed=seed)[0]) for seed in range(_RESETS)}
-    before = _randomness(probe)
+    before = randomness(probe)
     first |= {int(probe.reset()[0]) for _ in range(_RESETS)}
-    if len(first) > 1 or _randomness(probe) != before:
+    if len(first) > 1 or randomness(probe) != before:
         raise NoModel("reset() is not always the same, and no initial_state_distrib says where it can start")
     return (np.arange(space.n) + space.start == first.pop()).astype(np.float64)
 
@@ -91,7 +91,7 @@ def read_toy_text(env: Env, probe: Env, action_names: Sequence[str]) -> BaseTabl
     space: Any = env.observation_space
     moves: Any = env.action_space
     states, actions = range(space.start, space.start + space.n), range(moves.start, moves.start + moves.n)
-    table = {s: dict(_entries(row, actions.start)) for s, row in _entries(env.P, states.start)}  # type: ignore[attr-defined]
+    table = {s: dict(entries(row, actions.start)) for s, row in entries(env.P, states.start)}  # type: ignore[attr-defined]
     for s, row in table.items():
         if not isinstance(s, int | np.integer) or int(s) not in states or not row.keys() <= set(actions):
             raise NoModel(f"P[{s!r}], with the actions {list(row)}, does not fit {space} and {moves}")

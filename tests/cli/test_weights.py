@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from morl_norms.cli import main
+from morl_norms.files import ensure_compile_cache
+from morl_norms.progress import listening
 from morl_norms_envs import examples
 
 CLIFF = examples.paths()["cliff"].read_text(encoding="utf-8")
@@ -160,3 +163,26 @@ def test_plot_writes_a_picture(tmp_path, arguments):
     run(*arguments, "cliff", "--plot", tmp_path / "figure.svg")
     assert "<svg" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
     refused(run(*arguments, "cliff", "--plot", tmp_path / "figure.gif"), ".png")
+
+
+def test_ctrl_c_is_not_taken_for_a_no():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with listening(interrupt):
+        done = run("weights", "cliff")
+    assert (done.exit_code, done.stdout, done.stderr.strip()) == (130, "", "Interrupted.")
+
+
+def test_a_console_without_unicode_shows_the_same():
+    narrow = CliRunner(charset="cp1252").invoke(main, ["weights", "cliff"])
+    assert narrow.stdout == run("weights", "cliff").stdout
+
+
+def test_compiled_code_has_a_folder_where_nothing_else_is_writable(monkeypatch):
+    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"})
+    ensure_compile_cache()
+    assert "NUMBA_CACHE_DIR" not in os.environ
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    ensure_compile_cache()
+    assert os.listdir(os.environ["NUMBA_CACHE_DIR"]) == []

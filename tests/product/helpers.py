@@ -49,6 +49,8 @@ class Corridor(gym.Env):
         chances = [outcome[0] for outcome in outcomes]
         if self.quirk == "even chances":
             chances = None
+        if self.quirk == "stale chances":
+            chances = [0.8, 0.2]
         index = self.np_random.choice(len(outcomes), p=chances) if len(outcomes) > 1 else 0
         _, self.cell, reward, terminated = outcomes[index]
         self.clock += 1
@@ -56,7 +58,10 @@ class Corridor(gym.Env):
             terminated = True
         if self.quirk == "bonus" and self.cell == self.last - 1:
             reward += 1
-        return np.int64(self.cell), np.float32(reward), np.bool_(terminated), False, self.info()
+        if self.quirk == "rare fine" and self.cell == self.last - 1 and self.np_random.random() < 0.002:
+            reward -= 1000
+        cut = (self.quirk == "pit" and self.cell == 2) or (self.quirk == "own limit" and self.clock == 9)
+        return np.int64(self.cell), np.float32(reward), np.bool_(terminated), cut, self.info()
 
 
 class Slider(gym.Env):

@@ -1,10 +1,13 @@
 """A table is a model only if it describes the steps that a learner would take."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
+import morl_norms
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm
 from morl_norms.problem import Problem, make
@@ -69,6 +72,7 @@ def slippery(quirk=None):
         (lambda: Idle(gym.wrappers.RecordEpisodeStatistics(gym.make("FrozenLake-v1"))), 11),
         (lambda: Corridor(first=-2), 4),
         (slippery, 4),
+        (lambda: Corridor(quirk="own limit"), 4),
         (Described, 4),
     ],
 )
@@ -89,6 +93,9 @@ def test_honest_tables_are_models(make_env, states):
         (lambda: Corridor(quirk="clock"), "terminated=True"),
         (lambda: Corridor(quirk="rare start"), "initial_state_distrib"),
         (lambda: slippery("even chances"), "other chances"),
+        (lambda: slippery("stale chances"), "other chances"),
+        (lambda: Corridor(quirk="rare fine"), "reward -1000"),
+        (lambda: Corridor(quirk="pit"), "truncated the episode at step .*no time limit"),
         (lambda: Gated(quirk="tired"), r"action_masks\(\) allows"),
         (lambda: Described(observations=np.array([0, 1, 1, 3, 4])), "hides part of the state"),
         (lambda: Described(labels={"near": np.arange(5) == 2}), "has the labels"),
@@ -132,6 +139,47 @@ def test_labels_from_info_leave_no_model_if_a_norm_reads_them(env, keywords):
     live = make(problem)
     live.reset()
     assert [live.step(1)[1][1] < 0 for _ in range(4)] == [False, False, False, True]
+
+
+def test_a_function_with_a_memory_leaves_no_model():
+    calls = itertools.count()
+    assert not lake(labels={"hole": lambda obs: obs in HOLES or next(calls) > 1000}).has_model
+
+
+def test_a_patched_class_is_no_longer_trusted(monkeypatch):
+    step, calls = FrozenLakeEnv.step, itertools.count()
+
+    def tiring(self, action):
+        obs, reward, *rest = step(self, action)
+        return obs, reward - (next(calls) > 1000), *rest
+
+    monkeypatch.setattr(FrozenLakeEnv, "step", tiring)
+    assert not lake().has_model
+
+
+@pytest.mark.parametrize(
+    ("make_env", "edit", "name"),
+    [
+        (FrozenLakeEnv, lambda env: env.P[0].update({2: [(1.0, 1, 100.0, False)]}), "P"),
+        (FrozenLakeEnv, lambda env: env.initial_state_distrib.fill(1 / 16), "initial_state_distrib"),
+        (Described, lambda env: setattr(env, "last", 3), "last"),
+    ],
+)
+def test_an_edit_after_the_table_was_read_is_refused(make_env, edit, name):
+    problem = bare(env := make_env())
+    assert problem.has_model
+    env.reset(seed=3)
+    env.step(1)
+    assert problem.has_model
+    edit(env)
+    for use in (make, morl_norms.weights):
+        with pytest.raises(InputError, match=f"{name} was changed.*new Problem"):
+            use(problem)
+
+
+def test_an_atom_that_nothing_supplies_is_an_error():
+    with pytest.raises(InputError, match="'hole', but the environment never reports it"):
+        lake(labels=None, atoms=["hole"])
 
 
 def test_a_state_function_leaves_no_model():

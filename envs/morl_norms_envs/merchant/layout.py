@@ -14,6 +14,7 @@ KINDS = {"X": "wall", ".": "road", "H": "home", "M": "market", "T": "tree", "R":
 OFFSETS = ((-1, 0), (1, 0), (0, 1), (0, -1))
 """North, south, east and west, in rows and columns."""
 MAX_BYTES = 1_000_000
+_LIMIT_VARIABLE = "MORL_NORMS_MAX_MAP_BYTES"
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,10 @@ def _read(path: Path) -> str:
     try:
         if not path.is_file():
             raise ValueError(f"layout {str(path)!r} is neither a file nor a bundled map ({', '.join(MAPS)})")
-        if (size := path.stat().st_size) > MAX_BYTES:
+        if (size := path.stat().st_size) > (most := int(os.environ.get(_LIMIT_VARIABLE, MAX_BYTES))):
             raise ValueError(
-                f"{path}: the map has {size:,} bytes, past the limit of {MAX_BYTES:,}; "
-                f"set {__name__}.MAX_BYTES to raise it"
+                f"{path}: the map has {size:,} bytes, past the limit of {most:,}; "
+                f"raise it with the environment variable {_LIMIT_VARIABLE}"
             )
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
