@@ -25,6 +25,8 @@ _HIDDEN = (
 )
 _TIGHT = "The samples are too few to tell whether any weights keep this budget; more steps may settle it."
 _ATTEMPTS = 10
+_MISSED = 10
+"""What is expected this often in the fresh episodes is all but sure to show in one."""
 
 
 def estimated_weights(
@@ -72,10 +74,15 @@ def _within_budget(
     if not estimated.resampled:
         return first
     if first.weights is None:
-        best = goal.best_compliant
-        least = (goal.counts(best) - estimated.noise(best, discount=measure))[norms]
-        unclear = (goal.counts(best)[norms] > limits).any() and (least <= limits).all()
-        return replace(undecided, notes=(_TIGHT,)) if unclear and limits.all() else first
+        if first.status != "impossible" or len(goal.endless):
+            return first
+        counts, noise = (
+            goal.counts(goal.best_compliant),
+            estimated.noise(goal.best_compliant, discount=measure),
+        )
+        # A violation that was seen is no noise, so it does rule out a budget of 0.
+        clear = np.where(limits > 0, (counts - noise)[norms], counts[norms]) > limits
+        return first if clear.any() else replace(undecided, notes=(_TIGHT,))
     lowered, allowed = limits, limits * (1 + TIE)
     for _ in range(_ATTEMPTS):
         if result.weights is None:
@@ -146,7 +153,7 @@ def _tried_out(
     if episodes is None:
         episodes = EPISODES if estimated.new_steps else 0
     fresh = sampled(estimated.problem, following(policy), episodes, seed) if episodes else None
-    surprise = _surprise(estimated, choices, fresh) if fresh else None
+    surprise = _surprise(estimated, choices, fresh, episodes) if fresh else None
     doubt = surprise and (
         f"Fresh episodes contradict the experience: {surprise}. More steps may settle it, unless the "
         "observations, or the `state` function, hide something that matters."
@@ -154,7 +161,7 @@ def _tried_out(
     return Basis(estimated, policy, fresh), doubt
 
 
-def _surprise(estimated: Estimate, choices: Indices, fresh: Evaluation) -> str | None:
+def _surprise(estimated: Estimate, choices: Indices, fresh: Evaluation, episodes: int) -> str | None:
     problem, model, intervals = estimated.problem, estimated.product.model, fresh.intervals or {}
     merged = problem.state is not None
     expected = zip(problem.objectives, violations(model, choices), estimated.noise(choices), strict=True)
@@ -170,7 +177,9 @@ def _surprise(estimated: Estimate, choices: Indices, fresh: Evaluation) -> str |
         )
         starts = evaluate(model, choices, problem.discount).at(model.starts)[0][:, 0]
         noise = np.std(others or 0.0) + np.ptp(starts) / np.sqrt(Basis(estimated).evidence.episodes)
-        slack = SIGMAS * noise + 2 * (intervals["task"][1] - fresh.task) + 1e-6 * np.abs(model.task).max()
+        # Under chance a rare reward may be in none of the episodes, whose interval then has no width.
+        unseen = _MISSED / episodes if others else 1e-6
+        slack = SIGMAS * noise + 2 * (intervals["task"][1] - fresh.task) + unseen * np.abs(model.task).max()
         if abs(fresh.task - task) > slack:
             return f"their task value was {shown(fresh.task)}, where {shown(task)} was expected"
     return None

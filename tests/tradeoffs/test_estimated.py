@@ -188,3 +188,15 @@ def test_weights_verify_and_the_sliders_agree_on_the_same_experience(name):
         assert (verdict["safe"], verdict["status"]) == (True, "estimated")
     regions = [each.sufficient for each in WeightSpace(problem, found).safe.regions]
     assert any(rows is not None and (rows @ [1, *printed] >= 0).all() for rows in regions)
+
+
+def test_a_rare_reward_that_fresh_episodes_miss_refutes_nothing():
+    edges = {0: {0: to(1, 1.0), 1: [(0.002, 9, 1.0), (0.998, 9, 0.0)]}, 1: {0: to(9)}}
+    assert weights(graph(edges, [1]), steps=100_000, episodes=20).status == "estimated"
+
+
+def test_a_budget_is_impossible_only_beyond_the_sampling_error():
+    found = weights(coins(), steps=20_000)
+    limits = (0.3, found.fewest["keep_out"] - 0.001)
+    answers = [weights(coins(), at_most={"keep_out": limit}, experience=found.experience) for limit in limits]
+    assert [each.status for each in answers] == ["impossible", "undecided"]
