@@ -185,6 +185,24 @@ def test_values_of_any_type_never_give_a_traceback(write):
     assert 0 < loaded < len(texts) / 2
 
 
+def test_random_norms_never_give_a_traceback(write):
+    keys = "forbid oblige when unless until before within for by_end lapses allow overrides rank weight"
+    keys += " violation compliance then machine"
+    values = ["0", "-1", "2", "0.5", "1e308", "nan", "true", '""', '"a"', '"F a"', '"a U"', '"stop"', "[]"]
+    values += ['"violated(n)"', '"violated(m)"', '["m"]', '["n"]', "{}", "9" * 30]
+    head = 'discount = 0.9\nenv.id = "FrozenLake-v1"\nlabels.a = [1]\n[[norm]]\nname = "m"\nforbid = "a"\n'
+    rng, built = random.Random(0), 0
+    for _ in range(500):
+        norm = {"name": '"n"', rng.choice(["forbid", "oblige", "violation"]): '"a"'}
+        norm |= {key: rng.choice(values) for key in rng.sample(keys.split(), rng.randint(1, 2))}
+        try:
+            problem = load(write(head + "[[norm]]\n" + "".join(f"{k} = {v}\n" for k, v in norm.items())))
+            built += problem.product.model.n_states > 0
+        except InputError as error:
+            assert "problème.toml: " in str(error)
+    assert built
+
+
 def test_mo_gymnasium_is_imported_only_when_needed():
     code = "import sys, morl_norms.problem_file as f; f.load('lake'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

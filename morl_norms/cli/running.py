@@ -65,6 +65,6 @@ def problem_command(function: Command) -> click.Command:
     made = command(on_problem)
     made.params.insert(0, click.Argument(["problem"]))
     made.params.insert(
-        -1, click.Option(["--order"], metavar="A,B,…", help="Another priority order, highest first.")
+        -1, click.Option(["--order"], metavar="A,B,...", help="Another priority order, highest first.")
     )
     return made

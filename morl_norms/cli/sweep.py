@@ -40,7 +40,9 @@ def _grid(
         except ValueError:
             name = ""
         if not name:
-            raise click.BadParameter(f"expected NAME=NUMBER:NUMBER:…, with points for decimals, got {pair!r}")
+            raise click.BadParameter(
+                f"expected NAME=NUMBER:NUMBER:..., with points for decimals, got {pair!r}"
+            )
     return grid if given else None
 
 
@@ -54,7 +56,7 @@ def _grid(
     help="The values to try for each norm, in all combinations.",
 )
 @click.option(
-    "--orders", metavar="A,B,…|all", multiple=True, help="A priority order to try. May be repeated."
+    "--orders", metavar="A,B,...|all", multiple=True, help="A priority order to try. May be repeated."
 )
 @click.option("--learner", help="As for train.")
 @options.margin

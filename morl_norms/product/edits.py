@@ -10,7 +10,7 @@ from morl_norms.product.environments import Env
 from morl_norms.product.toy_text import entries, has_toy_text_table
 
 
-def numbers_of(env: Env) -> dict[str, float]:
+def numbers_of(env: Env) -> dict[str, Any]:
     """The public attributes that are plain numbers. Those that no step changes are settings."""
     plain = int | float | np.number
     return {k: v for k, v in vars(env.unwrapped).items() if isinstance(v, plain) and k[0] != "_" and v == v}

@@ -32,9 +32,17 @@ def snapshot(observation: Any) -> Any:
     return observation.copy() if isinstance(observation, np.ndarray) else copy.deepcopy(observation)
 
 
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_numpy(part) for key, part in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_without_numpy, value))
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
 def in_words(observation: Any) -> str:
     """An observation in a message."""
-    text = str(observation.tolist() if isinstance(observation, np.ndarray | np.generic) else observation)
+    text = str(_without_numpy(observation))
     return text if len(text) <= 80 else text[:79] + "…"
 
 

@@ -177,6 +177,7 @@ def test_ctrl_c_is_not_taken_for_a_no():
 def test_a_console_without_unicode_shows_the_same():
     narrow = CliRunner(charset="cp1252").invoke(main, ["weights", "cliff"])
     assert narrow.stdout == run("weights", "cliff").stdout
+    assert all(run(name, "--help").stdout.isascii() for name in main.commands)
 
 
 def test_compiled_code_has_a_folder_where_nothing_else_is_writable(monkeypatch):

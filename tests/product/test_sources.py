@@ -12,6 +12,7 @@ from morl_norms.errors import InputError
 from morl_norms.norms import Norm
 from morl_norms.problem import Problem, make
 from morl_norms.product.arrays import table_from_arrays
+from morl_norms.product.observations import in_words
 from tests.product.helpers import HOLES, Corridor, lake
 
 NEAR = [Norm("keep_off", forbid="near")]
@@ -180,6 +181,12 @@ def test_an_edit_after_the_table_was_read_is_refused(make_env, edit, name):
 def test_an_atom_that_nothing_supplies_is_an_error():
     with pytest.raises(InputError, match="'hole', but the environment never reports it"):
         lake(labels=None, atoms=["hole"])
+
+
+def test_observations_are_named_without_numpy_types():
+    assert (
+        in_words({"at": np.array([0, 3]), "has": (np.int64(1), True)}) == "{'at': [0, 3], 'has': (1, True)}"
+    )
 
 
 def test_a_state_function_leaves_no_model():
