@@ -1,6 +1,7 @@
 """The problem: an environment, its norms and a discount."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
@@ -16,7 +17,7 @@ from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_
 from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Rules, name_list
 from morl_norms.product.base import Base
-from morl_norms.product.builder import build_product
+from morl_norms.product.builder import build_product, within_reach
 from morl_norms.product.environments import core, time_limit
 from morl_norms.product.failures import located
 from morl_norms.product.limits import LARGEST, MAX_STATES
@@ -195,7 +196,15 @@ class Problem:
     def product(self) -> Product:
         """The product as a model. An ``InputError`` gives the reason if there is none."""
         with located(self.path):
-            return self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
+            product = self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
+        limit = time_limit(self.env)
+        if limit and not self.effective_horizon and not within_reach(product.model, limit):
+            logging.getLogger(__name__).warning(
+                f"Warning: some states lie beyond the environment's time limit of {limit} steps. Planning "
+                "counts on them, but an agent that is trained under that limit never acts there, and may not "
+                f"comply. Raise the limit, or set horizon = {limit}."
+            )
+        return product
 
     @cached_property
     def effective_horizon(self) -> int | None:

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import morl_norms
+from morl_norms.cli.interrupts import safe_interrupts
 from morl_norms.cli.status import status_line
 from morl_norms.errors import InputError
 from morl_norms.files import ensure_compile_cache
@@ -56,7 +57,7 @@ def problem_command(function: Command) -> click.Command:
 
     @wraps(function)
     def on_problem(problem: str, order: str | None, **options: Any) -> Result:
-        with status_line():
+        with safe_interrupts(), status_line():
             loaded = morl_norms.load(problem)
             if order is not None:
                 loaded = loaded.reordered([name.strip() for name in order.replace(">", ",").split(",")])

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from morl_norms.cli import main
+from morl_norms.cli.interrupts import safe_interrupts
 from morl_norms.files import ensure_compile_cache
 from morl_norms.progress import listening
 from morl_norms_envs import examples
@@ -172,6 +174,17 @@ def test_ctrl_c_is_not_taken_for_a_no():
     with listening(interrupt):
         done = run("weights", "cliff")
     assert (done.exit_code, done.stdout, done.stderr.strip()) == (130, "", "Interrupted.")
+
+
+def test_ctrl_c_waits_for_the_compiler():
+    from numba.core.compiler_lock import global_compiler_lock
+
+    finished = False
+    with pytest.raises(KeyboardInterrupt), safe_interrupts(), global_compiler_lock:
+        with global_compiler_lock:
+            signal.raise_signal(signal.SIGINT)
+        finished = True
+    assert finished
 
 
 def test_a_console_without_unicode_shows_the_same():

@@ -189,6 +189,13 @@ def test_observations_are_named_without_numpy_types():
     )
 
 
+@pytest.mark.parametrize(("limit", "horizon", "warns"), [(3, None, True), (4, None, False), (3, 3, False)])
+def test_a_time_limit_that_puts_states_out_of_reach_is_reported(caplog, limit, horizon, warns):
+    assert bare(gym.wrappers.TimeLimit(Corridor(), limit), horizon=horizon).product
+    assert ("set horizon = 3" in caplog.text) == warns
+    assert len(caplog.records) == warns
+
+
 def test_a_state_function_leaves_no_model():
     assert "state" in lake(state=lambda obs: obs // 4).why_no_model
 
