@@ -54,12 +54,14 @@ def _layer(layer: Any) -> list[Any]:
     """An environment's or wrapper's own code, and the arguments that it keeps under their own names."""
     kinds = [kind for kind in type(layer).__mro__ if not code.is_stock(kind)]
     own = {name: value for kind in kinds[::-1] for name, value in vars(kind).items() if name[:2] != "__"}
-    methods = [each for kind in kinds for each in vars(kind).values() if inspect.isfunction(each)]
+    methods = [
+        each for kind in type(layer).__mro__ for each in vars(kind).values() if inspect.isfunction(each)
+    ]
     given = inspect.signature(type(layer).__init__).parameters.keys() - {"render_mode"}
     settings = {name: value for name, value in own.items() if not inspect.isfunction(value)}
     settings |= {name: value for name, value in vars(layer).items() if name in given or name == "P"}
     running = [each for each in methods if each.__name__ != "__init__"]
-    steering = [each for each in methods if each.__name__ != "render"]
+    steering = [each for each in methods if each.__name__ != "render" and not code.is_stock(each)]
     return [type(layer).__name__, steering, code.unchanged(settings, running)]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.learning import archive
+from morl_norms.learning import archive, identity
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.learner import Learner
 from morl_norms.learning.deep.steps import Steps
@@ -20,6 +20,7 @@ _KIND = "search checkpoint"
 def _settings(problem: Problem, learner: str, seed: int, settings: Mapping[str, Any]) -> dict[str, Any]:
     """What the rounds depend on, beyond the fingerprints."""
     return {
+        "dynamics": identity.dynamics(problem),
         "learner": learner,
         "seed": seed,
         "discount": problem.discount,
