@@ -1,5 +1,6 @@
 """What every command does with its arguments."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from morl_norms.agents.problem import MultiAgentProblem
@@ -48,6 +49,7 @@ def modelled(
     steps: int | None = None,
     seed: int | None = None,
     experience: "Source" = None,
+    budgets: Iterable[float] = (),
 ) -> "Estimate":
     """The product to plan on: the problem's own where it has a model, and otherwise one from experience.
 
@@ -70,4 +72,4 @@ def modelled(
         return Estimate(problem, problem.product)
     from morl_norms.learning.gathering import gather
 
-    return estimate(problem, *gather(problem, steps, seed or 0, experience))
+    return estimate(problem, *gather(problem, steps, seed or 0, experience, budgets))

@@ -37,7 +37,7 @@ def monitor(
 
     >>> import morl_norms
     >>> fell = [{"obs": 4, "action": "right", "next_obs": 5, "terminated": True}]
-    >>> morl_norms.monitor(morl_norms.load("lake"), fell).ok
+    >>> morl_norms.monitor(morl_norms.load("lake-stalls"), fell).ok
     False
     """
     problem = configured(problem)

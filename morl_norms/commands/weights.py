@@ -65,7 +65,8 @@ def weights(
         )
         return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
     refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
-    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
+    budgets = (budget or {}).values()
+    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience, budgets=budgets)
     if found.experience is None:
         result = plan_weights(problem, found.product, at_most=budget)
     else:

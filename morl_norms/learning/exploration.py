@@ -34,7 +34,7 @@ _FIRST_PATIENCE, _PATIENCE = 3_000, 20_000
 """A round ends after this many moves with no wanted try. At first, the way there may rest on a lucky try."""
 _FIRST_QUOTA, _LEAST_QUOTA = 8, 32
 _COUNT_ERROR, _TASK_ERROR, _COST_ERROR = 0.01, 0.02, 0.1
-"""The relative standard errors at which an estimate is precise. A count is taken to be at least 1."""
+"""The relative standard errors at which an estimate is precise."""
 _BATCH = 2_000
 
 
@@ -45,6 +45,8 @@ class Exploration:
         self._rounds, self._round_ends, self._patience = self._quotas(), np.inf, _FIRST_PATIENCE
         self.finished = False
         """Whether nothing is left to learn."""
+        self.count_error = _COUNT_ERROR
+        """The standard error at which a count below 1 is precise."""
         k.plan(*tally.tables)
 
     @property
@@ -92,7 +94,9 @@ class Exploration:
             wanted[used] = np.maximum(wanted[used], _REHEARSALS)
             wanted[suspect] = np.maximum(wanted, quota * np.where(used, 8, 1))[suspect]
             if suspect.any():
-                if quota > _LEAST_QUOTA and (self._misled() or _precise(estimated, policies)):
+                if quota > _LEAST_QUOTA and (
+                    self._misled() or _precise(estimated, policies, self.count_error)
+                ):
                     return
                 quota *= 2
             elif (seen.tries >= wanted)[open_to_us].all() and seen.episodes >= resets:
@@ -108,13 +112,13 @@ class Exploration:
         return self.tally.problem.state is None and self.experience().hidden is not None
 
 
-def _precise(estimated: Estimate, policies: list[Indices]) -> bool:
+def _precise(estimated: Estimate, policies: list[Indices], count_error: float) -> bool:
     """Whether the values of ``_policies`` are known well, and with them what compliance costs."""
     if not estimated.resampled:
         return True
     model, discount, measure = estimated.product.model, estimated.problem.discount, count_discount(estimated)
     counts = [violations(model, policy, measure) for policy in policies]
-    bounds = _COUNT_ERROR * np.maximum(counts, 1)
+    bounds = np.maximum(_COUNT_ERROR * np.array(counts), count_error)
     errors = np.array([estimated.noise(policy, None, measure) for policy in policies]) / SIGMAS
     if (errors > bounds).any() or (counts[1] > counts[0] + bounds[0]).any():
         return False

@@ -1,11 +1,13 @@
 """Getting experience: from a file, from the environment, or both."""
 
 import os
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 from morl_norms.errors import InputError
 from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.learning.estimate import SIGMAS
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.exploration import MAX_STEPS, Exploration
 from morl_norms.learning.recorder import Recorder
@@ -52,12 +54,20 @@ def live_exploration(
     return Exploration(recorder, hidden)
 
 
-def gather(problem: Problem, steps: int | None, seed: int, source: Source) -> tuple[Experience, int]:
-    """All the experience, and how many of its steps are new. With earlier experience, the default is none."""
+def gather(
+    problem: Problem, steps: int | None, seed: int, source: Source, budgets: Iterable[float] = ()
+) -> tuple[Experience, int]:
+    """All the experience, and how many of its steps are new. With earlier experience, the default is none.
+
+    Exploring goes on until the sampling error is about a tenth of the least of the ``budgets``.
+    """
     known = earlier(problem, source, steps)
     if known is not None and not steps:
         return known, 0
     exploration, before = live_exploration(problem, seed, known), known.steps if known else 0
+    exploration.count_error = min(
+        [exploration.count_error, *(each / 10 / SIGMAS for each in budgets if each)]
+    )
     with closing(exploration):
         try:
             exploration.run(before + (steps or MAX_STEPS))

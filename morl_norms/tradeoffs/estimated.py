@@ -24,6 +24,7 @@ _HIDDEN = (
     "observation, or give the problem a `state` function that takes it from `info`."
 )
 _TIGHT = "The samples are too few to tell whether any weights keep this budget; more steps may settle it."
+_CAREFUL = "Smaller weights keep the budget on the samples, but not beyond their error."
 _ATTEMPTS = 10
 _MISSED = 10
 """What is expected this often in the fresh episodes is all but sure to show in one."""
@@ -95,7 +96,8 @@ def _within_budget(
         elif any((goal.counts(rival)[norms] > allowed).any() for rival in _rivals(estimated, goal, weights)):
             problem = problem.replace(margin=3 * result.margin)
         else:
-            return replace(result, at_most=first.at_most)
+            notes = (*result.notes, *[_CAREFUL] * (result is not first))
+            return replace(result, at_most=first.at_most, notes=notes)
         result = plan_weights(
             problem, estimated.product, goal, at_most=dict(zip(norms, lowered, strict=True))
         )
