@@ -13,7 +13,6 @@ import morl_norms
 from morl_norms.cli.interrupts import safe_interrupts
 from morl_norms.cli.status import status_line
 from morl_norms.errors import InputError
-from morl_norms.files import ensure_compile_cache
 from morl_norms.summary import Result
 
 Command = Callable[..., Result]
@@ -28,7 +27,6 @@ def command(function: Command) -> click.Command:
 
     @wraps(function)
     def run(as_json: bool, **options: Any) -> None:
-        ensure_compile_cache()
         try:
             # Whatever an environment prints must not end up in the answer.
             with redirect_stdout(sys.stderr):

@@ -69,6 +69,7 @@ def modelled(
     if method == "exact" and sampling:
         raise InputError("steps and experience are for the method 'learn', but the method is 'exact'")
     if method == "exact" or (method is None and not sampling and problem.has_model):
+        problem.base.check_unchanged()
         return Estimate(problem, problem.product)
     from morl_norms.learning.gathering import gather
 

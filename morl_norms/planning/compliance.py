@@ -12,6 +12,7 @@ import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.accuracy import UNDERFLOW, Undecided
+from morl_norms.planning.chain_kernels import LARGEST_DENSE
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.planning.solver import Solution, scalarise, solve_rewards
 
@@ -74,7 +75,11 @@ def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tup
     solution = solve_rewards(rest.model, reward, size, discount, policy)
     kept[rest.choices[solution.optimal]] = True
 
-    doubtful = solution.doubtful | (solution.optimal & (solution.terms < UNDERFLOW))
+    doubtful = solution.doubtful.copy()
+    if doubtful.any() and rest.model.n_states <= LARGEST_DENSE:
+        # The bound grows with an episode's length, but the error of elimination without subtraction does not.
+        doubtful &= ~(solution.optimal & (solution.error <= 0.01 * _DRIFT * solution.size)[rest.model.owner])
+    doubtful |= solution.optimal & (solution.terms < UNDERFLOW)
     doubtful[solution.policy] = False
     if not everywhere and doubtful.any():
         doubtful &= graph.reach(rest.model, solution.optimal | doubtful).mask[rest.model.owner]

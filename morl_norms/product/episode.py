@@ -36,7 +36,7 @@ class Episode(Result):
                 name if count == 1 else f"{name} ×{shown(count)}" for name, count in step.violated.items()
             ]
             rows.append([
-                f"{'→ ' if number == marked else ''}{number + 1}",
+                f"{'> ' if number == marked else ''}{number + 1}",
                 step.state,
                 ", ".join(step.labels),
                 ", ".join([step.action, *step.events]),

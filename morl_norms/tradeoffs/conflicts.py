@@ -118,7 +118,7 @@ class Conflicts(Survey):
     def outcomes(self) -> list[Block]:
         rows = [
             [
-                ("→ " * group.current) + (group.condition or f"such as {' > '.join(group.order)}"),
+                ("> " * group.current) + (group.condition or f"such as {' > '.join(group.order)}"),
                 group.share and f"{100 * group.share:.3g}%",
                 ", ".join(f"{name} ({shown(group.violations[name])})" for name in group.gives_way) or "none",
                 group.task,

@@ -206,6 +206,25 @@ def test_an_infinite_count_names_a_horizon_or_the_discounted_measure():
     assert morl_norms.weights(cliff, guarantee="discounted").status == "guaranteed"
 
 
+@pytest.mark.parametrize("success_rate", [1 / 3, 0.8])
+def test_exact_ties_in_a_slow_loop_are_decided(success_rate):
+    rows = ["SFFHFH", "FFHFHF", "FFFFFF", "HHHFFF", "FFFFFF", "FFFFHG"]
+    holes = [cell for cell, kind in enumerate("".join(rows)) if kind == "H"]
+    env = gymnasium.make("FrozenLake-v1", desc=rows, success_rate=success_rate)
+    problem = morl_norms.Problem(env, [morl_norms.Norm("dry", forbid="hole")], 0.9, labels={"hole": holes})
+    result = morl_norms.weights(problem)
+    assert result.status == "guaranteed"
+    assert result.violations == pytest.approx(result.fewest, rel=1e-11)
+
+
+def test_an_environment_edited_after_planning_gets_no_guarantee():
+    problem = lake(morl_norms.Norm("dry", forbid="hole"), discount=0.9)
+    assert morl_norms.weights(problem).status == "guaranteed"
+    problem.env.unwrapped.P[0][3] = [(1.0, 5, 0.0, True)]
+    with pytest.raises(morl_norms.InputError):
+        morl_norms.weights(problem, method="exact")
+
+
 def test_stalling_does_not_pass_for_compliance():
     result = morl_norms.weights(lake(morl_norms.Norm("arrive", oblige="goal", by_end=True), discount=1))
     assert (result.status, result.horizon) == ("guaranteed", 100)
