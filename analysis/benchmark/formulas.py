@@ -1,6 +1,8 @@
 """From a formula's text to its automaton, beside ltlf2dfa with MONA as its README uses it."""
 
+import re
 import statistics
+from functools import partial
 
 import numpy as np
 
@@ -24,23 +26,33 @@ def _random(rng, depth):
 
 
 def _translator(who):
-    """The tests check that the two give the same automata."""
+    """A function from a formula to its automaton's number of states. The tests compare whole automata."""
     if who == "ours":
         from morl_norms.norms.parsing import parse_formula
         from morl_norms.norms.translate import translate
 
-        return lambda text: translate(parse_formula(text))
+        return lambda text: translate(parse_formula(text)).n_states
     from ltlf2dfa.parser.ltlf import LTLfParser
 
     parser = LTLfParser()
     # to_dfa() shares one file between processes, which is safe only because peers run one at a time.
-    return lambda text: parser(text).to_dfa()
+    return lambda text: len(set(re.findall(r"(\d+) -> ", parser(text).to_dfa())))
 
 
 def _translating(who, texts):
     translate = _translator(who)
     translate("F(z)")
-    return lambda: statistics.median(best_of(lambda text=text: translate(text), most=1)[0] for text in texts)
+
+    def job():
+        seconds, sizes = zip(*(best_of(partial(translate, text), most=1) for text in texts), strict=True)
+        return statistics.median(seconds), np.array(sizes)
+
+    return job
+
+
+def _same_sizes(ours, theirs):
+    """To within one state, since MONA's verdict on the empty trace is arbitrary."""
+    return np.abs(ours - theirs).max() <= 1
 
 
 def formulas(quick):
@@ -52,5 +64,7 @@ def formulas(quick):
         inputs if quick else inputs | {label: [text] for label, text in HARD.items()}
     ).items():
         runs = (measure(_translating, who, texts) for who in ("ours", "mona"))
-        ours, theirs = (run if run.stopped else Measured(run.answer, megabytes=run.megabytes) for run in runs)
-        race(label, ours, {"ltlf2dfa": theirs}, 2)
+        ours, theirs = (
+            run if run.stopped else Measured(*run.answer, megabytes=run.megabytes) for run in runs
+        )
+        race(label, ours, {"ltlf2dfa": theirs}, 2, _same_sizes)

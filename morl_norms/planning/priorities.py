@@ -7,6 +7,7 @@ decides: once each norm has been solved alone, conflicts cost no further solve.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import comply
 from morl_norms.planning.model import Indices, Mask, Model
+from morl_norms.planning.parallel import spread
 from morl_norms.progress import announce
 
 Norms = frozenset[int]
@@ -115,7 +117,8 @@ class Orders:
 
     def _best(self, part: graph.Part, norm: int) -> Best:
         best = self._minimiser(part, norm)
-        self.certain &= best.certain
+        if not best.certain:
+            self.certain = False
         return best
 
     def _outcomes(self, part: graph.Part, norms: Norms) -> list[Outcome]:
@@ -130,7 +133,8 @@ class Orders:
         return self._known[key]
 
     def _explore(self, part: graph.Part, norms: Norms) -> Iterator[Outcome]:
-        model, best = part.model, {norm: self._best(part, norm) for norm in norms}
+        model, listed = part.model, sorted(norms)
+        best = dict(zip(listed, spread(model, partial(self._best, part), listed), strict=True))
         masks = {norm: each.choices for norm, each in best.items()}
         ordered: Norms = frozenset()
         while core := _core(model, masks, norms - ordered):

@@ -11,6 +11,7 @@ from morl_norms.learning.estimate import Estimate
 from morl_norms.planning import graph
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import Indices, Mask
+from morl_norms.planning.parallel import spread
 from morl_norms.planning.priorities import Norms, Orders, TooMany, compatible, minimal_conflicts, minimise
 from morl_norms.planning.solver import solve
 from morl_norms.product.behaviour import by_name
@@ -44,9 +45,8 @@ class _Study:
         self.model, self.names = estimate.product.model, estimate.problem.objectives
         self.norms, self.whole = range(len(self.names)), graph.whole(self.model)
         self.orders = Orders(self.model, partial(minimise_within_noise, estimate), max_solves)
-        self.alone = [
-            minimise_within_noise(estimate, self.whole, norm, doubt_zeros=True) for norm in self.norms
-        ]
+        alone = partial(minimise_within_noise, estimate, self.whole, doubt_zeros=True)
+        self.alone = list(spread(self.model, alone, self.norms))
         self.task = np.repeat([1.0, 0.0], [self.model.n_tasks, self.model.n_norms])
 
     def conflicts(self) -> Conflicts:

@@ -118,20 +118,28 @@ def _program(
     if (cuts.gain > 0)[~(cuts.extra > 0).any(axis=1)].any():
         return None
     rows = np.column_stack([cuts.extra / largest[:, None], -np.ones(len(cuts)), np.zeros((len(cuts), n))])
-    # HiGHS drops coefficients below 10⁻⁹, so each row is centred between its largest and smallest.
-    lift = np.maximum(np.where(rows != 0, np.abs(rows), 1.0).min(axis=1), 1e-16) ** -0.5
     above_margin = np.column_stack([np.eye(n), -np.ones(n), np.zeros((n, n))])
     below_origin = np.column_stack([np.eye(n), np.zeros(n), np.eye(n)])
-    matrix = np.vstack([rows * lift[:, None], above_margin, below_origin])
+    matrix = np.vstack([rows, above_margin, below_origin])
     floor = (
-        np.concatenate([cuts.gain / largest * lift, np.zeros(n), np.zeros(n) if origin is None else origin])
-        / unit
+        np.concatenate([cuts.gain / largest, np.zeros(n), np.zeros(n) if origin is None else origin]) / unit
     )
     cost = np.repeat([0, -1, 0] if origin is None else [1, 0, 2], [n, 1, n])
     bounds = [(0, None)] * n + [tuple(np.divide(margins, unit))] + [(0, None)] * n
-    found = linprog(cost, -matrix, -floor, bounds=bounds, method="highs-ds", options={"presolve": False})
-    if found.status == _INFEASIBLE and np.abs(floor).max() < 1e19 and lift.max() < 1e8:
+
+    def solved(scale: Floats) -> OptimizeResult:
+        scaled = -matrix * scale[:, None], -floor * scale
+        return linprog(cost, *scaled, bounds=bounds, method="highs-ds", options={"presolve": False})
+
+    # HiGHS drops coefficients below 10⁻⁹, so each row is centred between its largest and smallest.
+    lift = np.maximum(np.where(matrix != 0, np.abs(matrix), 1.0).min(axis=1), 1e-16) ** -0.5
+    if (found := solved(lift)).success:
+        return found
+    # So wide a range can itself mislead it. An answer without the tiny coefficients stands if it meets them.
+    if lift.max() > 1e3 and (plain := solved(np.ones(len(lift)))).success:
+        slack = 1e-9 * (np.abs(matrix) @ plain.x) + 1e-7
+        if (matrix @ plain.x >= floor - slack).all():
+            return plain
+    if found.status == _INFEASIBLE and np.abs(floor * lift).max() < 1e19 and lift.max() < 1e8:
         return None
-    if not found.success:
-        raise Undecided("the weights would span more orders of magnitude than floating point can compare")
-    return found
+    raise Undecided("the weights would span more orders of magnitude than floating point can compare")

@@ -38,22 +38,33 @@ class Target:
         policy[self.goal.compliance.part.states] = self._own
         return policy
 
+    @property
+    def _steps_first(self) -> bool:
+        """With cycles, evaluating a rival is dear, so those that deviate for one step are all tried first."""
+        return self.goal.everywhere or not self.goal.model.acyclic
+
     @cached_property
     def _values(self) -> Values:
         model = self.goal.model
-        return evaluate(
-            model, self.policy, self.goal.discount, model.states if self.goal.everywhere else None
-        )
+        return evaluate(model, self.policy, self.goal.discount, model.states if self._steps_first else None)
+
+    @cached_property
+    def _way(self) -> Indices:
+        """The states in which this policy must be optimal."""
+        if self._steps_first and not self.goal.everywhere:
+            return graph.reach(self.goal.model, self.goal.model.only(self.policy)).states
+        return self._values.chain.states
 
     def challenge(self, weights: Floats, margin: float) -> bool:
         """Look for rivals that beat this policy within the margin, keep their cuts, and say if any did."""
         known, most = len(self.cuts), 4 + 2 * len(weights)
-        if self.goal.everywhere:
+        if self._steps_first:
             self._add(self._one_step_cuts.broken(weights, margin, self.cuts, 4 * most))
+        if self.goal.everywhere or len(self.cuts) > known:
             return len(self.cuts) > known
         steps = margin * np.eye(len(weights)) if margin else np.zeros((1, len(weights)))
         # A higher price for a norm that this policy never violates can only hurt its rivals.
-        raised = steps[self._values.totals[:, 2:].any(axis=0)] if margin else steps[:0]
+        raised = steps[self._values.at(self._way)[0][:, 1:].any(axis=0)] if margin else steps[:0]
         for rivals in self._prober.map(self._rivals, [*(weights - steps), *(weights + raised)]):
             self._add(rivals.broken(weights, margin, self.cuts, most))
             if len(self.cuts) >= known + most:
@@ -72,8 +83,7 @@ class Target:
 
     def _rivals(self, solution: Solution) -> Cuts:
         """A cut for each state on this policy's way in which its choice is not optimal."""
-        states = self._values.chain.states
-        beaten = states[~solution.compare(self.policy[states])[2]]
+        beaten = self._way[~solution.compare(self.policy[self._way])[2]]
         if not len(beaten):
             return self.cuts[beaten]
         return Cuts.from_advantages(solution.policy[beaten], self._lead(solution.policy, beaten))
@@ -86,12 +96,13 @@ class Target:
 
     @cached_property
     def _one_step_cuts(self) -> Cuts:
-        """All the cuts that there are, where the policy must be optimal in every state."""
-        choices = self.goal.model.choices
-        chunks = [slice(low, low + _CHUNK) for low in range(0, len(choices), _CHUNK)]
-        return Cuts.joined(
-            [Cuts.from_advantages(choices[chunk], self._values.advantages(chunk)) for chunk in chunks]
+        """The rivals that deviate once, which under ``everywhere`` give all the cuts that there are."""
+        model = self.goal.model
+        chunks = [slice(low, low + _CHUNK) for low in range(0, model.n_choices, _CHUNK)]
+        cuts = Cuts.joined(
+            [Cuts.from_advantages(model.choices[chunk], self._values.advantages(chunk)) for chunk in chunks]
         )
+        return cuts[np.flatnonzero(np.isin(model.owner[cuts.choice], self._way))]
 
 
 def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
