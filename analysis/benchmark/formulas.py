@@ -51,8 +51,8 @@ def _translating(who, texts):
 
 
 def _same_sizes(ours, theirs):
-    """To within one state, since MONA's verdict on the empty trace is arbitrary."""
-    return np.abs(ours - theirs).max() <= 1
+    """Our verdicts are on edges and MONA's in states, so it has one or two for each of ours, and a first."""
+    return ((ours <= theirs) & (theirs <= 2 * ours + 1)).all()
 
 
 def formulas(quick):
