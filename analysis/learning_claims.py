@@ -131,14 +131,9 @@ def row(name, seeds):
     return [name, "yes" if case.chancy else "no", *counts, spread, f"{np.median(steps):,.0f}"]
 
 
-NEED_EXTRAS = ("highway", "minigrid", "railway")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "examples", nargs="*", default=[name for name in examples.paths() if name not in NEED_EXTRAS]
-    )
+    parser.add_argument("examples", nargs="*", default=list(examples.paths()))
     parser.add_argument("--seeds", type=int, default=20)
     given = parser.parse_args()
     header = ["example", "chance", "lexicographic", "scalarised", "violates at 0.9", "lexicographic, live"]

@@ -75,7 +75,7 @@ def _ties(estimate: Estimate, sigmas: float) -> Ties:
 def _least(model: Model, norm: int, measure: float, discount: float) -> Mask:
     """The choices with the least count in their state; discounted, where it would be infinite otherwise."""
     if measure == 1 and not model.always_ends:
-        harmless = ~model.any_outcome((model.charges[:, norm] > 0)[model.charge])
+        harmless = ~model.offends(norm)
         finite, _ = graph.surely_arriving(model, model.any_choice(model.lasting(harmless)))
         if not finite.all():
             kept = _least(model, norm, discount, discount) & ~model.any_choice(finite)[model.owner]

@@ -43,7 +43,7 @@ class Vertex:
 
     @property
     def policy(self) -> Indices:
-        return policy_making(self.model, self.choices)
+        return self.model.policy_making(self.choices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +56,6 @@ class Front:
     """Some mix of the vertices comes within this many units of any policy, in all objectives at once."""
     tie: float
     """Values that are this many units apart are equal."""
-
-
-def policy_making(model: Model, choices: Indices) -> Indices:
-    """The policy that makes these choices, and elsewhere takes the first."""
-    policy = model.first_choice[:-1].copy()
-    policy[model.owner[choices]] = choices
-    return policy
 
 
 def convex_front(

@@ -79,9 +79,7 @@ class Part:
 
     def lift(self, policy: Indices, whole: Model) -> Indices:
         """A policy for the whole that agrees with this part's, and elsewhere takes the first choice."""
-        lifted = whole.first_choice[:-1].copy()
-        lifted[self.states] = self.choices[policy]
-        return lifted
+        return whole.policy_making(self.choices[policy])
 
 
 def whole(model: Model) -> Part:

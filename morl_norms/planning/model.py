@@ -139,6 +139,12 @@ class Model:
         mask[choices] = True
         return mask
 
+    def policy_making(self, choices: Indices) -> Indices:
+        """The policy that makes these choices, and elsewhere takes the first."""
+        policy = self.first_choice[:-1].copy()
+        policy[self.owner[choices]] = choices
+        return policy
+
     def with_task_weights(self, task_weights: Floats) -> "Model":
         """The same model with the task's components added up to one."""
         return replace(self, task=(self.task @ task_weights)[:, None])

@@ -12,7 +12,7 @@ from morl_norms.learning.policy import Policy
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import COMPLIANT
 from morl_norms.planning.evaluation import evaluate, violations
-from morl_norms.planning.front import Front, policy_making
+from morl_norms.planning.front import Front
 from morl_norms.planning.model import END, Floats, Indices, Model
 from morl_norms.planning.paths import Path
 from morl_norms.problem import Problem
@@ -49,7 +49,7 @@ class Point:
     def episode(self) -> Episode:
         """A shortest episode of its policy."""
         product = self.estimate.product
-        return episode(product, policy_making(product.model, self.choices), self.opening)
+        return episode(product, product.model.policy_making(self.choices), self.opening)
 
     @cached_property
     def policy(self) -> Policy | None:

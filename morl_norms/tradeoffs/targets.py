@@ -34,9 +34,7 @@ class Target:
     @property
     def policy(self) -> Indices:
         """Built on demand: there can be many targets, and the model is far larger than their part."""
-        policy = self.goal.model.first_choice[:-1].copy()
-        policy[self.goal.compliance.part.states] = self._own
-        return policy
+        return self.goal.model.policy_making(self._own)
 
     @property
     def _steps_first(self) -> bool:
