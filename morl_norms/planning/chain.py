@@ -1,31 +1,18 @@
 """Totals along one policy: the least solution of ``x = income + discount·P x``, for incomes that are ≥ 0.
 
-With one sign nothing cancels, so each entry is accurate relative to itself, however small, and zeros and
-infinities are exact. Components are solved with successors first: small ones by elimination, large ones by
-Gauss-Seidel sweeps and, where those are slow, by a sparse LU factorisation if the graph is thin and by a
-Krylov method if it is not.
+With one sign nothing cancels, so the totals of the chain's roots are accurate relative to themselves, however
+small, and zeros and infinities are exact. Components are solved with successors first: small ones by
+elimination, and large ones in ``component``.
 """
 
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
 
 from morl_norms.planning import chain_kernels, graph_kernels
-from morl_norms.planning.accuracy import SETTLED, UNDERFLOW, Undecided
-from morl_norms.planning.model import Floats, Indices, Model
-
-_LARGEST_FILLED = 10_000
-"""The largest component whose factors may fill in completely."""
-_TOO_LONG = "episodes last too long for their totals to be computed"
-
-
-def is_thin(first: Indices, successor: Indices) -> bool:
-    """Whether steps stay near each other in the numbering, as on a grid, so that factors stay sparse."""
-    sample = np.arange(0, len(successor), 1 + len(successor) // 2000, dtype=np.int32)
-    spans = np.abs(successor[sample] - np.searchsorted(first, sample, side="right"))
-    return float(np.quantile(spans * (successor[sample] >= 0), 0.6)) ** 3 < 3000 * len(successor)
+from morl_norms.planning.component import Component
+from morl_norms.planning.model import Floats, Indices, Mask, Model
 
 
 class Chain:
@@ -33,14 +20,23 @@ class Chain:
 
     def __init__(self, model: Model, policy: Indices, discount: float, roots: Indices) -> None:
         low, high = model.first_outcome[policy], model.first_outcome[1:][policy]
-        self.discount = float(discount)
+        self.discount, self._roots = float(discount), roots
         self.states, self._bounds, self._cyclic = graph_kernels.components(low, high, model.successor, roots)
         self.row, self._first, self._column, self._weight = chain_kernels.compact(
             self.states, low, high, model.successor, model.probability, self.discount
         )
 
-    def totals(self, income: Floats, guess: Floats | None = None) -> Floats:
-        """Solve for each column of ``income``, which has a row for each of ``states``."""
+    def totals(
+        self, income: Floats, guess: Floats | None = None, pairs: int = 0, share: float = 0.0
+    ) -> Floats:
+        """Solve for each column of ``income``, which has a row for each of ``states``.
+
+        The first ``pairs`` columns are gains and the next their losses, accurate relative to each pair's sum.
+        The others are accurate relative to themselves or, if that is more, to a ``share`` of their sum.
+        """
+        others = list(range(2 * pairs, income.shape[1]))
+        groups = [([k, pairs + k], 1.0) for k in range(pairs)]
+        groups += [(others, share)] if share else [([k], 0.0) for k in others]
         income = np.array(income, order="C")
         total = np.zeros_like(income) if guess is None else np.array(guess, order="C")
         leak = np.empty(len(income))
@@ -48,9 +44,9 @@ class Chain:
         component = chain_kernels.solve_components(*structure, income, leak, total, 0)
         while component < len(self._cyclic):
             rows = slice(*self._bounds[component : component + 2])
-            system = _LargeComponent(self._inside(rows), leak[rows])
-            for k in range(income.shape[1]):
-                total[rows, k] = system.solve(income[rows, k].copy(), total[rows, k].copy())
+            system = Component(self._inside(rows), leak[rows], self._wanted[rows], self.discount < 1)
+            for group, part in groups:
+                total[rows, group] = system.solve(income[rows, group].T, total[rows, group].T, part).T
             component = chain_kernels.solve_components(*structure, income, leak, total, component + 1)
         return total
 
@@ -63,72 +59,11 @@ class Chain:
         first = np.append(0, np.cumsum(kept))[first - first[0]].astype(np.int32)
         return sparse.csr_array((self._weight[entries][kept], column[kept], first), shape=(size, size))
 
-
-class _LargeComponent:
-    """The system ``x = income / diagonal + matrix·x`` of a component too large to eliminate densely."""
-
-    def __init__(self, matrix: sparse.csr_array, leak: Floats) -> None:
-        self.diagonal = leak + matrix @ np.ones(len(leak))
-        matrix.data /= np.repeat(self.diagonal, np.diff(matrix.indptr))
-        self.matrix = matrix
-        steps = matrix.indices - np.repeat(np.arange(len(leak)), np.diff(matrix.indptr))
-        self._ascends = bool(np.sign(steps) @ matrix.data > 0)
-        self._thin = is_thin(matrix.indptr, matrix.indices)
-        self._slow = False
-
-    def solve(self, income: Floats, total: Floats) -> Floats:
-        if (most := income.max()) in (0.0, np.inf):
-            return np.full(len(income), most)
-        income = income / self.diagonal
-        total[~np.isfinite(total)] = 0.0
-        # Factorising a thin graph costs about as much as a thousand sweeps.
-        for _ in range(32):
-            if self._settles(income, total, 32 if self._thin else 12):
-                return total
-            # A Krylov method needs each entry's rough size, so its sweeps go on until none is zero.
-            if self._slow if self._thin else total.all():
-                break
-        self._slow = True
-        for attempt in range(6):
-            if self._thin or not self._correct(income, total):
-                break
-            if self._settles(income, total, 4) or attempt == 5:
-                return total
-        if not self._thin and len(total) > _LARGEST_FILLED:
-            raise Undecided(_TOO_LONG)
-        total = self._factors.solve(income)
-        return np.maximum(total + self._factors.solve(self._residual(income, total)), 0.0)
-
-    def _settles(self, income: Floats, total: Floats, sweeps: int) -> bool:
-        rows = self.matrix.indptr, self.matrix.indices, self.matrix.data
-        chain_kernels.gauss_seidel(*rows, self._ascends, income, total, sweeps)
-        return bool((np.abs(self._residual(income, total)) <= SETTLED * total + UNDERFLOW).all())
-
-    def _residual(self, income: Floats, total: Floats) -> Floats:
-        return income + self.matrix @ total - total
-
-    def _correct(self, income: Floats, total: Floats) -> bool:
-        """Add a Krylov method's correction, in units of each entry so that the small ones count as much."""
-        residual = self._residual(income, total)
-        unit = total + np.abs(residual) + UNDERFLOW
-        scaled = linalg.LinearOperator(
-            self.matrix.shape, lambda x: x - self.matrix @ (unit * x) / unit, dtype=float
-        )
-        length = np.linalg.norm(residual / unit) + UNDERFLOW
-        # BiCGSTAB is the quicker, but can break down.
-        for method, rounds in ((linalg.bicgstab, 150), (linalg.lgmres, 60)):
-            with np.errstate(all="ignore"):
-                step, failed = method(scaled, residual / unit / length, rtol=1e-7, maxiter=rounds)
-            if not failed and np.isfinite(step).all():
-                np.maximum(total + unit * step * length, 0.0, out=total)
-                return True
-        return False
-
     @cached_property
-    def _factors(self) -> linalg.SuperLU:
-        system = (sparse.eye_array(len(self.diagonal)) - self.matrix).tocsc()
-        try:
-            # Pivots on the diagonal keep the signs of an M-matrix, and with them the small entries.
-            return linalg.splu(system, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
-        except RuntimeError as error:
-            raise Undecided(_TOO_LONG) from error
+    def _wanted(self) -> Mask:
+        """The rows on which the roots' totals rest: their own, and those where a component is entered."""
+        component = np.repeat(np.arange(len(self._cyclic), dtype=np.int32), np.diff(self._bounds))
+        wanted = np.zeros(len(self.states) + 1, np.bool_)
+        wanted[self.row[self._roots]] = True
+        wanted[self._column[component[self._column] != np.repeat(component, np.diff(self._first))]] = True
+        return wanted

@@ -48,10 +48,16 @@ class Values:
         return difference(backed, value, np.maximum(size, backed_size))
 
 
-def evaluate(model: Model, policy: Indices, discount: float, roots: Indices | None = None) -> Values:
-    """Evaluate ``policy`` in the states that it reaches from ``roots``, by default the start."""
+def evaluate(
+    model: Model, policy: Indices, discount: float, roots: Indices | None = None, share: float = 0.0
+) -> Values:
+    """Evaluate ``policy`` in ``roots``, by default the start; without cycles, in all the states it reaches.
+
+    A count below a ``share`` of all the counts is only accurate relative to that, which can save much time.
+    """
     chain = Chain(model, policy, discount, model.starts if roots is None else roots)
-    return Values(model, chain, chain.totals(_incomes(model, policy[chain.states])))
+    income = _incomes(model, policy[chain.states])
+    return Values(model, chain, chain.totals(income, pairs=model.n_tasks, share=share))
 
 
 def expected_total(model: Model, policy: Indices, per_outcome: Floats) -> float:

@@ -124,24 +124,25 @@ def sweep(
     reward: ndarray,
     reward_size: ndarray,
     discount: float,
+    tolerance: float,
+    tracked: bool,
+    begin: int,
+    end: int,
     value: ndarray,
     size: ndarray,
     policy: ndarray,
-    tolerance: float,
-    sweeps: int,
 ) -> tuple[float, float, int]:
-    """Improve values and policy in place, block by block.
+    """Improve values and policy in place, block by block, for the entries ``begin:end`` of ``order``.
 
-    A block without cycles takes one pass. One with cycles is swept to and fro until it has settled.
-    Returns the last sweep's largest relative changes of a value and of a size, and how many choices changed.
+    A block without cycles takes one pass. One with cycles is swept to and fro. If ``tracked``, it returns
+    the largest relative changes of a value and of a size, and how many choices changed.
     """
-    unsettled = resized = 0.0
+    unsettled = growth = 0.0
     switched = 0
     for block in range(len(cyclic)):
-        low, high, looping = bounds[block], bounds[block + 1], cyclic[block]
-        change = growth = 0.0
-        for turn in range(sweeps):
-            change = growth = 0.0
+        low, high, looping = max(bounds[block], begin), min(bounds[block + 1], end), cyclic[block]
+        change = 0.0
+        for turn in range(2):
             for step in range(low, high):
                 state = uint32(order[uint32(low + high - 1 - step if turn & 1 else step)])
                 held = chosen = uint32(policy[state])
@@ -160,7 +161,7 @@ def sweep(
                 gross = reward_size[chosen] + discount * _expect(
                     first_outcome, successor, probability, size, chosen
                 )
-                if looping:
+                if tracked:
                     moved = abs(best - value[state]) - UNDERFLOW
                     if moved > change * gross:
                         change = moved / (gross + UNDERFLOW)
@@ -170,7 +171,7 @@ def sweep(
                     if chosen != held:
                         switched += 1
                 value[state], size[state], policy[state] = best, gross, chosen
-            if change <= tolerance:
+            if change <= tolerance or not looping:
                 break
-        unsettled, resized = max(unsettled, change), max(resized, growth)
-    return unsettled, resized, switched
+        unsettled = max(unsettled, change)
+    return unsettled, growth, switched

@@ -1,7 +1,7 @@
 """What a policy does on the product, computed exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from morl_norms.product.planned import Product
 class Behaviour:
     task: float
     """The task's discounted value."""
-    gains: float
-    """The same, of its positive rewards alone."""
+    earns: bool
+    """Whether it can ever get a positive task reward."""
     violations: dict[str, float]
     """The expected number in an episode, undiscounted, which may be infinite."""
     ends: float
@@ -32,12 +32,12 @@ def by_name(names: Sequence[str], numbers: Floats) -> dict[str, float]:
 def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
     """Evaluate a policy of a product whose task has one component."""
     model, rulebook = product.model, product.reader.rulebook
-    values = evaluate(model, policy, discount)
-    gains = float(model.start[model.starts] @ values.totals[values.chain.row[model.starts], 0])
+    values = evaluate(replace(model, charges=np.empty((len(model.charges), 0))), policy, discount)
+    made = model.only(policy[values.chain.states])
+    earns = bool((made & model.any_outcome(model.task[:, 0] > 0)).any())
     counts = by_name(rulebook.objectives, violations(model, policy))
     ends, pending = 1.0, {}
     if not model.always_ends:
-        made = model.only(policy[values.chain.states])
         can_end = model.any_choice(made & model.can_end)
         if (graph.distances(model, made, can_end)[values.chain.states] < 0).any():
             ends = expected_total(model, policy, model.successor == END)
@@ -48,4 +48,4 @@ def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
                         stuck[model.owner], np.diff(model.first_outcome)
                     )
                     pending[name] = float(model.start @ stuck[:-1]) + expected_total(model, policy, entering)
-    return Behaviour(float(values.start[0]), gains, counts, ends, pending)
+    return Behaviour(float(values.start[0]), earns, counts, ends, pending)

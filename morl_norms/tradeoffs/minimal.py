@@ -188,7 +188,7 @@ def _remarks(agent: Behaviour, free: Behaviour) -> list[str]:
         signs.append(
             "never ends its episode" if agent.ends == 0 else f"ends only {agent.ends:.1%} of its episodes"
         )
-    if agent.gains == 0 < free.gains:
+    if free.earns and not agent.earns:
         signs.append("earns none of the task's rewards")
     remarks = [f"The compliant agent gives up: it {' and '.join(signs)}."] if signs else []
     for name, chance in agent.pending.items():

@@ -20,6 +20,8 @@ MAX_FRONT_SOLVES = 3000
 MAX_FRONT_NORMS = 8
 _MAX_CHECKED = 300
 _CHUNK = 1 << 18
+_NEGLIGIBLE = 1e-20
+"""No weights that floating point can compare make this share of a rival's violations matter."""
 
 
 class Target:
@@ -88,7 +90,8 @@ class Target:
 
     def _lead(self, rival: Indices, states: Indices) -> Floats:
         """The rival's vector value beyond this policy's, compared where they part and not at the start."""
-        theirs, their_size = evaluate(self.goal.model, rival, self.goal.discount, states).at(states)
+        values = evaluate(self.goal.model, rival, self.goal.discount, states, _NEGLIGIBLE)
+        theirs, their_size = values.at(states)
         ours, our_size = self._values.at(states)
         return difference(theirs, ours, np.maximum(their_size, our_size))
 

@@ -33,6 +33,50 @@ def tangle(n_states):
     return model_of([[action(), action()] for _ in range(n_states)])
 
 
+def corridor(n_states, forwards):
+    """A way back and a way on, with the only reward at the end that sweeps start from or finish at."""
+
+    def step(state, by):
+        to = state + by
+        return [(1, min(max(to, 0), n_states - 1), to == (n_states if forwards else -1), 0)]
+
+    return model_of([[step(state, -1), step(state, 1)] for state in range(n_states)])
+
+
+@pytest.fixture(params=["whole", "in pieces"])
+def pieces(request, monkeypatch):
+    """Small models are then swept as the largest are: in halves, and those in stretches."""
+    if request.param == "in pieces":
+        monkeypatch.setattr("morl_norms.planning.parallel._WORTH_HALVING", 1000)
+        monkeypatch.setattr("morl_norms.planning.relaxation._CACHED", 150)
+
+
+@pytest.mark.usefixtures("pieces")
+@pytest.mark.parametrize("forwards", [True, False])
+def test_a_reward_is_felt_at_the_far_end_of_a_corridor(forwards):
+    value = solve(corridor(2000, forwards), np.array([1.0, 0.0]), 0.99).value[:-1]
+    np.testing.assert_allclose(value[:: -1 if forwards else 1], 100 * 0.99 ** np.arange(2000), rtol=1e-11)
+
+
+@pytest.mark.parametrize("share", [0.0, 1e-20])
+@pytest.mark.parametrize("root", [0, 300, 575])
+def test_a_few_roots_get_their_values_however_small(root, share):
+    # The one violation and the one gain are far from most roots, against the drift.
+    def row(state):
+        ways = (0.9, max(state - 1, 0)), (0.1, min(state + 1, 599))
+        return [[(chance, to, 1.0 if to == 580 else -0.5, to == 590) for chance, to in ways]]
+
+    model = model_of([row(state) for state in range(600)])
+    policy, roots = model.first_choice[:-1], np.array([root], np.int32)
+    moves, rewards = dense(model)
+    truth = np.zeros_like(rewards)
+    for _ in range(5000):
+        truth = rewards + 0.95 * moves @ truth
+    value = evaluate(model, policy, 0.95, roots, share).at(roots)[0][0]
+    np.testing.assert_allclose(value, truth[root], rtol=1e-11, atol=1e-290)
+
+
+@pytest.mark.usefixtures("pieces")
 @pytest.mark.parametrize("discount", [0.9, 0.999])
 @pytest.mark.parametrize(
     "make",
