@@ -65,7 +65,8 @@ class Solution(Iteration):
         need = self._for_all(lambda loss, terms, ties: ROUNDING * terms - loss)
         if self.model.acyclic:
             # The policy's choices lose nothing, and one pass solves the inequality but for its own rounding.
-            return 2 * solve_rewards(self.model, need, self.reward_size, self.discount).value
+            need *= 2
+            return solve_rewards(self.model, need, self.reward_size, self.discount).value
         need[self.policy] += 2 * np.maximum(self.loss[self.policy], 0.0)
         # Asking for more than is needed lets a rough solution pass the exact test.
         asked = need + need[self.policy][self.model.owner]

@@ -121,10 +121,15 @@ def build_product(
         raise table.dead_end(int(base_state[n_choices.argmin()]))
     first_choice = np.zeros(len(base_state) + 1, np.int32)
     np.cumsum(n_choices, out=first_choice[1:])
-    action, first_outcome = np.empty(first_choice[-1], np.int32), np.empty(first_choice[-1] + 1, np.int32)
-    probability = np.empty(len(successor))
-    rows = (table.first_choice, table.action, table.first_outcome, table.probability)
-    kernels.fill_choices(*rows, base_state, action, first_outcome, probability)
+    # Where the product has each base state once and in order, a copy would only double the memory.
+    action, first_outcome, probability = table.action, table.first_outcome, table.probability
+    if len(successor) != len(probability) or (base_state[1:] <= base_state[:-1]).any():
+        rows = (table.first_choice, action, first_outcome, probability)
+        action, first_outcome = np.empty(first_choice[-1], np.int32), np.empty(first_choice[-1] + 1, np.int32)
+        probability = np.empty(len(successor))
+        kernels.fill_choices(*rows, base_state, action, first_outcome, probability)
+    start, starts = np.zeros(len(base_state)), table.start[table.start > 0]
+    start[: len(starts)] = starts
     model = Model(
         first_choice=first_choice,
         action=action,
@@ -134,6 +139,6 @@ def build_product(
         task=task_rewards(table, reader, base_state, charge, effects, combine),
         charge=charge,
         charges=np.ascontiguousarray(0.0 - reader.vectors(effects)[:, reader.n_task :]),
-        start=np.where((joint == 0) & (step_number == 0), table.start[base_state], 0.0),
+        start=start,
     )
     return Product(model, table, reader, horizon, base_state, joint, step_number, joints, effects)

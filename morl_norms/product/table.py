@@ -1,5 +1,6 @@
 """An environment's own transition table, before any norm is added."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -205,21 +206,23 @@ def table_from_outcomes(
         first_outcome = _run_starts(source, chosen)
 
     per_state = np.bincount(source[first_outcome[:-1]], minlength=n_states)
+    # Copies, since the caller may go on to change its arrays.
     return BaseTable(
         first_choice=np.concatenate(([0], np.cumsum(per_state))).astype(np.int32),
         action=chosen[first_outcome[:-1]],
         first_outcome=first_outcome,
-        next_state=target[order],
-        probability=chance,
-        reward=paid[order],
-        terminated=_column("terminated", terminated, np.bool_, n)[order],
+        next_state=target[order].copy(),
+        probability=chance.copy(),
+        reward=paid[order].copy(),
+        terminated=_column("terminated", terminated, np.bool_, n)[order].copy(),
         start=chances,
         labels={
-            k: _column(f"label {k!r}", v, np.bool_, n_states, "state") for k, v in (labels or {}).items()
+            k: _column(f"label {k!r}", v, np.bool_, n_states, "state").copy()
+            for k, v in (labels or {}).items()
         },
-        events={k: _column(f"event {k!r}", v, np.bool_, n)[order] for k, v in (events or {}).items()},
-        observations=observations,
-        carried_out=None if carried is None else carried[order],
+        events={k: _column(f"event {k!r}", v, np.bool_, n)[order].copy() for k, v in (events or {}).items()},
+        observations=copy.copy(observations),
+        carried_out=None if carried is None else carried[order].copy(),
         action_names=tuple(action_names),
         reward_names=tuple(reward_names),
         exact=exact,

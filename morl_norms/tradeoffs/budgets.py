@@ -61,8 +61,8 @@ def weigh_up(goal: Goal, policies: Iterable[Indices]) -> tuple[Mask, float | Non
     limits = goal.limits * (1 + TIE)
     rows = np.array(
         [[evaluate(goal.model, each, goal.discount).start[0], *goal.counts(each)] for each in policies]
-    )
-    affordable = np.array([(row[1:] <= limits).all() for row in rows])
+    ).reshape(-1, 1 + len(limits))
+    affordable = np.asarray((rows[:, 1:] <= limits).all(axis=1))
     usable = rows[np.isfinite(rows).all(axis=1) & (rows[:, 1:][:, limits == 0] == 0).all(axis=1)]
     if not len(usable):
         return affordable, None

@@ -10,9 +10,11 @@ from morl_norms.learning.estimate import Estimate
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.front import Front, convex_front
 from morl_norms.planning.model import Floats, Indices
+from morl_norms.planning.parallel import spread
 from morl_norms.planning.paths import is_deterministic, undominated_paths
 from morl_norms.planning.solver import solve
 from morl_norms.product.behaviour import by_name
+from morl_norms.progress import announce
 from morl_norms.tradeoffs.pareto import Pareto
 from morl_norms.tradeoffs.points import UNREACHABLE, VERTEX, Describer, Point, central_weights, kind_between
 from morl_norms.tradeoffs.rounding import printable
@@ -94,12 +96,28 @@ def _vertices(describer: Describer, front: Front) -> list[Point]:
 
     if not front.complete:
         # The middle of a region may belong to a vertex that was left out.
-        return _ascending([vertex(each.found_at, each.policy) for each in front.vertices])
+        return _ascending(
+            list(spread(model, lambda each: vertex(each.found_at, each.policy), front.vertices))
+        )
     # Policies that part far off have one value at the start, so only a solve tells which the weights give.
-    centres, solved, solution = central_weights(front, model.n_tasks), {}, None
-    for index in sorted(range(len(centres)), key=lambda index: tuple(centres[index])):
-        solution = solve(model, centres[index], goal.discount, solution)
-        solved[index] = vertex(centres[index], solution.policy)
+    centres = central_weights(front, model.n_tasks)
+
+    def in_turn(indices: list[int]) -> dict[int, Point]:
+        """Each solve starts from the one before."""
+        points, solution = {}, None
+        for index in indices:
+            solution = solve(model, centres[index], goal.discount, solution)
+            points[index] = vertex(centres[index], solution.policy)
+        return points
+
+    order, run = (
+        sorted(range(len(centres)), key=lambda index: tuple(centres[index])),
+        1 if model.acyclic else 16,
+    )
+    solved: dict[int, Point] = {}
+    for points in spread(model, in_turn, [order[low : low + run] for low in range(0, len(order), run)]):
+        announce("Describing the vertices", len(solved), len(order))
+        solved |= points
     if checkable and not any(point.safe for point in solved.values()):
         with suppress(Undecided):
             if (minimal := search(goal, describer.estimate.problem.margin).minimal) is not None:

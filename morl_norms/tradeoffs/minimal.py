@@ -13,6 +13,7 @@ from morl_norms.product.planned import Product
 from morl_norms.summary import Block, Cell, Result, Table, plain, shown
 from morl_norms.tradeoffs import impossible
 from morl_norms.tradeoffs.basis import Basis, MayBeEstimated
+from morl_norms.tradeoffs.budget_search import search_within_budget
 from morl_norms.tradeoffs.budgets import with_budget
 from morl_norms.tradeoffs.goal import Goal, promise
 from morl_norms.tradeoffs.reasons import Reason, reasons
@@ -143,7 +144,7 @@ def plan_weights(
         best = None if len(goal.endless) else behaviour(product, goal.best_compliant, goal.discount)
         result = replace(result, fewest=by_name(names, goal.fewest), unconstrained=free, best_compliant=best)
         if at_most:
-            goal = with_budget(goal, at_most)
+            goal, search = with_budget(goal, at_most), search_within_budget
         found = search(goal, problem.margin)
     except Undecided as error:
         return replace(result, notes=(f"The reason: {error}.",))

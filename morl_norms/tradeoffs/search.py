@@ -8,21 +8,18 @@ to stand unbeaten is the cheapest of all. What is found is then checked directly
 import heapq
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.progress import announce
-from morl_norms.tradeoffs.budgets import weigh_up
 from morl_norms.tradeoffs.cuts import Proposal, nearest, widest
 from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import check
 from morl_norms.tradeoffs.targets import Target, targets
-from morl_norms.tradeoffs.walk import edge_below, walk
 
 _MAX_CUTS = 20_000
 _TOO_FINE = "a policy that does not comply stays within rounding error of the optimum"
@@ -56,107 +53,71 @@ def search(goal: Goal, margin: float | None, origin: Floats | None = None) -> Fo
     Given an ``origin``, find the safe weights nearest to it instead.
     Raises ``Undecided`` where floating point cannot settle whether or which weights exist.
     """
-    wanted = goal.default_margin if margin is None else margin
     if len(goal.endless):
-        return Found(wanted)
+        return Found(margin or goal.default_margin)
+    prober = certain_prober(goal)
+    return among(*targets(goal, prober), prober, margin, origin)
+
+
+def certain_prober(goal: Goal) -> Prober:
     if not goal.compliance.certain:
         raise Undecided("the solver cannot tell accurately enough which actions have the fewest violations")
-    prober = Prober(goal)
-    if goal.limits is not None and len(goal.limits) == 1 and goal.limits[0] > 0:
-        with suppress(Undecided):
-            if (quick := _one_budget(prober, wanted)) is not None:
-                return quick
-    candidates, exhaustive = targets(goal, prober)
-    randomised = None
-    if goal.limits is not None:
-        affordable, randomised = weigh_up(goal, (target.policy for target in candidates))
-        candidates = list(compress(candidates, affordable))
+    return Prober(goal)
+
+
+def among(
+    candidates: list[Target],
+    exhaustive: bool,
+    prober: Prober,
+    margin: float | None,
+    origin: Floats | None = None,
+) -> Found:
+    """The cheapest safe weights that make one of the candidates optimal."""
+    goal = prober.goal
+    wanted = margin or goal.default_margin
+    origin = np.zeros(goal.model.n_norms) if origin is None else origin
     try:
-        found = _among(candidates, exhaustive, prober, margin, origin)
+        if (threshold := least_threshold(candidates, wanted)) is None:
+            if goal.weights_exist:
+                raise Undecided(_TOO_FINE)
+            if not exhaustive:
+                raise Undecided("there are too many compliant policies to try them all")
+            return Found(wanted, tried=prober.tried)
+        winner = _cheapest_safe(candidates, wanted, origin)
+        if winner is None and not goal.weights_exist:
+            fitting = _round_down(max(_widest_safe(target, wanted) or 0.0 for target in candidates))
+            winner = _cheapest_safe(candidates, fitting, origin)
+            if winner is not None and margin is not None:
+                return Found(
+                    wanted, threshold=threshold.weights, fitting_margin=fitting, tried=[winner[1].weights]
+                )
     except _TooFine as error:
         raise Undecided(f"{_TOO_FINE}{_margin_that_parts(candidates, wanted)}") from error
-    return replace(found, randomised=randomised)
-
-
-def _one_budget(prober: Prober, margin: float) -> Found | None:
-    """The usual answer for one norm with a budget, without the whole front; ``None`` if that is needed."""
-    goal = prober.goal
-    assert goal.limits is not None
-    strict = Goal(goal.model, goal.discount, goal.guarantee).compliance
-    if strict.certain and goal.limits[0] < strict.least[0] * (1 - 1e-6):
-        return Found(margin)
-    first, met = walk(goal)
-    threshold = None if first is None else _threshold_of(first, prober)
-    # The walk goes by the start's value, which does not show a cheaper policy that parts in rare states.
-    if threshold is not None and (lower := edge_below(goal, threshold.weights[0], margin)) is not None:
-        threshold = _threshold_of(goal.solve(np.array([lower])).policy, prober)
-    if threshold is None or (safe := _nudged(goal, threshold, margin)) is None:
-        return None
-    policy = goal.solve(safe.weights).policy
-    return Found(margin, safe, policy, threshold.weights, randomised=weigh_up(goal, met)[1])
-
-
-def _threshold_of(policy: Indices, prober: Prober) -> Proposal | None:
-    found = _cheapest_first([Target(prober.goal, policy, prober)], 0.0, np.zeros(prober.goal.model.n_norms))
-    return next((proposal for _, proposal in found), None)
-
-
-def _among(
-    candidates: list[Target], exhaustive: bool, prober: Prober, margin: float | None, origin: Floats | None
-) -> Found:
-    goal = prober.goal
-    wanted = goal.default_margin if margin is None else margin
-
-    zero = np.zeros(goal.model.n_norms)
-    origin = zero if origin is None else origin
-    threshold = nudged = None
-    for target, proposal in _cheapest_first(candidates, 0.0, zero):
-        if goal.weights_exist or _widest_safe(target, wanted) is not None:
-            threshold = proposal.weights
-            nudged = None if goal.limits is None else _nudged(goal, proposal, wanted)
-            break
-        candidates.remove(target)
-    if threshold is None:
-        if goal.weights_exist:
-            raise Undecided(_TOO_FINE)
-        if not exhaustive:
-            raise Undecided("there are too many compliant policies to try them all")
-        return Found(wanted, tried=prober.tried)
-
-    if nudged is not None:
-        return Found(wanted, nudged, goal.solve(nudged.weights).policy, threshold, exhaustive=exhaustive)
-    winner = _cheapest_safe(candidates, wanted, origin)
-    if winner is None and not goal.weights_exist:
-        fitting = _round_down(max(_widest_safe(target, wanted) or 0.0 for target in candidates))
-        winner = _cheapest_safe(candidates, fitting, origin)
-        if winner is not None and margin is not None:
-            return Found(wanted, threshold=threshold, fitting_margin=fitting, tried=[winner[1].weights])
     if winner is None:
         raise Undecided(_TOO_FINE)
     target, minimal = winner
-    return Found(minimal.margin, minimal, target.policy, threshold, exhaustive=exhaustive)
+    return Found(minimal.margin, minimal, target.policy, threshold.weights, exhaustive=exhaustive)
 
 
-def _nudged(goal: Goal, threshold: Proposal, margin: float) -> Proposal | None:
-    """With one norm and a budget: the threshold plus the margin, if the budget holds on both sides of that.
-
-    Under chance the optimal policy can change many times within a margin, which is harmless within a budget.
-    """
-    weights = threshold.weights + margin
-    probes = (weights + side * margin for side in (0, -0.999, 1))
-    if len(weights) == 1 and all(check(goal, probe).safe for probe in probes):
-        return Proposal(weights, margin, threshold.binding)
+def least_threshold(candidates: list[Target], margin: float) -> Proposal | None:
+    """That of the cheapest candidate which any safe weights make optimal. Cheaper ones leave the list."""
+    for target, proposal in cheapest_first(candidates, 0.0):
+        if target.goal.weights_exist or _widest_safe(target, margin) is not None:
+            return proposal
+        candidates.remove(target)
     return None
 
 
-def _cheapest_first(
-    candidates: list[Target], margin: float, origin: Floats
+def cheapest_first(
+    candidates: list[Target], margin: float, origin: Floats | float = 0.0
 ) -> Iterator[tuple[Target, Proposal]]:
     """Each target that some weights keep optimal with this margin, with the nearest such, in order."""
     queue: list[tuple[float, int, Target, Proposal]] = []
 
     def propose(place: int, target: Target) -> None:
-        if (proposal := nearest(target.cuts, margin, origin)) is not None:
+        if (
+            proposal := nearest(target.cuts, margin, origin + np.zeros(target.goal.model.n_norms))
+        ) is not None:
             heapq.heappush(queue, (np.abs(proposal.weights - origin).sum(), place, target, proposal))
 
     for place, target in enumerate(candidates):
@@ -169,8 +130,10 @@ def _cheapest_first(
             yield target, proposal
 
 
-def _cheapest_safe(candidates: list[Target], margin: float, origin: Floats) -> tuple[Target, Proposal] | None:
-    return next((found for found in _cheapest_first(candidates, margin, origin) if _safe(*found)), None)
+def _cheapest_safe(
+    candidates: list[Target], margin: float, origin: Floats | float = 0.0
+) -> tuple[Target, Proposal] | None:
+    return next((found for found in cheapest_first(candidates, margin, origin) if _safe(*found)), None)
 
 
 def _widest_safe(target: Target, at_most: float) -> float | None:
@@ -209,10 +172,9 @@ def _safe(target: Target, proposal: Proposal) -> bool:
 
 def _margin_that_parts(candidates: list[Target], too_fine: float) -> str:
     """Advice on a larger margin under which the direct check does pass, if one is found."""
-    zero = np.zeros(candidates[0].goal.model.n_norms)
     for margin in 10.0 ** (np.ceil(np.log10(too_fine)) + np.arange(2, 15, 3)):
         with suppress(Undecided):
-            if _cheapest_safe(candidates, margin, zero) is not None:
+            if _cheapest_safe(candidates, margin) is not None:
                 return f"; with a margin of {margin:g} it does not"
     return ""
 

@@ -16,7 +16,7 @@ from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.probing import Prober
 from morl_norms.tradeoffs.safety import Breach
 
-MAX_FRONT_SOLVES = 3000
+_MAX_FRONT_SOLVES = 3000
 MAX_FRONT_NORMS = 8
 _MAX_CHECKED = 300
 _CHUNK = 1 << 18
@@ -106,6 +106,14 @@ class Target:
         return cuts[np.flatnonzero(np.isin(model.owner[cuts.choice], self._way))]
 
 
+def most_solves(goal: Goal) -> int:
+    """How many solves may go to a front. With a budget they are fewer, since bisection can take over."""
+    if goal.limits is None:
+        return _MAX_FRONT_SOLVES
+    affordable = (1e9 if goal.model.acyclic else 5e6) / len(goal.model.successor)
+    return int(np.clip(affordable, 12, _MAX_FRONT_SOLVES / 3))
+
+
 def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     """The candidates, and whether they are all that there are.
 
@@ -122,8 +130,8 @@ def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     policies: list[Indices] = []
     complete = False
     if len(varying) <= MAX_FRONT_NORMS:
-        policies, complete = _front_policies(part.model, discount, [0, *varying])
-    if not complete:
+        policies, complete = _front_policies(part.model, discount, [0, *varying], most_solves(goal))
+    if not complete and goal.limits is None:
         prices = goal.default_margin * 2.0 ** np.arange(24)
         policies += [
             solve(part.model, axes[0] + price * axes[1:].sum(axis=0), discount).policy for price in prices
@@ -131,11 +139,13 @@ def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     return [Target(goal, part.lift(policy, goal.model), prober) for policy in policies], complete
 
 
-def _front_policies(model: Model, discount: float, objectives: list[int]) -> tuple[list[Indices], bool]:
+def _front_policies(
+    model: Model, discount: float, objectives: list[int], solves: int
+) -> tuple[list[Indices], bool]:
     """The front's policies, including those that part too far from the start to differ in value there."""
     seen_from = model
     for _ in range(8):
-        front = convex_front(seen_from, discount, objectives, MAX_FRONT_SOLVES)
+        front = convex_front(seen_from, discount, objectives, solves)
         if not front.complete or len(front.vertices) > _MAX_CHECKED:
             return [vertex.policy for vertex in front.vertices], False
         hidden = _hidden_partings(model, discount, front.vertices)

@@ -15,7 +15,7 @@ from morl_norms.planning.solver import Solution, solve
 from morl_norms.progress import announce
 from morl_norms.tradeoffs.goal import Goal
 from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.targets import MAX_FRONT_SOLVES
+from morl_norms.tradeoffs.targets import most_solves
 
 
 class _Stop(NamedTuple):
@@ -28,6 +28,7 @@ def walk(goal: Goal) -> tuple[Indices | None, list[Indices]]:
     """The front's first policy within the budget, if one was found, and all the policies that were met."""
     assert goal.limits is not None
     model, limit = goal.model, goal.limits[0] * (1 + TIE)
+    most = 3 * most_solves(goal)
     met: list[Indices] = []
     last: Solution | None = None
 
@@ -41,7 +42,7 @@ def walk(goal: Goal) -> tuple[Indices | None, list[Indices]]:
 
     ahead, here = [stop(0.0, 1.0)], stop(1.0, 0.0)
     while -here.value[1] > limit or goal.counts(here.policy)[0] > limit:
-        while ahead and -ahead[-1].value[1] <= limit and len(met) < MAX_FRONT_SOLVES:
+        while ahead and -ahead[-1].value[1] <= limit and len(met) < most:
             lost, spared = difference(ahead[-1].value, here.value, here.size) * [-1, 1]
             if spared <= 0:
                 break
@@ -50,7 +51,7 @@ def walk(goal: Goal) -> tuple[Indices | None, list[Indices]]:
             if (between.value - here.value) @ weights <= 4 * TIE * (here.size @ weights):
                 break
             ahead.append(between)
-        if not ahead or len(met) >= MAX_FRONT_SOLVES:
+        if not ahead or len(met) >= most:
             return None, met
         here = ahead.pop()
     return here.policy, met
