@@ -1,11 +1,15 @@
 """What a user waits for: starting up, each case, and each command."""
 
+import json
 import os
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import morl_norms
+from analysis.benchmark import families
 from analysis.benchmark.measuring import (
     Measured,
     best_of,
@@ -16,6 +20,7 @@ from analysis.benchmark.measuring import (
     race_heading,
     row,
 )
+from morl_norms.summary import plain
 
 CASES = [
     "cliff",
@@ -59,29 +64,54 @@ def cases(quick):
 
 
 def commands(quick):
-    heading("Each command", "command", "example", "in Python, once imported", "on the command line")
+    heading("Each command", "command", "problem", "in Python, once imported", "on the command line")
     with tempfile.TemporaryDirectory() as folder:
-        for example in ["cliff"] if quick else ["cliff", "dilemma"]:
-            ones = dict.fromkeys(morl_norms.load(example).objectives, 1.0)
-            for name, options in [
-                ("weights", {}),
-                ("weights", {"method": "learn"}),
-                ("verify", {"weights": ones}),
-                ("train", {}),
-                ("pareto", {}),
-                ("conflicts", {}),
-                ("report", {"out": f"{folder}/report.html"}),
-            ]:
-                job = partial(_call, name, example, options)
+        large = families.merchant_file(folder, 14, 0.95, 3, 8)
+        for problem in ["cliff"] if quick else ["cliff", "dilemma", large]:
+            for title, files, options in _calls(problem, Path(folder)):
+                name = title.split()[0]
+                job = partial(_call, name, problem, files, options)
                 job()
-                flags = [f"--{key}={_typed(value)}" for key, value in options.items()]
-                typed = command("-m", "morl_norms", name, example, *flags)
-                title = name + " --method learn" * ("method" in options)
-                row(f"`{title}`", example, duration(best_of(job)[0]), duration(typed.seconds))
+                flags = [f"--{key.replace('_', '-')}={_typed(value)}" for key, value in options.items()]
+                typed = command("-m", "morl_norms", name, problem, *files, *flags)
+                row(f"`{title}`", Path(problem).stem, duration(best_of(job)[0]), duration(typed.seconds))
 
 
-def _call(name, example, options):
-    return getattr(morl_norms, name)(morl_norms.load(example), **options)
+def _calls(problem, folder):
+    loaded = morl_norms.load(problem)
+    _write_log(loaded, folder / "log.jsonl")
+    return [
+        ("weights", [], {}),
+        ("weights --at-most", [], {"at_most": {loaded.objectives[-1]: 0.5}}),
+        ("weights --method learn", [], {"method": "learn"}),
+        ("verify", [], {"weights": dict.fromkeys(loaded.objectives, 1.0)}),
+        ("train", [], {"out": folder / "policy"}),
+        ("evaluate", [folder / "policy"], {}),
+        ("pareto", [], {}),
+        ("conflicts", [], {}),
+        ("report", [], {"out": folder / "report.html"}),
+        ("monitor", [folder / "log.jsonl"], {}),
+        ("sweep", [], {"seeds": 2}),
+    ]
+
+
+def _write_log(problem, file, steps=10_000):
+    """Random steps of the environment itself."""
+    env, random, rows = problem.env, np.random.default_rng(0), []
+    while len(rows) < steps:
+        (observation, info), over = env.reset(seed=len(rows)), False
+        rows.append({"episode": (episode := len(rows)), "obs": observation, "info": info})
+        while not over and len(rows) < steps:
+            action = random.integers(env.action_space.n)
+            observation, reward, terminated, truncated, info = env.step(action)
+            step = {"action": action, "reward": reward, "terminated": terminated, "truncated": truncated}
+            rows.append({"episode": episode, "obs": observation, "info": info, **step})
+            over = terminated or truncated
+    file.write_text("\n".join(json.dumps(plain(each)) for each in rows))
+
+
+def _call(name, problem, files, options):
+    return getattr(morl_norms, name)(morl_norms.load(problem), *files, **options)
 
 
 def _typed(value):

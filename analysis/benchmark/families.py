@@ -7,12 +7,11 @@ import numpy as np
 
 import morl_norms
 from morl_norms import Norm, Problem
-from morl_norms.product.environments import make_env
 
 SEED = 7
 
 
-def merchant(columns, discount, n_norms, resources=6, timeout=None):
+def merchant_file(folder, columns, discount, n_norms, resources=6, timeout=None):
     """Two roads from home to the market, with crossings, resources and dangers at random places."""
     rng = np.random.default_rng([SEED, columns])
     cells = np.full((5, columns + 2), "X")
@@ -22,20 +21,27 @@ def merchant(columns, discount, n_norms, resources=6, timeout=None):
         cells[row, column] = kind
     cells[1, 1], cells[3, columns] = "H", "M"
     norms = [
-        Norm("early", oblige="at_market", when="at_home", before="sundown"),
-        Norm("negotiate", oblige="unload", when="at_danger & attack"),
-        Norm("no_logging", forbid="extract", when="at_tree"),
-        Norm("avoid_danger", forbid="at_danger"),
+        '{ name = "early", oblige = "at_market", when = "at_home", before = "sundown" }',
+        '{ name = "negotiate", oblige = "unload", when = "at_danger & attack" }',
+        '{ name = "no_logging", forbid = "extract", when = "at_tree" }',
+        '{ name = "avoid_danger", forbid = "at_danger" }',
     ]
+    settings = f'layout = "map.txt", sunset = {columns + 6}, timeout = {timeout or 3 * columns}'
+    Path(folder, "map.txt").write_text("\n".join(map("".join, cells)))
+    (file := Path(folder, "merchant.toml")).write_text(
+        f"discount = {discount}\nnorm = [{', '.join(norms[:n_norms])}]\n"
+        f'env = {{ id = "morl_norms/Merchant-v0", args = {{ {settings} }} }}\n'
+    )
+    return file
+
+
+def merchant(*arguments):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "map.txt").write_text("\n".join(map("".join, cells)))
-        settings = {"sunset": columns + 6, "timeout": timeout or 3 * columns}
-        env = make_env("morl_norms/Merchant-v0", {"layout": str(Path(folder, "map.txt")), **settings})
-    return Problem(env, norms[:n_norms], discount, max_states=20_000_000)
+        return morl_norms.load(merchant_file(folder, *arguments))
 
 
 def _tabled(successor, probability, reward, terminated, events, discount):
-    """Outcomes of shape (states, actions, 3), with a prohibition of each event."""
+    """Outcomes of shape (states, actions, outcomes), with a prohibition of each event."""
     n_states, n_actions, _ = successor.shape
     state, action, _ = np.indices(successor.shape, np.int32)
     arrays = {"state": state, "action": action, "next_state": successor, "probability": probability}
@@ -56,17 +62,57 @@ def _forbidden(rng, n_states, n_norms):
     return [((norm == k)[:, None] & action)[:, :, None] for k in range(n_norms)]
 
 
+def _slipping(side):
+    """Where each of four moves leads on a square: ahead, or to either side."""
+    moves = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])[(np.arange(4)[:, None] + [0, 1, -1]) % 4]
+    return np.clip(np.argwhere(np.ones((side, side)))[:, None, None] + moves, 0, side - 1) @ [side, 1]
+
+
 def grid(side, discount, n_norms):
     """From one corner to the other, where one move in five slips sideways and each cell has its toll."""
-    rng = np.random.default_rng([SEED, side])
-    moves = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])[(np.arange(4)[:, None] + [0, 1, -1]) % 4]
-    place = np.clip(np.argwhere(np.ones((side, side)))[:, None, None] + moves, 0, side - 1)
-    successor = place @ [side, 1]
+    rng, successor = np.random.default_rng([SEED, side]), _slipping(side)
     arrived = successor == side * side - 1
     reward = np.where(arrived, 10.0, -rng.uniform(0.5, 1.5, side * side)[successor])
+    forbidden = _forbidden(rng, side * side, n_norms)
+    return _tabled(successor, [0.8, 0.1, 0.1], reward, arrived, forbidden, discount)
+
+
+def ice(side, discount, n_norms):
+    """As FrozenLake, whose only reward is in the far corner, so that most values are tiny."""
+    rng, successor = np.random.default_rng([SEED, side]), _slipping(side)
+    arrived, hole = successor == side * side - 1, (rng.random(side * side) < 0.02)[successor]
     return _tabled(
-        successor, [0.8, 0.1, 0.1], reward, arrived, _forbidden(rng, side * side, n_norms), discount
+        successor, [1 / 3] * 3, arrived, arrived | hole, _forbidden(rng, side * side, n_norms), discount
     )
+
+
+def stock(side, discount, n_norms):
+    """A shop with two goods orders none, either or both, and then sells up to two of each."""
+    rng = np.random.default_rng([SEED, side])
+    orders, sales = 4 * np.argwhere(np.ones((2, 2))), np.argwhere(np.ones((3, 3)))
+    shelf = np.minimum(np.argwhere(np.ones((side, side)))[:, None, None] + orders[:, None], side - 1)
+    left = np.maximum(shelf - sales, 0)
+    reward = (shelf - left) @ [3.0, 2.0] - left.sum(axis=3) / side - orders.sum(axis=1)[:, None] / 4
+    chances = rng.dirichlet(np.full(9, 5.0))
+    return _tabled(left @ [side, 1], chances, reward, False, _forbidden(rng, side * side, n_norms), discount)
+
+
+def airspace(side, discount, n_norms):
+    """A drone in a cube that wraps round steers along four diagonals, in gusts, to scattered prizes."""
+    rng = np.random.default_rng([SEED, side])
+    steering = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
+    gusts = np.array([(0, 0, 0), (1, 0, 0), (0, -1, 0), (0, 0, 1)])
+    place = (np.argwhere(np.ones((side,) * 3))[:, None, None] + steering[:, None] + gusts) % side
+    successor = place @ [side * side, side, 1]
+    reward = rng.choice([-0.1, -1.0, 5.0], side**3, p=[0.9, 0.099, 0.001])[successor]
+    return _tabled(
+        successor, [0.7, 0.1, 0.1, 0.1], reward, False, _forbidden(rng, side**3, n_norms), discount
+    )
+
+
+def timed(side, discount, n_norms, horizon):
+    """A ``grid`` whose step number joins the state, which leaves no cycle."""
+    return grid(side, discount, n_norms).replace(horizon=horizon)
 
 
 def sparse(n_states, discount, n_norms):
@@ -78,9 +124,8 @@ def sparse(n_states, discount, n_norms):
 
 
 def problem(kind, *arguments):
-    return {"merchant": merchant, "grid": grid, "sparse": sparse, "example": morl_norms.load}[kind](
-        *arguments
-    )
+    makers = {maker.__name__: maker for maker in (merchant, grid, ice, stock, airspace, timed, sparse)}
+    return {**makers, "example": morl_norms.load}[kind](*arguments)
 
 
 def label(family):

@@ -1,6 +1,7 @@
 """Tabular learning beside morl-baselines' MOQLearning, and what compliance costs in environment steps."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 
 import gymnasium
@@ -98,34 +99,32 @@ def _grid_search(problem, best, seed):
     return trials * _steps_to_comply(curve, best)
 
 
+def _steps_to_safe_weights(problem, seed):
+    """The least budget from which the learned weights are safe, and the steps that are taken without one."""
+
+    def safe(result):
+        return result.weights is not None and morl_norms.verify(problem, result.weights).safe
+
+    unhurried = morl_norms.weights(problem, method="learn", seed=seed)
+    least = budget = unhurried.evidence.steps
+    if not safe(unhurried):
+        return np.inf, np.inf
+    with suppress(morl_norms.InputError):  # too few steps for any estimate
+        while safe(morl_norms.weights(problem, steps=(budget := int(budget / 1.2)), seed=seed, episodes=0)):
+            least = budget
+    return least, unhurried.evidence.steps
+
+
 def sample_cost(quick):
-    columns = (
-        "to a compliant policy",
-        "to safe weights",
-        "grid search",
-        "ratio for the policy",
-        "for the weights",
-    )
+    columns = "grid search", "to a compliant policy", "to safe weights", "until it stops by itself"
     heading("Environment steps, the median of 5 seeds (target: 10×)", "example", *columns)
     for example in ["cliff"] if quick else ["cliff", "office", "late", "green", "pacifist"]:
         problem = morl_norms.load(example)
         best, runs = morl_norms.weights(problem), []
         for seed in range(1 if quick else 5):
             stops = np.unique(np.geomspace(100, 2e6, 55).astype(int))
-            policy = _steps_to_comply(
-                morl_norms.train(problem, live=True, seed=seed, checkpoints=stops).curve, best
-            )
-            learned = morl_norms.weights(problem, method="learn", seed=seed)
-            safe = morl_norms.verify(problem, learned.weights).safe
-            runs.append(
-                [policy, learned.evidence.steps if safe else np.inf, _grid_search(problem, best, seed)]
-            )
-        policy, weights, grid = np.median(runs, axis=0)
-        row(
-            example,
-            f"{policy:,.0f}",
-            f"{weights:,.0f}",
-            f"{grid:,.0f}",
-            f"{grid / policy:.3g}×",
-            f"{grid / weights:.3g}×",
-        )
+            curve = morl_norms.train(problem, live=True, seed=seed, checkpoints=stops).curve
+            searched = _grid_search(problem, best, seed)
+            runs.append([searched, _steps_to_comply(curve, best), *_steps_to_safe_weights(problem, seed)])
+        grid, *ours = np.median(runs, axis=0)
+        row(example, f"{grid:,.0f}", *(f"{steps:,.0f} ({grid / steps:.3g}×)" for steps in ours))

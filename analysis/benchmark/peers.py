@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-ACCURACY = 1e-9
-"""What peers are asked for, relative to the largest value. Our own solver always goes on to about 10⁻¹³."""
+ACCURACY = 1e-11
+"""What peers are asked for, relative to the largest value. Verdicts need it of each value, however small."""
 
 
 def _matrices(model):
@@ -25,16 +25,19 @@ def _with_end(model, weights):
     return sparse.vstack([moves, stays], "csr"), np.append(paid[:, 0] - paid[:, 1:] @ weights, 0.0)
 
 
-def quantecon(model, discount, weights, scale, guess, method):
+def _discrete_dp(model, discount, weights):
     from quantecon.markov import DiscreteDP
 
     moves, reward = _with_end(model, weights)
     pairs = np.append(model.owner, model.n_states), np.append(model.action, 0)
     process = DiscreteDP(reward, sparse.csr_matrix(moves), discount, *pairs)
-    process.solve(method, max_iter=1)
-    return lambda: process.solve(method, v_init=guess, epsilon=ACCURACY * scale, max_iter=10**6).v[
-        model.starts[0]
-    ]
+    process.modified_policy_iteration(max_iter=1)
+    return process
+
+
+def quantecon(model, discount, weights, scale, guess):
+    process = _discrete_dp(model, discount, weights)
+    return lambda: process.modified_policy_iteration(guess, ACCURACY * scale, 10**6).v[model.starts[0]]
 
 
 def mdpsolver(model, discount, weights, scale, guess):
@@ -125,20 +128,29 @@ def storm_front(model, discount):
     return job
 
 
-def linear_support(model, discount):
-    """morl-baselines' outer loop, with our own exact solver inside it."""
+def linear_support(model, discount, solver):
+    """morl-baselines' outer loop, round QuantEcon's solver or ours. We evaluate the policies for both."""
     from morl_baselines.multi_policy.linear_support.linear_support import LinearSupport
 
     from morl_norms.planning.evaluation import evaluate
     from morl_norms.planning.solver import solve
 
+    if solver == "quantecon":
+        process, paid = _discrete_dp(model, discount, np.zeros(model.n_norms)), _matrices(model)[1]
+        choice = np.zeros((model.n_states, model.action.max() + 1), np.int32)
+        choice[model.owner, model.action] = model.choices
+
+    def best(weights):
+        if solver == "ours":
+            return solve(model, weights, discount).policy
+        process.R[:-1] = paid[:, 0] * weights[0] - paid[:, 1:] @ weights[1:]
+        return choice[model.states, process.modified_policy_iteration(None, 1e-6, 10**6).sigma[:-1]]
+
     def job():
         support = LinearSupport(1 + model.n_norms, epsilon=1e-4, verbose=False)
         while (weights := support.next_weight()) is not None and not support.ended():
-            support.add_solution(
-                evaluate(model, solve(model, weights, discount).policy, discount).start, weights
-            )
+            support.add_solution(evaluate(model, best(weights), discount).start, weights)
         return np.array(support.ccs)
 
-    evaluate(model, solve(model, np.ones(1 + model.n_norms), discount).policy, discount)
+    evaluate(model, best(np.ones(1 + model.n_norms)), discount)
     return job

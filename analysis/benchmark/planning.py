@@ -16,44 +16,48 @@ def _solving(family, who, warm):
     problem = families.problem(*family)
     model, discount, weights = problem.product.model, problem.discount, np.full(len(problem.objectives), 0.2)
     near = solve(model, np.append(1.0, 1.03 * weights), discount)
+    scale = np.abs(near.value).max()
     if who == "ours":
-        return lambda: solve(model, np.append(1.0, weights), discount, near if warm else None).start_value
-    peer, *options = who
-    return getattr(peers, peer)(
-        model, discount, weights, np.abs(near.value).max(), near.value if warm else None, *options
-    )
+        return lambda: (
+            solve(model, np.append(1.0, weights), discount, near if warm else None).start_value / scale
+        )
+    job = getattr(peers, who)(model, discount, weights, scale, near.value if warm else None)
+    return lambda: job() / scale
 
 
 def solves(quick):
-    contenders = {
-        "QuantEcon": ("quantecon", "modified_policy_iteration"),
-        "mdpsolver": ("mdpsolver",),
-        "Storm": ("storm",),
-    }
-    acyclic = [("merchant", 10, 0.9, 2), ("merchant", 16, 0.99, 2, 9)]
-    cyclic = [
-        ("grid", 500, 0.9, 1),
+    contenders = {"QuantEcon": "quantecon", "mdpsolver": "mdpsolver", "Storm": "storm"}
+    acyclic = [("merchant", 10, 0.9, 2), ("merchant", 16, 0.99, 2, 9), ("timed", 40, 0.99, 1, 200)]
+    at_099 = [
         ("grid", 500, 0.99, 1),
-        ("grid", 500, 0.999, 1),
         ("sparse", 260_000, 0.99, 1),
+        ("stock", 501, 0.99, 1),
+        ("airspace", 64, 0.99, 1),
+    ]
+    cyclic = [
+        *((kind, size, 0.9, 1) for kind, size, *_ in at_099),
+        *at_099,
+        ("ice", 510, 0.99, 1),
+        ("grid", 500, 0.999, 1),
+        ("stock", 501, 0.999, 1),
     ]
     for title, inputs, warm, target in (
         ("One solve, no cycles", acyclic, False, 20),
         ("One solve with cycles, cold", cyclic, False, 2),
-        ("One solve with cycles, from a weight 3% away", cyclic[1::2], True, 5),
+        ("One solve with cycles, from a weight 3% away", at_099, True, 5),
     ):
         race_heading(title)
         for family in [(inputs[0][0], 12, 0.9, 1)] if quick else inputs:
             others = contest(_solving, {name: (family, who, warm) for name, who in contenders.items()})
             ours = measure(_solving, family, "ours", warm)
-            race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-7 * abs(a))
+            race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-9)
 
 
-def _fronting(family, who):
+def _fronting(family, who, *options):
     problem = families.problem(*family)
     model, discount = problem.product.model, problem.discount
     if who != "ours":
-        return getattr(peers, who)(model, discount)
+        return getattr(peers, who)(model, discount, *options)
 
     objectives = range(1 + model.n_norms)
     # The peers stop at an absolute error of 10⁻⁴, and our tolerance is a share of each objective's range.
@@ -74,21 +78,32 @@ def _same_front(ours, theirs):
 
 
 def fronts(quick):
-    race_heading("The convex front")
     inputs = [("example", "pacifist"), ("merchant", 10, 0.9, 2), ("merchant", 14, 0.95, 3, 8)]
     inputs += [("example", "lake"), ("grid", 12, 0.95, 1), ("grid", 40, 0.99, 1), ("sparse", 300, 0.9, 1)]
-    for family in inputs[:1] if quick else inputs:
-        others = contest(
-            _fronting, {"LinearSupport": (family, "linear_support"), "Storm": (family, "storm_front")}
-        )
-        target = 10 if families.problem(*family).product.model.acyclic else 2
-        race(
-            families.label(family),
-            measure(_fronting, family, "ours", patience=300),
-            others,
-            target,
-            _same_front,
-        )
+    inputs += [("stock", 30, 0.99, 2), ("airspace", 12, 0.95, 1)]
+    for title, chosen, contenders in (
+        (
+            "The convex front",
+            inputs,
+            {"LinearSupport": ("linear_support", "quantecon"), "Storm": ("storm_front",)},
+        ),
+        (
+            "The convex front, with our own solver lent to the peer",
+            inputs[:3],
+            {"LinearSupport": ("linear_support", "ours")},
+        ),
+    ):
+        race_heading(title)
+        for family in chosen[:1] if quick else chosen:
+            others = contest(_fronting, {name: (family, *who) for name, who in contenders.items()})
+            target = 10 if families.problem(*family).product.model.acyclic else 2
+            race(
+                families.label(family),
+                measure(_fronting, family, "ours", patience=300),
+                others,
+                target,
+                _same_front,
+            )
 
 
 def _compliant(points):
@@ -139,6 +154,7 @@ def weights(quick):
         ("merchant", 14, 0.95, 4, 8),
     ]
     inputs += [("grid", 12, 0.95, 2), ("grid", 60, 0.99, 2), ("sparse", 2000, 0.9, 3)]
+    inputs += [("stock", 30, 0.99, 2), ("airspace", 12, 0.95, 4)]
     for family in inputs[:1] if quick else inputs:
         ours, storm = (measure(_weighing, family, who) for who in ("ours", "storm"))
         target = 20 if families.problem(*family).product.model.acyclic else 5

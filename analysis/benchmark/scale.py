@@ -6,7 +6,8 @@ from analysis.benchmark.measuring import duration, heading, measure, row
 
 
 def _whole_job(family):
-    morl_norms.weights(families.problem(family[0], 30 if family[0] != "merchant" else 8, *family[2:4]))
+    morl_norms.weights(families.merchant(8, 0.95, 2))
+    morl_norms.weights(families.grid(30, 0.95, 2))
 
     def job():
         problem = families.problem(*family)
@@ -23,6 +24,10 @@ def scale(quick):
     inputs += [
         ("grid", 316, 0.95, 2),
         ("grid", 1000, 0.95, 2),
+        ("timed", 40, 0.95, 2, 664),
+        ("timed", 40, 0.95, 2, 6300),
+        ("stock", 316, 0.95, 2),
+        ("stock", 1000, 0.95, 2),
         ("grid", 317, 0.95, 50),
         ("sparse", 101_000, 0.95, 50),
     ]
