@@ -1,3 +1,3 @@
-from morl_norms.cli import main
+from morl_norms.cli import run
 
-main(prog_name="morl-norms")
+run()

@@ -1,16 +1,18 @@
 """The command line. Its modules import the library only once a command runs, so that help comes at once."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+import atexit
+import gc
 
 import click
 
-_COMMANDS = [
-    member
-    for module in iter_modules(__path__, f"{__name__}.")
-    for member in vars(import_module(module.name)).values()
-    if isinstance(member, click.Command)
-]
+from morl_norms.cli.examples import examples
+from morl_norms.cli.learning import evaluate, train
+from morl_norms.cli.monitor import monitor
+from morl_norms.cli.sweep import sweep
+from morl_norms.cli.tradeoffs import conflicts, pareto, report
+from morl_norms.cli.weights import verify, weights
+
+_COMMANDS = [weights, verify, train, evaluate, pareto, conflicts, report, monitor, sweep, examples]
 
 
 @click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
@@ -21,3 +23,13 @@ def main() -> None:
     PROBLEM is a TOML file or the name of a bundled example. The exit status is 0 for yes, 1 for no (unsafe,
     impossible, undecided), 2 for bad input and 130 after Ctrl-C.
     """
+
+
+def run() -> None:
+    """Run ``main`` as the whole program."""
+    # Searching numba's and SciPy's objects for garbage, on import and again on exit, takes a quarter of a
+    # short command's time. One last search still closes whatever the problem's own code left open.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    atexit.register(gc.collect)
+    main(prog_name="morl-norms")
