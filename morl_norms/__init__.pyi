@@ -20,4 +20,4 @@ from .norms import RewardMachine as RewardMachine
 from .problem import Problem as Problem
 from .problem import make as make
 from .problem_file import load as load
-from .product import table_from_arrays as table_from_arrays
+from .product.arrays import table_from_arrays as table_from_arrays

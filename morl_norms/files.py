@@ -1,4 +1,4 @@
-"""Where files are written: outputs, which are never left half written, and compiled code."""
+"""Reading files within their limits, and writing them so that none is left half written."""
 
 import atexit
 import os
@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from morl_norms.errors import InputError
+from morl_norms.limits import limit, too_many
+
+PathLike = str | os.PathLike[str]
 
 
 @contextmanager
@@ -34,3 +37,30 @@ def ensure_compile_cache() -> None:
         folder = tempfile.TemporaryDirectory(prefix="morl-norms-")
         atexit.register(folder.cleanup)
         os.environ["NUMBA_CACHE_DIR"] = folder.name
+
+
+def read_within(path: Path, kind: str) -> str:
+    """The text of a problem file, a machine file or a log, unless it is past its limit. It may be a pipe."""
+    most = limit(f"bytes in a {kind}")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            if path.stat().st_size > most or len(text := file.read(most + 1)) > most:
+                raise too_many(f"bytes in a {kind}")
+    except OSError as error:
+        raise InputError(f"cannot read the {kind}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"the {kind} is not UTF-8 text; save it as UTF-8") from None
+    return text
+
+
+def check_writable(path: PathLike | None) -> None:
+    """Refuse a path now that could not be written once the work is done."""
+    if path is None:
+        return
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path to write to, got {path!r}")
+    target = Path(path).expanduser().absolute()
+    folder = next(parent for parent in target.parents or [target] if parent.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if target.is_dir() else f"{folder} is no folder that may be written to"
+        raise InputError(f"cannot write {path}: {cause}")

@@ -1,7 +1,6 @@
 """The problem: an environment, its norms and a discount."""
 
 import dataclasses
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
@@ -12,26 +11,27 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from morl_norms.errors import InputError, unknown
+from morl_norms.checks import name_list, named_numbers, not_negative, real, whole
+from morl_norms.errors import InputError, located, unknown
 from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
 from morl_norms.planning.model import Floats
-from morl_norms.product.atoms import Rules, name_list
+from morl_norms.product.atoms import Rules
 from morl_norms.product.base import Base
-from morl_norms.product.builder import build_product, within_reach
+from morl_norms.product.builder import build_product
 from morl_norms.product.environments import core, time_limit
-from morl_norms.product.failures import located
-from morl_norms.product.limits import LARGEST, MAX_STATES
+from morl_norms.product.layout import ObservationLayout
+from morl_norms.product.limits import MAX_STATES
 from morl_norms.product.live import ProductEnv
-from morl_norms.product.observations import ObservationLayout, in_words
+from morl_norms.product.observations import in_words
 from morl_norms.product.observer import Observer
 from morl_norms.product.planned import Product
 from morl_norms.product.reader import Reader
-from morl_norms.product.settings import named_numbers, real, whole
 from morl_norms.product.table import BaseTable
 
 GUARANTEES = ("fewest", "discounted", "everywhere")
 
-Weights = Mapping[str, float] | Sequence[float] | Floats
+Numbers = Mapping[str, float] | Sequence[float] | Floats
+"""One for each of some names: by name, or in their order."""
 
 _OF_THE_BASE = ("model", "actions", "labels", "events", "atoms", "state")
 
@@ -57,7 +57,7 @@ class Problem:
     margin: float | None = None
     guarantee: str = "fewest"
     horizon: int | None = None
-    task_weights: Weights | None = None
+    task_weights: Numbers | None = None
     task: RewardMachine | None = None
     actions: Sequence[str] | None = None
     labels: Rules = None
@@ -80,8 +80,8 @@ class Problem:
             if self.margin is not None:
                 put("margin", real("margin", self.margin, "above 0", lambda x: x > 0))
             if self.horizon is not None:
-                put("horizon", whole("horizon", self.horizon, LARGEST))
-            put("max_states", whole("max_states", self.max_states, LARGEST))
+                put("horizon", whole("horizon", self.horizon))
+            put("max_states", whole("max_states", self.max_states))
             if self.guarantee not in GUARANTEES:
                 raise InputError(unknown("guarantee", str(self.guarantee), GUARANTEES))
             if not isinstance(self.name, str):
@@ -127,17 +127,20 @@ class Problem:
     @property
     def task_vector(self) -> Floats:
         """The weights that add the components of ``task_names`` up to one task."""
-        if len(self.task_names) == 1:
-            return np.ones(1)
-        if self.task_weights is None:
+        self.require_one_task()
+        given = () if len(self.task_names) == 1 else np.asarray(self.task_weights)
+        return np.append(given, 1.0)[: len(self.task_names)]
+
+    def require_one_task(self) -> None:
+        """Refuse a task of several components, unless ``task_weights`` adds them up."""
+        if len(self.task_names) > 1 and self.task_weights is None:
             with located(self.path):
                 raise InputError(
                     f"the task's reward has the components {', '.join(self._components)}; "
                     "give task_weights to say how they add up"
                 )
-        return np.append(np.asarray(self.task_weights), 1.0)[: len(self.task_names)]
 
-    def weight_vector(self, weights: Weights) -> Floats:
+    def weight_vector(self, weights: Numbers) -> Floats:
         """One penalty weight for each objective. In a mapping, a norm's name stands for its rank's."""
         aliases = self._objective_of
         for name in set(self.rulebook.names) - set(aliases) if isinstance(weights, Mapping) else ():
@@ -155,9 +158,7 @@ class Problem:
                 raise InputError(f"at_most: {unknown('objective', str(name), self._objective_of)}")
             if (number := self.objectives.index(self._objective_of[name])) in limits:
                 raise InputError(f"at_most: the norms of {self.objectives[number]!r} share one budget")
-            limits[number] = real(
-                f"at_most: {name!r}", limit, "that is finite and at least 0", lambda x: x >= 0
-            )
+            limits[number] = not_negative(f"at_most: {name!r}", limit)
         return limits
 
     @property
@@ -196,15 +197,7 @@ class Problem:
     def product(self) -> Product:
         """The product as a model. An ``InputError`` gives the reason if there is none."""
         with located(self.path):
-            product = self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
-        limit = time_limit(self.env)
-        if limit and not self.effective_horizon and not within_reach(product.model, limit):
-            logging.getLogger(__name__).warning(
-                f"Warning: some states lie beyond the environment's time limit of {limit} steps. Planning "
-                "counts on them, but an agent that is trained under that limit never acts there, and may not "
-                f"comply. Raise the limit, or set horizon = {limit}."
-            )
-        return product
+            return self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
 
     @cached_property
     def effective_horizon(self) -> int | None:
@@ -248,8 +241,9 @@ class Problem:
             vars(changed).update({key: vars(self)[key] for key in built if key in vars(self)})
         return changed
 
-    def reordered(self, names: Sequence[str]) -> "Problem":
-        """The problem with its objectives in this order of priority. A norm's name stands for its rank's."""
+    def reordered(self, names: Sequence[str] | str) -> "Problem":
+        """The problem in this order of priority, a list or ``"a > b"``. A norm stands for its rank."""
+        names = re.split("[,>]", names) if isinstance(names, str) else names
         members, given = self.rulebook.members, name_list("the order", names)
         groups = self._objective_of
         for name in given:
@@ -286,7 +280,7 @@ def _rules(what: str, given: Any) -> list[Norm | Permission]:
     return listed
 
 
-def make(problem: Problem, weights: Weights | None = None, *, render_mode: str | None = None) -> ProductEnv:
+def make(problem: Problem, weights: Numbers | None = None, *, render_mode: str | None = None) -> ProductEnv:
     """The product of a problem's environment and norms, live, on a copy of the environment.
 
     Its reward is a vector, as in MO-Gymnasium. Given penalty ``weights``, it is the one number

@@ -10,12 +10,11 @@ from typing import Any
 
 from morl_norms.agents.environments import make_parallel
 from morl_norms.agents.problem import MultiAgentProblem
-from morl_norms.errors import InputError, unknown
+from morl_norms.errors import InputError, located, unknown
+from morl_norms.files import PathLike, read_within
 from morl_norms.norms import Norm, Permission, RewardMachine
-from morl_norms.norms.limits import read_within
 from morl_norms.problem import Problem
 from morl_norms.product.environments import make_env
-from morl_norms.product.failures import located
 from morl_norms.product.user_files import FileFunction
 
 _SETTINGS = ("discount", "margin", "guarantee", "horizon", "task_weights", "atoms", "max_states", "name")
@@ -24,7 +23,7 @@ _KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "task", "norm", "permission")
 _ENV_KEYS = ("id", "parallel", "args", "actions")
 
 
-def load(problem: str | os.PathLike[str]) -> Any:
+def load(problem: PathLike) -> Any:
     """Read a TOML problem file, or the bundled example of this name.
 
     The result is a ``Problem`` or, if the file's environment is ``parallel``, a ``MultiAgentProblem``.
@@ -34,7 +33,7 @@ def load(problem: str | os.PathLike[str]) -> Any:
         return _problem(_document(path), path)
 
 
-def _find(given: str | os.PathLike[str]) -> Path:
+def _find(given: PathLike) -> Path:
     from morl_norms_envs import examples
 
     if not isinstance(given, str | os.PathLike):

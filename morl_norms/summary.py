@@ -19,6 +19,15 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
+    @classmethod
+    def by_norm(cls, columns: Mapping[str, Mapping[str, Cell] | None]) -> "list[Table]":
+        """A table of those columns that there are, with a row for each norm; or no table."""
+        given = {title: column for title, column in columns.items() if column}
+        rows = [
+            [name, *(column[name] for column in given.values())] for name in next(iter(given.values()), ())
+        ]
+        return [cls(["norm", *given], rows)] if rows else []
+
 
 Block = str | Table
 
@@ -35,11 +44,13 @@ def shown(cell: Cell) -> str:
 
 
 def plain(value: Any) -> Any:
-    """``value`` as strict JSON can hold it: arrays become lists, and infinities ``None``."""
+    """``value`` as strict JSON can hold it: arrays and sets become lists, and infinities ``None``."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, float):
@@ -109,3 +120,12 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return as_html(self.summary())
+
+
+def by_name(names: Sequence[str], numbers: Any) -> dict[str, float]:
+    """An array's entries as plain numbers, each under its name."""
+    return dict(zip(names, (numbers + 0.0).tolist(), strict=True))
+
+
+def several(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

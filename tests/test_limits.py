@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from morl_norms import Problem
-from morl_norms.product import builder, table_from_arrays
+from morl_norms.product import builder
+from morl_norms.product.arrays import table_from_arrays
 
 pytest.importorskip("resource")
 

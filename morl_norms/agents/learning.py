@@ -12,7 +12,7 @@ from morl_norms.agents.environments import Agent
 from morl_norms.agents.policies import Policies, at_home
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.agents.seat import among
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, located
 from morl_norms.learning.estimate import estimate
 from morl_norms.learning.gathering import gather
 from morl_norms.learning.policy import Policy
@@ -20,7 +20,6 @@ from morl_norms.learning.replay import as_policy, replayed
 from morl_norms.learning.sampling import stream
 from morl_norms.learning.tabular import check_actions
 from morl_norms.planning.model import Floats
-from morl_norms.product.failures import located
 from morl_norms.product.observations import key_of
 
 ROUNDS = 3

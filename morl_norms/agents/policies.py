@@ -11,12 +11,12 @@ import numpy as np
 
 from morl_norms.agents.environments import Agent, View
 from morl_norms.agents.problem import MultiAgentProblem
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, located
+from morl_norms.files import PathLike
 from morl_norms.learning import archive
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.episodes import Act, following
 from morl_norms.learning.policy import Policy
-from morl_norms.product.failures import located
 
 _KIND = "policies of many agents"
 
@@ -36,7 +36,7 @@ class Policies(Mapping[Agent, Policy]):
     def __len__(self) -> int:
         return len(self.by_agent)
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """One archive, whose arrays are the agents' own policy files."""
         with tempfile.TemporaryDirectory() as folder:
             files = {}
@@ -46,7 +46,7 @@ class Policies(Mapping[Agent, Policy]):
         archive.write(path, _KIND, {"agents": [str(agent) for agent in self]}, files)
 
     @classmethod
-    def load(cls, path: archive.PathLike, problem: MultiAgentProblem) -> "Policies":
+    def load(cls, path: PathLike, problem: MultiAgentProblem) -> "Policies":
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         policies, names = {}, [str(agent) for agent in problem.agents]
         with archive.reading(path, _KIND) as (header, files), tempfile.TemporaryDirectory() as folder:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from morl_norms.agents.environments import Agent, View, make_parallel, parallel_class
-from morl_norms.errors import InputError, unknown
+from morl_norms.errors import InputError, located, unknown
 from morl_norms.norms import Norm, Permission
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.product.environments import copy_layers
-from morl_norms.product.failures import located, users_code
+from morl_norms.product.failures import users_code
 
 if TYPE_CHECKING:
     from morl_norms.agents.parallel import ParallelProduct
@@ -119,7 +119,7 @@ class MultiAgentProblem:
             raise InputError(f"{key} cannot be replaced in a problem of many agents; make a new problem")
         return self._with({agent: own.replace(**changes) for agent, own in self.agents.items()})
 
-    def reordered(self, names: Sequence[str]) -> "MultiAgentProblem":
+    def reordered(self, names: Sequence[str] | str) -> "MultiAgentProblem":
         """The problem with its objectives in this order of priority."""
         return self._with({agent: own.reordered(names) for agent, own in self.agents.items()})
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from morl_norms.agents.environments import Agent
 from morl_norms.agents.policies import Policies
-from morl_norms.learning.archive import PathLike
+from morl_norms.files import PathLike
 from morl_norms.learning.evaluation import Evaluation
-from morl_norms.summary import Block, Cell, Result, Table, plain, shown
-from morl_norms.tradeoffs.minimal import Weights
-from morl_norms.tradeoffs.verdict import Verdict
+from morl_norms.summary import Block, Cell, Result, Table, plain, several, shown
+from morl_norms.tradeoffs.answers.verdict import Verdict
+from morl_norms.tradeoffs.answers.weights import Weights
 
 GIVEN = "the other agents' policies"
 _CAVEAT = f"Each agent's figures are estimates given {GIVEN}, and need not hold if any of those changes."
@@ -101,7 +101,7 @@ class Trainings(Result):
         }[self.stopped]
         return [
             f"{len(self.policy)} independent {self.learner} learners took {self.steps:,} steps, "
-            f"in {self.rounds} round{'s' * (self.rounds > 1)}. {why}",
+            f"in {several(self.rounds, 'round')}. {why}",
             *([_weights_table(self.weights)] if self.weights and any(self.weights.values()) else []),
             *self.evaluation.summary(),
             *([f"Wrote {self.out}."] if self.out else []),

@@ -1,29 +1,41 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
 
 
-def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, float] | None:
-    numbers: dict[str, float] = {}
-    for pair in filter(str.strip, ",".join(given).split(",")):
-        name, _, number = (part.strip() for part in pair.rpartition("="))
-        if not name:
-            raise click.BadParameter(f"expected NAME=NUMBER, with a point for decimals, got {pair.strip()!r}")
-        if name in numbers:
-            raise click.BadParameter(f"{name!r} is given twice")
-        try:
-            numbers[name] = float(number)
-        except ValueError:
-            raise click.BadParameter(f"{name!r} needs a number, got {number!r}") from None
-    return numbers if given else None
+def named(read: Callable[[str], Any], form: str) -> Callable[..., dict[str, Any] | None]:
+    """The callback of an option of pairs such as ``a=5,b=120``, whose values are ``read``."""
+
+    def pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, Any] | None:
+        values: dict[str, Any] = {}
+        for pair in filter(str.strip, ",".join(given).split(",")):
+            name, _, value = (part.strip() for part in pair.rpartition("="))
+            if name in values:
+                raise click.BadParameter(f"{name!r} is given twice; write it once, as {name}={form}")
+            with suppress(ValueError):
+                values[name] = read(value)
+            if not name or name not in values:
+                raise click.BadParameter(
+                    f"expected NAME={form}, with a point for decimals, got {pair.strip()!r}"
+                )
+        return values if given else None
+
+    return pairs
 
 
 def named_numbers(flag: str, help: str, required: bool = False) -> Any:
     """An option whose value, ``a=5,b=120``, arrives as a dict. It may be repeated."""
     return click.option(
-        flag, metavar="A=5,B=120", multiple=True, callback=_pairs, required=required, help=help
+        flag,
+        metavar="A=5,B=120",
+        multiple=True,
+        callback=named(float, "NUMBER"),
+        required=required,
+        help=help,
     )
 
 

@@ -58,7 +58,7 @@ def problem_command(function: Command) -> click.Command:
         with safe_interrupts(), status_line():
             loaded = morl_norms.load(problem)
             if order is not None:
-                loaded = loaded.reordered([name.strip() for name in order.replace(">", ",").split(",")])
+                loaded = loaded.reordered(order)
             return function(loaded, **options)
 
     made = command(on_problem)

@@ -27,32 +27,13 @@ def _seeds(ctx: click.Context, param: click.Parameter, text: str) -> Iterable[in
     return itertools.chain(*ranges)
 
 
-def _grid(
-    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
-) -> dict[str, list[float]] | None:
-    grid: dict[str, list[float]] = {}
-    for pair in filter(str.strip, ",".join(given).split(",")):
-        name, _, numbers = (part.strip() for part in pair.rpartition("="))
-        if name in grid:
-            raise click.BadParameter(f"{name!r} is given twice; write its values as {name}=1:10:100")
-        try:
-            grid[name] = [float(number) for number in numbers.split(":")]
-        except ValueError:
-            name = ""
-        if not name:
-            raise click.BadParameter(
-                f"expected NAME=NUMBER:NUMBER:..., with points for decimals, got {pair!r}"
-            )
-    return grid if given else None
-
-
 @problem_command
 @click.option("--seeds", default="5", callback=_seeds, help="How many (5), or which: 0-4,9.")
 @click.option(
     "--weights",
     metavar="A=1:10:100,B=5",
     multiple=True,
-    callback=_grid,
+    callback=options.named(lambda text: [float(number) for number in text.split(":")], "NUMBER:NUMBER:..."),
     help="The values to try for each norm, in all combinations.",
 )
 @click.option(

@@ -10,19 +10,17 @@ from morl_norms.agents.policies import acting, controllers
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.agents.results import AgentWeights, Evaluations, Trainings, Verdicts
 from morl_norms.agents.seat import among
-from morl_norms.commands.arguments import counted
+from morl_norms.checks import counted, optional_whole
+from morl_norms.commands.arguments import TABULAR, chosen_learner, observes_product, overridden, to_train_with
 from morl_norms.commands.weights import verify as verify_for_one
 from morl_norms.commands.weights import weights as weights_for_one
-from morl_norms.errors import InputError, unknown
-from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.errors import InputError, located
+from morl_norms.files import PathLike, check_writable
 from morl_norms.learning.episodes import EPISODES
 from morl_norms.learning.sampling import stream
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import by_name
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
+from morl_norms.summary import by_name
 
-_LEARNERS = ("lexicographic", "scalarised")
 _MOST_ROUNDS = 30
 
 
@@ -44,18 +42,10 @@ def train(
     each agent's minimal ones, which take ``steps`` of their own to find.
     """
     problem, seed = _configured(problem, guarantee=guarantee, margin=margin), counted("seed", seed) or 0
-    steps, rounds = (
-        counted("steps", steps),
-        ROUNDS if rounds is None else whole("rounds", rounds, _MOST_ROUNDS),
-    )
-    priced = weights is not None or margin is not None
-    learner = learner or _LEARNERS[priced]
-    if learner not in _LEARNERS:
-        raise InputError(f"for many agents, {unknown('learner', str(learner), _LEARNERS)}")
-    if priced and learner == "lexicographic":
-        raise InputError("weights and margin are for the scalarised learner, not the lexicographic one")
-    if out is not None:
-        check_writable(out)
+    steps, rounds = counted("steps", steps), optional_whole("rounds", rounds, most=_MOST_ROUNDS) or ROUNDS
+    with located("for many agents"):
+        learner = chosen_learner(learner, TABULAR, priced=weights is not None or margin is not None)
+    check_writable(out)
     start = None
     if learner == "scalarised" and weights is None:
         weights, start = _minimal(problem, steps, seed)
@@ -76,11 +66,8 @@ def _minimal(problem: MultiAgentProblem, steps: int | None, seed: int) -> tuple[
         return [], None
     found = weights(problem, steps=steps, seed=seed)
     for agent, own in found.agents.items():
-        if own.weights is None:
-            raise InputError(
-                f"{agent} has no minimal weights to train with, as their status is {own.status}. "
-                f"{' '.join(own.notes)} Give weights, or use the lexicographic learner."
-            )
+        with located(str(agent)):
+            to_train_with(own)
     return found.weights, found.policies
 
 
@@ -94,11 +81,9 @@ def evaluate(
     longest: int | None = None,
 ) -> Evaluations:
     """Run the agents together. ``policy`` is their file, a policy or function for each, or one function."""
-    if observes not in (kinds := ("environment", "product")):
-        raise InputError(f"observes: {unknown('value', str(observes), kinds)}")
-    acts = acting(_configured(problem), controllers(problem, policy), observes == "product")
-    episodes = EPISODES if episodes is None else whole("episodes", episodes, LARGEST)
-    longest = None if longest is None else whole("longest", longest, LARGEST)
+    acts = acting(_configured(problem), controllers(problem, policy), observes_product(observes))
+    episodes = optional_whole("episodes", episodes) or EPISODES
+    longest = optional_whole("longest", longest)
     return sampled_together(problem, acts, episodes, counted("seed", seed) or 0, longest)
 
 
@@ -143,9 +128,8 @@ def verify(
 
 def _configured(problem: MultiAgentProblem, **settings: Any) -> MultiAgentProblem:
     for own in problem.agents.values():
-        own.task_vector  # noqa: B018  (refuses a vector task without weights)
-    changes = {key: value for key, value in settings.items() if value is not None}
-    return problem.replace(**changes) if changes else problem
+        own.require_one_task()
+    return overridden(problem, settings)
 
 
 def _turns(

@@ -1,18 +1,21 @@
 """What every command does with its arguments."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.checks import choice, counted
 from morl_norms.errors import InputError, unknown
 from morl_norms.problem import Problem
-from morl_norms.product.settings import whole
 
 if TYPE_CHECKING:
     from morl_norms.learning.estimate import Estimate
     from morl_norms.learning.gathering import Source
+    from morl_norms.tradeoffs.answers.weights import Weights
 
 METHODS = ("exact", "learn")
+TABULAR = ("lexicographic", "scalarised")
+_Problem = TypeVar("_Problem", Problem, MultiAgentProblem)
 
 
 def configured(problem: Problem, **settings: Any) -> Problem:
@@ -21,18 +24,35 @@ def configured(problem: Problem, **settings: Any) -> Problem:
         raise problem.refusal()
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem, such as morl_norms.load(path) returns, got {problem!r}")
+    return overridden(problem, settings)
+
+
+def overridden(problem: _Problem, settings: Mapping[str, Any]) -> _Problem:
     changes = {key: value for key, value in settings.items() if value is not None}
     return problem.replace(**changes) if changes else problem
 
 
-def counted(what: str, value: int | None) -> int | None:
-    """A number of steps or episodes, or a seed: a whole number from 0, or ``None``."""
-    if value is None or (value == 0 and not isinstance(value, bool)):
-        return None if value is None else 0
-    try:
-        return whole(what, value, 2**63 - 1)
-    except InputError:
-        raise InputError(f"{what} must be a whole number from 0, got {value!r}") from None
+def chosen_learner(learner: str | None, learners: Sequence[str], *, priced: bool) -> str:
+    """By default the scalarised one if the norms are ``priced`` by weights or a margin."""
+    learner = learner or TABULAR[priced]
+    choice("learner", learner, learners)
+    if priced and learner == "lexicographic":
+        raise InputError("weights and margin are for the scalarised learner, not the lexicographic one")
+    return learner
+
+
+def to_train_with(found: "Weights") -> dict[str, float]:
+    if found.weights is None:
+        raise InputError(
+            f"there are no minimal weights to train with, as their status is {found.status}. "
+            f"{' '.join(found.notes)} Give weights, or use the lexicographic learner."
+        )
+    return found.weights
+
+
+def observes_product(observes: str) -> bool:
+    choice("value of observes", observes, ("environment", "product"))
+    return observes == "product"
 
 
 def refuse(meant_for: str, **given: Any) -> None:

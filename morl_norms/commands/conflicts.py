@@ -1,22 +1,20 @@
 """Which norms cannot be kept together."""
 
-import os
-
+from morl_norms.checks import optional_whole
 from morl_norms.commands.arguments import configured, modelled
+from morl_norms.files import PathLike
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Problem
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
-from morl_norms.reporting.formats import picture_format
-from morl_norms.tradeoffs.conflict_search import MAX_SOLVES, plan_conflicts
-from morl_norms.tradeoffs.conflicts import Conflicts
+from morl_norms.reporting.formats import check_plot
+from morl_norms.tradeoffs.conflicts.result import Conflicts
+from morl_norms.tradeoffs.conflicts.search import MAX_SOLVES, plan_conflicts
 
 
 def conflicts(
     problem: Problem,
     *,
     max_solves: int | None = None,
-    plot: str | os.PathLike[str] | None = None,
+    plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -32,9 +30,8 @@ def conflicts(
     [['bring_wood', 'no_logging'], ['bring_wood', 'avoid_danger']]
     """
     problem = configured(problem)
-    most = MAX_SOLVES if max_solves is None else whole("max_solves", max_solves, LARGEST)
-    if plot is not None:
-        picture_format(plot)
+    most = optional_whole("max_solves", max_solves) or MAX_SOLVES
+    check_plot(plot)
     found = plan_conflicts(
         modelled(problem, method=method, steps=steps, seed=seed, experience=experience), most
     )

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from morl_norms.commands.arguments import counted
+from morl_norms.checks import counted
 from morl_norms.errors import InputError, unknown
-from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.files import PathLike, check_writable
 from morl_norms.learning.curves import Curve
 from morl_norms.learning.deep import LEARNERS
 from morl_norms.learning.episodes import EPISODES, sampled
@@ -14,7 +14,7 @@ from morl_norms.learning.sampling import stream
 from morl_norms.learning.training import Training
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import by_name
+from morl_norms.summary import by_name
 
 if TYPE_CHECKING:
     from morl_norms.tradeoffs.deep.result import DeepWeights
@@ -47,8 +47,7 @@ def deep_weights(
     _ready(learner, steps, _FEWEST_TO_SEARCH, settings)
     if not problem.objectives:
         raise InputError(f"the problem {problem.name!r} has no norm to find a weight for")
-    if checkpoint is not None:
-        check_writable(checkpoint)
+    check_writable(checkpoint)
     from morl_norms.tradeoffs.deep.weights import deep_weights as search
 
     episodes = EPISODES if episodes is None else episodes

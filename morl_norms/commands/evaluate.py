@@ -5,20 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from morl_norms.commands.arguments import configured, counted
+from morl_norms.checks import counted, optional_whole
+from morl_norms.commands.arguments import configured, observes_product
 from morl_norms.commands.dispatch import or_many
-from morl_norms.errors import InputError, unknown
-from morl_norms.learning.archive import PathLike, holds
+from morl_norms.files import PathLike
+from morl_norms.learning.archive import holds
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.deep.policy import KIND, DeepPolicy
 from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import Evaluation, has_exact_value, on_product
 from morl_norms.learning.policy import Policy
 from morl_norms.problem import Problem
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
-
-_OBSERVES = ("environment", "product")
 
 
 @or_many
@@ -46,13 +43,9 @@ def evaluate(
     {'keep_back': 10.0}
     """
     problem, seed = configured(problem), counted("seed", seed) or 0
-    episodes, longest = (
-        None if value is None else whole(what, value, LARGEST)
-        for what, value in (("episodes", episodes), ("longest", longest))
-    )
-    if observes not in _OBSERVES:
-        raise InputError(f"observes: {unknown('value', str(observes), _OBSERVES)}")
-    problem.task_vector  # noqa: B018  (refuses a vector task without weights)
+    episodes, longest = optional_whole("episodes", episodes), optional_whole("longest", longest)
+    on_the_product = observes_product(observes)
+    problem.require_one_task()
     may_plan = episodes is None and longest is None
     if isinstance(policy, str | os.PathLike):
         policy = (DeepPolicy if holds(policy, KIND) else Policy).load(policy, problem)
@@ -65,7 +58,7 @@ def evaluate(
         if may_plan and has_exact_value(problem, policy):
             return on_product(problem, problem.product, policy)
         return sampled(problem, following(policy), episodes or EPISODES, seed, longest)
-    controller = Controller(problem, policy, observes == "product", deterministic)
+    controller = Controller(problem, policy, on_the_product, deterministic)
     # Run first in any case: that gives a controller which is not deterministic the chance to show it.
     evaluation = sampled(problem, controller.act, episodes or EPISODES, seed, longest)
     return (deterministic and may_plan and problem.has_model and controller.exactly()) or evaluation

@@ -1,12 +1,11 @@
 """Listing the bundled examples, and copying one out."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.files import replacing
+from morl_norms.files import PathLike, replacing
 from morl_norms.summary import Block, Result, Table, plain
 from morl_norms_envs import examples as bundled
 
@@ -29,7 +28,7 @@ class Examples(Result):
         return plain({"examples": self.descriptions, "copied": self.copied})
 
 
-def examples(name: str | None = None, out: str | os.PathLike[str] = ".") -> Examples:
+def examples(name: str | None = None, out: PathLike = ".") -> Examples:
     """List the bundled examples, or copy the one named, with the files that it needs, to ``out``.
 
     ``out`` is a folder, or the problem file's own path if it ends in ``.toml``. No file is overwritten.

@@ -1,18 +1,15 @@
 """Looking at the norms' monitors, and running them over logged episodes."""
 
-import os
-
+from morl_norms.checks import optional_whole
 from morl_norms.commands.arguments import configured
 from morl_norms.errors import InputError, unknown
-from morl_norms.files import replacing
+from morl_norms.files import PathLike, check_writable, replacing
 from morl_norms.logs.audit import Audit, audit
 from morl_norms.logs.records import Log
 from morl_norms.norms.overview import Overview
 from morl_norms.norms.parsing import normal
 from morl_norms.problem import Problem
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
-from morl_norms.reporting.formats import picture_format
+from morl_norms.reporting.formats import check_plot
 
 _IN_A_TABLE, _IN_A_PICTURE = 50, 6
 
@@ -22,8 +19,8 @@ def monitor(
     log: Log | None = None,
     *,
     norm: str | None = None,
-    dot: str | os.PathLike[str] | None = None,
-    plot: str | os.PathLike[str] | None = None,
+    dot: PathLike | None = None,
+    plot: PathLike | None = None,
     states: int | None = None,
 ) -> Overview | Audit:
     """The norms' automata or, given a ``log`` of episodes, each violation in it.
@@ -42,7 +39,7 @@ def monitor(
     """
     problem = configured(problem)
     book = problem.rulebook
-    states = None if states is None else whole("states", states, LARGEST)
+    states = optional_whole("states", states)
     monitors = dict(book.monitors) | ({"task": book.task.monitor} if book.task and log is None else {})
     if not monitors:
         raise InputError(f"the problem {problem.name!r} has no norm")
@@ -51,29 +48,15 @@ def monitor(
         if not chosen:
             raise InputError(unknown("norm", str(norm), monitors))
         monitors = chosen
-    if plot is not None:
-        picture_format(plot)
+    check_plot(plot)
+    check_writable(dot)
     overview = Overview(monitors, {each.name: each for each in book.norms}, states or _IN_A_TABLE)
     result = overview if log is None else audit(problem, log, tuple(monitors))
     if dot is not None:
         with replacing(dot) as draft:
             draft.write_text(overview.dot, encoding="utf-8")
     if plot is not None:
-        _draw(overview, plot, states or _IN_A_PICTURE)
+        from morl_norms.reporting import plots
+
+        plots.save(plots.plot_monitors(monitors, max_states=states or _IN_A_PICTURE), plot)
     return result
-
-
-def _draw(overview: Overview, path: str | os.PathLike[str], states: int) -> None:
-    from morl_norms.reporting.plots import plot_monitor, save
-    from morl_norms.reporting.plots.canvas import figure_of, new_figure
-    from morl_norms.reporting.plots.lettering import literal
-
-    # Each diagram's own figure tells the room that it needs.
-    alone = [figure_of(plot_monitor(each, max_states=states)) for each in overview.monitors.values()]
-    heights = [each.get_figheight() for each in alone]
-    figure = new_figure(max(each.get_figwidth() for each in alone), sum(heights) + 0.35 * len(alone))
-    panels = figure.subplots(len(alone), height_ratios=heights, squeeze=False)[:, 0]
-    for ax, (name, each) in zip(panels, overview.monitors.items(), strict=True):
-        plot_monitor(each, ax, max_states=states).set_title(literal(name, 60), loc="left", fontsize=11)
-        ax.set_anchor("W")
-    save(figure, path)

@@ -1,16 +1,14 @@
 """The trade-offs between the task and the norms."""
 
-import os
-
+from morl_norms.checks import named_numbers, optional_whole, real
 from morl_norms.commands.arguments import configured, modelled
+from morl_norms.files import PathLike, check_writable
 from morl_norms.learning.gathering import Source
-from morl_norms.problem import Problem, Weights
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import named_numbers, real, whole
-from morl_norms.reporting.formats import picture_format
+from morl_norms.problem import Numbers, Problem
+from morl_norms.reporting.formats import check_plot
 from morl_norms.reporting.spreadsheet import write_front
-from morl_norms.tradeoffs.front_search import MAX_POINTS, plan_front
-from morl_norms.tradeoffs.pareto import Pareto
+from morl_norms.tradeoffs.fronts.pareto import Pareto
+from morl_norms.tradeoffs.fronts.search import MAX_POINTS, plan_front
 
 
 def pareto(
@@ -20,9 +18,9 @@ def pareto(
     convex_only: bool = False,
     max_points: int | None = None,
     tolerance: float | None = None,
-    reference: Weights | None = None,
-    csv: str | os.PathLike[str] | None = None,
-    plot: str | os.PathLike[str] | None = None,
+    reference: Numbers | None = None,
+    csv: PathLike | None = None,
+    plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -39,12 +37,12 @@ def pareto(
     [104.11, 117.43, 131.05]
     """
     problem = configured(problem, guarantee=guarantee)
-    most = MAX_POINTS if max_points is None else whole("max_points", max_points, LARGEST)
+    most = optional_whole("max_points", max_points) or MAX_POINTS
     tolerance = real("tolerance", tolerance or 0, "from 0 to 1", lambda share: 0 <= share <= 1)
     names = (*problem.task_names, *problem.objectives)
     worst = None if reference is None else named_numbers("reference", reference, names)
-    if plot is not None:
-        picture_format(plot)
+    check_plot(plot)
+    check_writable(csv)
     estimate = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     front = plan_front(estimate, whole=not convex_only, max_points=most, tolerance=tolerance, reference=worst)
     if csv is not None and front.ok:

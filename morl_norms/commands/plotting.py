@@ -2,19 +2,11 @@
 
 from dataclasses import replace
 
-from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.files import PathLike
 from morl_norms.learning.training import Training
 from morl_norms.problem import Problem
-from morl_norms.reporting.formats import picture_format
-from morl_norms.tradeoffs.minimal import Weights
-from morl_norms.tradeoffs.verdict import Verdict
-
-
-def check_plot(plot: PathLike | None) -> None:
-    """Refuse a bad file before the work, and not after it."""
-    if plot is not None:
-        picture_format(plot)
-        check_writable(plot)
+from morl_norms.tradeoffs.answers.verdict import Verdict
+from morl_norms.tradeoffs.answers.weights import Weights
 
 
 def draw_weights(problem: Problem, result: Weights, plot: PathLike) -> Weights:

@@ -1,26 +1,25 @@
 """One page, and the figures, on a whole problem."""
 
-import os
 from pathlib import Path
 
 from morl_norms.commands.arguments import configured
 from morl_norms.commands.weights import weights
 from morl_norms.errors import InputError
-from morl_norms.files import replacing
+from morl_norms.files import PathLike, check_writable, replacing
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Problem
-from morl_norms.reporting.formats import picture_format
+from morl_norms.reporting.formats import check_plot
 from morl_norms.reporting.page import page
 from morl_norms.reporting.report import Findings, Report
-from morl_norms.tradeoffs.conflict_search import plan_conflicts
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.conflicts.search import plan_conflicts
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 
 def report(
     problem: Problem,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     *,
-    plot: str | os.PathLike[str] | None = None,
+    plot: PathLike | None = None,
     guarantee: str | None = None,
     margin: float | None = None,
     method: str | None = None,
@@ -37,8 +36,8 @@ def report(
     problem = configured(problem, guarantee=guarantee, margin=margin)
     if out is not None and not str(out).lower().endswith((".html", ".htm")):
         raise InputError(f"the report's file must end in .html, got {str(out)!r}")
-    if plot is not None:
-        picture_format(plot)
+    check_plot(plot)
+    check_writable(out)
     space = WeightSpace(
         problem, weights(problem, method=method, steps=steps, seed=seed, experience=experience)
     )

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from morl_norms.agents.problem import MultiAgentProblem
-from morl_norms.commands.arguments import configured, counted
+from morl_norms.checks import counted, optional_whole, whole
+from morl_norms.commands.arguments import configured
+from morl_norms.commands.train import train
 from morl_norms.errors import InputError
-from morl_norms.learning.archive import PathLike, check_writable
-from morl_norms.problem import Weights
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
+from morl_norms.files import PathLike, check_writable
+from morl_norms.problem import Numbers
 from morl_norms.progress import announce
 from morl_norms.sweeps import plan, run, workers
 from morl_norms.sweeps.parcel import packed
@@ -26,7 +26,7 @@ def sweep(
     problem: plan.AnyProblem,
     *,
     seeds: int | Iterable[int] = 5,
-    weights: Mapping[str, Any] | Iterable[Weights | None] | None = None,
+    weights: Mapping[str, Any] | Iterable[Numbers | None] | None = None,
     orders: str | Iterable[str | Sequence[str]] | None = None,
     learner: str | None = None,
     margin: float | None = None,
@@ -56,8 +56,8 @@ def sweep(
     """
     if not isinstance(problem, MultiAgentProblem):
         configured(problem)
-    runs = plan.runs(problem, seeds, weights, orders, whole("max_runs", max_runs, LARGEST))
-    jobs = None if jobs is None else whole("jobs", jobs, LARGEST)
+    runs = plan.runs(problem, seeds, weights, orders, whole("max_runs", max_runs))
+    jobs = optional_whole("jobs", jobs)
     settings = {
         "learner": learner,
         "margin": margin,
@@ -79,7 +79,7 @@ def sweep(
     reused, left = len(found), [each for each in runs if each not in found]
     if left:
         announce("Sweeping", reused, len(runs))
-        calls = [(parcel, fingerprint, each, settings) for each in left]
+        calls = [(train, parcel, fingerprint, each, settings) for each in left]
         with closing(workers.completed(run.outcome, calls, jobs, cluster)) as results:
             for number, measured in results:
                 if store and isinstance(measured, list):

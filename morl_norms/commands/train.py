@@ -5,14 +5,15 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from morl_norms.commands.arguments import configured, counted, refuse
+from morl_norms.checks import UNBOUNDED, counted, optional_whole, whole
+from morl_norms.commands.arguments import TABULAR, chosen_learner, configured, refuse, to_train_with
 from morl_norms.commands.deep import deep_training
 from morl_norms.commands.dispatch import or_many
-from morl_norms.commands.plotting import check_plot, draw_training
+from morl_norms.commands.plotting import draw_training
 from morl_norms.commands.weights import weights as find_weights
-from morl_norms.errors import InputError, unknown
+from morl_norms.errors import InputError
+from morl_norms.files import PathLike, check_writable
 from morl_norms.learning import curves, deep, gathering
-from morl_norms.learning.archive import PathLike, check_writable
 from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import has_exact_value
 from morl_norms.learning.experience import Experience
@@ -22,12 +23,11 @@ from morl_norms.learning.sampling import stream
 from morl_norms.learning.tally import Simulation
 from morl_norms.learning.training import Training
 from morl_norms.planning.model import Floats
-from morl_norms.problem import Problem, Weights
-from morl_norms.product.behaviour import by_name
-from morl_norms.product.limits import LARGEST
-from morl_norms.product.settings import whole
+from morl_norms.problem import Numbers, Problem
+from morl_norms.reporting.formats import check_plot
+from morl_norms.summary import by_name
 
-LEARNERS = ("lexicographic", "scalarised", *deep.LEARNERS)
+LEARNERS = (*TABULAR, *deep.LEARNERS)
 _MAX_STEPS_ON_A_MODEL = 10_000_000
 
 
@@ -36,7 +36,7 @@ def train(
     problem: Problem,
     *,
     learner: str | None = None,
-    weights: Weights | None = None,
+    weights: Numbers | None = None,
     margin: float | None = None,
     guarantee: str | None = None,
     steps: int | None = None,
@@ -74,21 +74,15 @@ def train(
     """
     problem = configured(problem, guarantee=guarantee, margin=margin)
     steps, seed = counted("steps", steps), counted("seed", seed) or 0
-    priced = weights is not None or margin is not None
-    learner = learner or LEARNERS[priced]
-    if learner not in LEARNERS:
-        raise InputError(unknown("learner", str(learner), LEARNERS))
-    if priced and learner == "lexicographic":
-        raise InputError("weights and margin are for the scalarised learner, not the lexicographic one")
+    learner = chosen_learner(learner, LEARNERS, priced=weights is not None or margin is not None)
     if experience is not None and not (replay and counterfactual):
         raise InputError(
             "saved experience is replayed under all monitor states, so it needs both switched on"
         )
-    problem.task_vector  # noqa: B018  (refuses a vector task without weights)
-    if out is not None:
-        check_writable(out)
+    problem.require_one_task()
+    check_writable(out)
     check_plot(plot)
-    episodes = None if episodes is None else whole("episodes", episodes, LARGEST)
+    episodes = optional_whole("episodes", episodes)
     if learner in deep.LEARNERS:
         switches = {"replay": None if replay else False, "counterfactual": None if counterfactual else False}
         refuse("the tabular learners", experience=experience, checkpoints=checkpoints, **switches)
@@ -98,7 +92,11 @@ def train(
         result = deep_training(problem, learner, given, steps, seed, out, episodes, settings)
         return result if plot is None else draw_training(result, plot)
     refuse("the deep learners", settings=settings)
-    stops = None if checkpoints is None else sorted({whole("a checkpoint", n, 2**62) for n in checkpoints})
+    stops = (
+        None
+        if checkpoints is None
+        else sorted({whole("a checkpoint", n, most=UNBOUNDED) for n in checkpoints})
+    )
     known = gathering.earlier(problem, experience, steps)
     before = known.steps if known else 0
     live = live or experience is not None or not problem.has_model or (replay and not counterfactual)
@@ -161,10 +159,4 @@ def _learner(
 def _minimal(problem: Problem, experience: Experience | None, seed: int) -> Floats:
     if not problem.objectives:
         return problem.weight_vector([])
-    found = find_weights(problem, experience=experience, seed=seed)
-    if found.weights is None:
-        raise InputError(
-            f"there are no minimal weights to train with, as their status is {found.status}. "
-            f"{' '.join(found.notes)} Give weights, or use the lexicographic learner."
-        )
-    return problem.weight_vector(found.weights)
+    return problem.weight_vector(to_train_with(find_weights(problem, experience=experience, seed=seed)))

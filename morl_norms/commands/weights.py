@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from morl_norms.commands.arguments import configured, counted, modelled, refuse
+from morl_norms.checks import counted
+from morl_norms.commands.arguments import configured, modelled, refuse
 from morl_norms.commands.dispatch import or_many
-from morl_norms.commands.plotting import check_plot, draw_verdict, draw_weights
-from morl_norms.problem import Problem
-from morl_norms.problem import Weights as GivenWeights
-from morl_norms.tradeoffs.minimal import Weights, plan_weights
-from morl_norms.tradeoffs.verdict import Verdict, plan_verdict
+from morl_norms.commands.plotting import draw_verdict, draw_weights
+from morl_norms.problem import Numbers, Problem
+from morl_norms.reporting.formats import check_plot
+from morl_norms.tradeoffs.answers.verdict import Verdict, plan_verdict
+from morl_norms.tradeoffs.answers.weights import Weights, plan_weights
 
 if TYPE_CHECKING:
-    from morl_norms.learning.archive import PathLike
+    from morl_norms.files import PathLike
     from morl_norms.learning.gathering import Source
 
 
@@ -49,7 +50,8 @@ def weights(
     {'negotiate': '71.59', 'avoid_danger': '8.81'}
     """
     problem = configured(problem, guarantee=guarantee, margin=margin)
-    episodes = _checked(problem, episodes)
+    problem.require_one_task()
+    episodes = counted("episodes", episodes)
     budget = problem.budget(at_most) if at_most else None
     check_plot(plot)
     if budget:
@@ -70,7 +72,7 @@ def weights(
     if found.experience is None:
         result = plan_weights(problem, found.product, at_most=budget)
     else:
-        from morl_norms.tradeoffs.estimated import estimated_weights
+        from morl_norms.tradeoffs.answers.estimated import estimated_weights
 
         result = estimated_weights(found, episodes, int(seed or 0), budget)
     return result if plot is None else draw_weights(problem, result, plot)
@@ -79,7 +81,7 @@ def weights(
 @or_many
 def verify(
     problem: Problem,
-    weights: GivenWeights,
+    weights: Numbers,
     *,
     guarantee: str | None = None,
     plot: "PathLike | None" = None,
@@ -98,19 +100,14 @@ def verify(
     False
     """
     problem = configured(problem, guarantee=guarantee)
-    episodes, penalties = _checked(problem, episodes), problem.weight_vector(weights)
+    problem.require_one_task()
+    episodes, penalties = counted("episodes", episodes), problem.weight_vector(weights)
     check_plot(plot)
     found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     if found.experience is None:
         result = plan_verdict(problem, found.product, penalties)
     else:
-        from morl_norms.tradeoffs.estimated import estimated_verdict
+        from morl_norms.tradeoffs.answers.estimated import estimated_verdict
 
         result = estimated_verdict(found, penalties, episodes, int(seed or 0))
     return result if plot is None else draw_verdict(problem, result, plot)
-
-
-def _checked(problem: Problem, episodes: int | None) -> int | None:
-    """Refuse now what would otherwise be refused after all the learning."""
-    problem.task_vector  # noqa: B018
-    return counted("episodes", episodes)

@@ -1,7 +1,6 @@
 """The file format of policies and experience: a NumPy archive with a JSON header, and no pickle."""
 
 import json
-import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,23 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
-from morl_norms.files import replacing
+from morl_norms.files import PathLike, replacing
 
 VERSION = 1
-PathLike = str | os.PathLike[str]
 # Whatever a damaged archive, or one with wrong contents, makes NumPy and its readers raise.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError, TypeError)
-
-
-def check_writable(path: PathLike) -> None:
-    """Refuse a path now that could not be written once the learning is done."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected a path to write to, got {path!r}")
-    target = Path(path).expanduser().absolute()
-    folder = next(parent for parent in target.parents or [target] if parent.exists())
-    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        cause = "it is a folder" if target.is_dir() else f"{folder} is no folder that may be written to"
-        raise InputError(f"cannot write {path}: {cause}")
 
 
 def write(path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

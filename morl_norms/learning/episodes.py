@@ -13,10 +13,10 @@ from morl_norms.learning.sampling import stream
 from morl_norms.learning.tally import longest_episode
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem, make
-from morl_norms.product.behaviour import by_name
 from morl_norms.product.failures import users_code
 from morl_norms.product.live import ProductEnv
 from morl_norms.progress import announce
+from morl_norms.summary import by_name
 
 EPISODES = 300
 LONGEST = 1000
@@ -35,7 +35,9 @@ def following(policy: Policy) -> Act:
     return act
 
 
-class Episode(NamedTuple):
+class Totals(NamedTuple):
+    """What one episode came to."""
+
     values: Floats
     """The discounted task, and minus each objective's discounted violations."""
     counts: Floats
@@ -43,12 +45,18 @@ class Episode(NamedTuple):
     terminated: bool
     unknown: int
 
+    @classmethod
+    def of(cls, problem: Problem, rewards: list[Floats], terminated: bool, unknown: int) -> "Totals":
+        tasks, charges = np.split(np.array(rewards), [len(problem.task_names)], axis=1)
+        steps = np.column_stack([tasks @ problem.task_vector, charges])
+        values = problem.discount ** np.arange(len(rewards)) @ steps
+        return cls(values, -charges.sum(axis=0), len(rewards), terminated, unknown)
+
 
 def played(
     problem: Problem, act: Act, seeds: Iterable[int | None], longest: int | None = None
-) -> Iterator[Episode]:
+) -> Iterator[Totals]:
     """An episode for each seed. With ``None``, the environment's own stream goes on."""
-    mix, n_task = problem.task_vector, len(problem.task_names)
     longest = longest or longest_episode(problem) or LONGEST
     with closing(make(problem)) as env, users_code("the environment"):
         for seed in seeds:
@@ -60,32 +68,27 @@ def played(
                 observation, reward, terminated, truncated, info = env.step(action)
                 rewards.append(reward)
                 unknown += not known
-            tasks, charges = np.split(np.array(rewards), [n_task], axis=1)
-            values = problem.discount ** np.arange(len(rewards)) @ np.column_stack([tasks @ mix, charges])
-            yield Episode(values, -charges.sum(axis=0), len(rewards), terminated, unknown)
+            yield Totals.of(problem, rewards, terminated, unknown)
+
+
+def seeds_of(episodes: int, seed: int) -> Iterator[int | None]:
+    """A stream of their own, so that these episodes are not the ones that were learned from."""
+    for number in range(episodes):
+        announce("Running episodes", number, episodes)
+        yield None if number else stream(seed, 0, 1)
 
 
 def sampled(problem: Problem, act: Act, episodes: int, seed: int, longest: int | None = None) -> Evaluation:
-    totals, ended, unknown = np.zeros((episodes, 1 + len(problem.objectives))), 0, 0
-    # Its own stream, so that these episodes are not the ones that were learned from.
-    seeds = (None if number else stream(seed, 0, 1) for number in range(episodes))
-    for number, episode in enumerate(played(problem, act, seeds, longest)):
-        announce("Running episodes", number, episodes)
-        totals[number] = episode.values[0], *episode.counts
-        ended, unknown = ended + episode.terminated, unknown + episode.unknown
-    mean = totals.mean(axis=0)
-    intervals = {
-        name: interval(column, counts=name != "task")
-        for name, column in zip(("task", *problem.objectives), totals.T, strict=True)
-    }
+    return summed_up(problem, list(played(problem, act, seeds_of(episodes, seed), longest)))
+
+
+def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
+    totals, names = np.array([[each.values[0], *each.counts] for each in episodes]), problem.objectives
+    mean, ends = totals.mean(axis=0), float(np.mean([each.terminated for each in episodes]))
+    intervals = {name: interval(totals[:, k], counts=k > 0) for k, name in enumerate(("task", *names))}
+    unknown = sum(each.unknown for each in episodes)
     return Evaluation(
-        float(mean[0]),
-        by_name(problem.objectives, mean[1:]),
-        ended / episodes,
-        False,
-        episodes,
-        intervals,
-        unknown,
+        float(mean[0]), by_name(names, mean[1:]), ends, False, len(episodes), intervals, unknown
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.learning.experience import Experience
+from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.problem import Problem
@@ -78,6 +79,10 @@ class Estimate:
     @property
     def exact(self) -> bool:
         return self.product.exact
+
+    @property
+    def count_discount(self) -> float:
+        return count_discount(self.problem.guarantee, self.problem.discount)
 
     @property
     def misleading(self) -> bool:

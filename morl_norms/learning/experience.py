@@ -10,53 +10,20 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
+from morl_norms.files import PathLike
 from morl_norms.learning import archive, identity
+from morl_norms.learning.states import States, stacked, unstacked
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 from morl_norms.product.labelling import labelled
 from morl_norms.product.observations import key_of, typed
-from morl_norms.product.table import BaseTable, table_from_outcomes
+from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.product.table import BaseTable
 
 Counts = NDArray[np.int64]
 
 OUT_OF_REACH = 3
 """A state is given up once this many episodes were truncated on entering it, and none went on."""
-
-
-@dataclass(frozen=True, eq=False)
-class States:
-    """A state is a key with its labels and allowed actions, since a key can be seen with several."""
-
-    keys: Sequence[Any] | NDArray[Any]
-    """The observation, or what the problem's ``state`` makes of it."""
-    labels: Mapping[str, Mask]
-    allowed: Mask
-    """Of shape (states, actions). Nothing is allowed where the episode has terminated."""
-
-    @classmethod
-    def of(cls, table: BaseTable, n_actions: int) -> "States":
-        allowed = np.zeros((table.n_states, n_actions), np.bool_)
-        allowed[np.repeat(np.arange(table.n_states), np.diff(table.first_choice)), table.action] = True
-        keys = np.arange(table.n_states) if table.observations is None else table.observations
-        return cls(keys, table.labels, allowed)
-
-    def __len__(self) -> int:
-        return len(self.allowed)
-
-    def take(self, rows: NDArray[Any]) -> "States":
-        keys = self.keys[rows] if isinstance(self.keys, np.ndarray) else [self.keys[i] for i in rows.tolist()]
-        return States(keys, {name: at[rows] for name, at in self.labels.items()}, self.allowed[rows])
-
-    def packed(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Entries for an archive's header, and arrays."""
-        header = {"keys": [key_of(key) for key in self.keys], "labels": list(self.labels)}
-        return header, {"labels": _stacked(self.labels, len(self)), "allowed": self.allowed}
-
-    @classmethod
-    def unpacked(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "States":
-        keys, allowed = [key_of(key) for key in header["keys"]], arrays["allowed"]
-        labels = _unstacked(header["labels"], arrays["labels"], len(keys))
-        return cls(keys, labels, archive.checked(allowed, np.bool_, (len(keys), allowed.shape[1])))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,14 +150,14 @@ class Experience:
             atoms=identity.atoms(problem),
         )
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         header, arrays = self.states.packed()
         header |= {name: getattr(self, name) for name in _HEADER} | {"events": list(self.events)}
         arrays |= {name: getattr(self, name) for name in _ARRAYS}
-        archive.write(path, "experience", header, arrays | {"events": _stacked(self.events, len(self.count))})
+        archive.write(path, "experience", header, arrays | {"events": stacked(self.events, len(self.count))})
 
     @classmethod
-    def load(cls, path: archive.PathLike) -> "Experience":
+    def load(cls, path: PathLike) -> "Experience":
         with archive.reading(path, "experience") as (header, arrays):
             states = States.unpacked(header, arrays)
             (n, n_actions), (size, components) = states.allowed.shape, arrays["reward"].shape
@@ -202,7 +169,7 @@ class Experience:
             ]
             made = cls(
                 states,
-                events=_unstacked(header["events"], arrays["events"], size),
+                events=unstacked(header["events"], arrays["events"], size),
                 **{name: header[name] for name in _HEADER},
                 **{k: archive.checked(arrays[k], *form) for k, form in zip(_ARRAYS, forms, strict=True)},
             )
@@ -219,14 +186,6 @@ class Experience:
 
 _HEADER = ("environment", "atoms", "horizon", "hidden")
 _ARRAYS = ("starts", "truncated", "state", "action", "carried_out", "next_state", "reward", "count")
-
-
-def _stacked(atoms: Mapping[str, Mask], size: int) -> Mask:
-    return np.array(list(atoms.values()), np.bool_).reshape(len(atoms), size)
-
-
-def _unstacked(names: list[str], array: NDArray[Any], size: int) -> dict[str, Mask]:
-    return dict(zip(names, archive.checked(array, np.bool_, (len(names), size)), strict=True))
 
 
 class _Observations(Sequence[Any]):

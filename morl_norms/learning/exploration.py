@@ -17,7 +17,7 @@ from morl_norms.learning.experience import Experience
 from morl_norms.learning.hidden import hidden_state
 from morl_norms.learning.recorder import Recorder
 from morl_norms.learning.tally import Tally
-from morl_norms.learning.ties import count_discount, strict_ties, tolerant_ties
+from morl_norms.learning.ties import strict_ties, tolerant_ties
 from morl_norms.planning import graph
 from morl_norms.planning.evaluation import evaluate, violations
 from morl_norms.planning.model import Indices, Mask
@@ -116,15 +116,15 @@ def _precise(estimated: Estimate, policies: list[Indices], count_error: float) -
     """Whether the values of ``_policies`` are known well, and with them what compliance costs."""
     if not estimated.resampled:
         return True
-    model, discount, measure = estimated.product.model, estimated.problem.discount, count_discount(estimated)
+    model, discount, measure = estimated.product.model, estimated.problem.discount, estimated.count_discount
     counts = [violations(model, policy, measure) for policy in policies]
     bounds = np.maximum(_COUNT_ERROR * np.array(counts), count_error)
     errors = np.array([estimated.noise(policy, None, measure) for policy in policies]) / SIGMAS
     if (errors > bounds).any() or (counts[1] > counts[0] + bounds[0]).any():
         return False
     tasks = np.array([[evaluate(m, p, discount).start[0] for p in policies] for m in estimated.resampled])
-    sizes = (evaluate(model, policy, discount).at(model.starts)[1][:, 0] for policy in policies)
-    size, cost = max(model.start[model.starts] @ each for each in sizes), tasks[:, 2] - tasks[:, 1]
+    size = max(evaluate(model, policy, discount).start_size[0] for policy in policies)
+    cost = tasks[:, 2] - tasks[:, 1]
     return bool(
         tasks.std(axis=0).max() <= _TASK_ERROR * size
         and cost.std() <= _COST_ERROR * max(cost.mean(), _TASK_ERROR * size)
@@ -134,7 +134,7 @@ def _precise(estimated: Estimate, policies: list[Indices], count_error: float) -
 def _policies(estimated: Estimate) -> list[Indices]:
     """The policy with the fewest violations, the best one within noise of that, and the best for the task."""
     model, strict = estimated.product.model, strict_ties(estimated)
-    free = solve(model, np.eye(1 + model.n_norms)[0], estimated.problem.discount).policy
+    free = solve(model, model.weighing(0), estimated.problem.discount).policy
     return [strict.policy, tolerant_ties(estimated, strict).policy, free]
 
 

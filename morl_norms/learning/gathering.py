@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from morl_norms.errors import InputError
-from morl_norms.learning.archive import PathLike, check_writable
+from morl_norms.errors import InputError, located
+from morl_norms.files import PathLike, check_writable
 from morl_norms.learning.estimate import SIGMAS
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.exploration import MAX_STEPS, Exploration
 from morl_norms.learning.recorder import Recorder
 from morl_norms.learning.sampling import stream
 from morl_norms.problem import Problem
-from morl_norms.product.failures import located
 
 Source = Experience | PathLike | None
 """Experience to start from. A file that does not exist yet is where new experience is kept."""
@@ -48,10 +47,8 @@ def live_exploration(
 ) -> Exploration:
     # Going on with the same seed must not draw the same numbers again.
     recorder = Recorder(problem, stream(seed, known.steps if known else 0), known, counterfactual)
-    hidden = known.hidden if known else None
-    if "hides part of the state" in (problem.why_no_model or ""):
-        hidden = problem.why_no_model
-    return Exploration(recorder, hidden)
+    problem.base.check_unchanged()
+    return Exploration(recorder, problem.base.hidden or (known.hidden if known else None))
 
 
 def gather(

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from morl_norms.learning import explore_kernels as base
 from morl_norms.learning import q_kernels as k
 from morl_norms.learning.estimate import base_outcomes
-from morl_norms.learning.experience import States
 from morl_norms.learning.policy import Policy
 from morl_norms.learning.recorder import Recorder
 from morl_norms.learning.sampling import accumulated
+from morl_norms.learning.states import States
 from morl_norms.learning.tally import longest_episode, with_rows
+from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.product.failures import users_code
@@ -35,10 +36,10 @@ class Online(ABC):
 
     def __init__(self, problem: Problem, weights: Floats | None, seed: int) -> None:
         width, discount = 1 + len(problem.objectives), problem.discount
-        undiscounted = weights is None and problem.guarantee == "fewest"
+        measure = count_discount(problem.guarantee, discount) if weights is None else discount
         self.problem, self.steps, self.limit = problem, 0, longest_episode(problem) or _LONGEST_EPISODE
         self.settings = np.ones((2, width))
-        self.settings[k.DISCOUNTS] = [discount] + [1.0 if undiscounted else discount] * (width - 1)
+        self.settings[k.DISCOUNTS] = [discount] + [measure] * (width - 1)
         self.settings[k.WEIGHTS, 1:] = 0.0 if weights is None else weights
         self._ahead = self.limit if discount == 1 else 1 / (1 - discount)
         self.status = np.array(

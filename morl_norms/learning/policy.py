@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from morl_norms.errors import InputError
+from morl_norms.files import PathLike
 from morl_norms.learning import archive, identity
-from morl_norms.learning.experience import States
+from morl_norms.learning.states import States
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import Names
@@ -117,13 +118,13 @@ class Policy:
         """Refuse a problem that this policy was not trained for."""
         check_fingerprints("the policy", fingerprints_of(self.problem), problem)
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         header, arrays = self.states.packed()
         header |= fingerprints_of(self.problem)
         archive.write(path, "policy", header, arrays | {"rows": self.rows, "actions": self.actions})
 
     @classmethod
-    def load(cls, path: archive.PathLike, problem: Problem) -> "Policy":
+    def load(cls, path: PathLike, problem: Problem) -> "Policy":
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
 from morl_norms.learning import explore_kernels as k
-from morl_norms.learning.experience import Experience, States
+from morl_norms.learning.experience import Experience
+from morl_norms.learning.states import States
 from morl_norms.learning.tabular import check_actions, check_states
 from morl_norms.learning.tally import NEW_CHOICE, Tally, with_rows
 from morl_norms.planning.model import Floats, Indices, Mask

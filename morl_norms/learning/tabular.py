@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, located
 from morl_norms.problem import Problem
-from morl_norms.product.failures import located
 from morl_norms.product.observations import in_words
 
 _STATES_PER_LIMIT = 10

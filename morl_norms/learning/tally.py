@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from morl_norms.learning import explore_kernels as k
 from morl_norms.learning import identity
-from morl_norms.learning.experience import Experience, States
+from morl_norms.learning.experience import Experience
 from morl_norms.learning.sampling import accumulated
+from morl_norms.learning.states import States
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 from morl_norms.product.environments import time_limit

@@ -18,7 +18,7 @@ from morl_norms.planning.chain import Chain
 from morl_norms.planning.compliance import COMPLIANT, comply
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Mask, Model
-from morl_norms.planning.solver import scalarise, solve
+from morl_norms.planning.solver import best_within, scalarise
 from morl_norms.planning.value_kernels import back_up
 
 
@@ -33,12 +33,7 @@ class Ties:
     def policy(self) -> Indices:
         """The compliant policy that is best for the task, in every state."""
         part = graph.restrict(self.model, self.ruled_out_by == COMPLIANT, from_start=False)
-        task_alone = np.eye(1 + self.model.n_norms)[0]
-        return part.lift(solve(part.model, task_alone, self.discount).policy, self.model)
-
-
-def count_discount(estimate: Estimate) -> float:
-    return 1.0 if estimate.problem.guarantee == "fewest" else estimate.problem.discount
+        return best_within(part, self.model, self.model.weighing(0), self.discount)
 
 
 def strict_ties(estimate: Estimate) -> Ties:
@@ -47,7 +42,7 @@ def strict_ties(estimate: Estimate) -> Ties:
 
 
 def tolerant_ties(estimate: Estimate, strict: Ties | None = None) -> Ties:
-    strict, model, measure = strict or strict_ties(estimate), estimate.product.model, count_discount(estimate)
+    strict, model, measure = strict or strict_ties(estimate), estimate.product.model, estimate.count_discount
     if estimate.resampled:
         least = violations(model, strict.policy, measure)
         for sigmas in SIGMAS / 2.0 ** np.arange(4):
@@ -64,7 +59,7 @@ def _ties(estimate: Estimate, sigmas: float) -> Ties:
     ruled_out_by = np.full(model.n_choices, COMPLIANT, np.int32)
     for norm in range(model.n_norms):
         part = graph.restrict(model, ruled_out_by == COMPLIANT, from_start=False)
-        kept, measure = np.zeros(model.n_choices, np.bool_), count_discount(estimate)
+        kept, measure = np.zeros(model.n_choices, np.bool_), estimate.count_discount
         kept[part.choices] = _least(part.model, norm, measure, discount)
         if sigmas:
             kept |= _within_noise(estimate, kept, norm, measure, sigmas)
@@ -121,7 +116,7 @@ def close_to(
 
 def _counts(model: Model, policy: Indices, norm: int, discount: float) -> Floats:
     """Each choice's expected count of one norm, if the policy takes over afterwards."""
-    cost = scalarise(model, np.eye(1 + model.n_norms)[1 + norm])[1]
+    cost = scalarise(model, model.weighing(1 + norm))[1]
     chain = Chain(model, policy, discount, model.states)
     value = np.zeros(model.n_states + 1)
     value[chain.states] = chain.totals(cost[policy[chain.states], None])[:, 0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from morl_norms.learning.archive import PathLike
+from morl_norms.files import PathLike
 from morl_norms.learning.curves import Curve
 from morl_norms.learning.deep.policy import DeepPolicy
 from morl_norms.learning.estimate import Evidence

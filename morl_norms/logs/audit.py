@@ -6,15 +6,14 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, located
 from morl_norms.logs.episodes import LoggedEpisode, episodes
 from morl_norms.logs.letters import Letters
 from morl_norms.logs.records import Log, records
 from morl_norms.logs.rows import Columns
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING
-from morl_norms.product.failures import located
-from morl_norms.summary import Block, Cell, Result, Table, plain, shown
+from morl_norms.summary import Block, Cell, Result, Table, plain, several, shown
 
 _MOST_ROWS = 200
 
@@ -68,9 +67,9 @@ class Audit(Result):
         endings = Counter(episode.ending for episode in self.episodes)
         marks = ", ".join(f"{number:,} {ending}" for ending, number in endings.items())
         headline = (
-            f"{_several(len(self.findings), 'violation') if self.findings else 'No violation'} in "
-            f"{_several(len(self.episodes), 'episode')} ({marks}) "
-            f"of {_several(sum(episode.steps for episode in self.episodes), 'step')} in all."
+            f"{several(len(self.findings), 'violation') if self.findings else 'No violation'} in "
+            f"{several(len(self.episodes), 'episode')} ({marks}) "
+            f"of {several(sum(episode.steps for episode in self.episodes), 'step')} in all."
         )
         totals: list[list[Cell]] = [
             [
@@ -94,10 +93,6 @@ class Audit(Result):
                 "An episode that is not marked terminated is read as cut short: no ending is judged."
             )
         return blocks
-
-
-def _several(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _row(found: Finding) -> list[Cell]:

@@ -9,10 +9,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from morl_norms.errors import InputError
+from morl_norms.errors import InputError, located
 from morl_norms.logs.rows import Columns, Row
 from morl_norms.product.atoms import Names
-from morl_norms.product.failures import located
 from morl_norms.product.observations import in_words
 from morl_norms.summary import plain
 

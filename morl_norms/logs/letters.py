@@ -10,12 +10,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from gymnasium import spaces
 
-from morl_norms.errors import InputError, unknown
+from morl_norms.errors import InputError, located, unknown
 from morl_norms.logs.episodes import LoggedEpisode, State
 from morl_norms.logs.rows import Columns, Row
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING, Names
-from morl_norms.product.failures import located
 from morl_norms.product.observations import typed
 from morl_norms.summary import plain
 

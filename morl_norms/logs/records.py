@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from morl_norms.errors import InputError
-from morl_norms.norms.limits import read_within
+from morl_norms.files import PathLike, read_within
 
-Log = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+Log = PathLike | Iterable[Mapping[str, Any]]
 Record = tuple[str, Mapping[str, Any]]
 """Its place, such as ``line 3``, and its values."""
 

@@ -15,11 +15,11 @@ from morl_norms.norms.dropping import applies_throughout, dropping
 from morl_norms.norms.duties import duty_monitor, memory_monitor
 from morl_norms.norms.excuses import can_cancel, with_excuses
 from morl_norms.norms.formula import Formula, joined, parts
-from morl_norms.norms.limits import working_on
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.monitor import PENDING, TERMINAL, Monitor
 from morl_norms.norms.norm import Norm, Permission
 from morl_norms.norms.parsing import normal, parse_condition
+from morl_norms.norms.recursion import working_on
 from morl_norms.norms.rulebook import Rulebook
 from morl_norms.norms.verdicts import acceptor, formula_monitor
 

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from morl_norms.limits import limit, too_many
 from morl_norms.norms.formula import VARIABLES, Formula, size, variables
-from morl_norms.norms.limits import limit, too_many
 
 NO, YES = 0, 1
 LEAF = sys.maxsize  # the level of every leaf: below all variables

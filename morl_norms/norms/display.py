@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from morl_norms.norms.diagrams import LEAF, NO, YES, Diagrams
 from morl_norms.norms.formula import Formula, joined, negation
-from morl_norms.norms.limits import deep_stack
 from morl_norms.norms.monitor import TERMINAL, Edge, Monitor
+from morl_norms.norms.recursion import deep_stack
 from morl_norms.summary import Cell, Table, shown
 
 _MOST_TERMS = 24  # a guard can need exponentially many

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from morl_norms.limits import limit, too_many
 from morl_norms.norms.diagrams import Diagrams, good_order
 from morl_norms.norms.formula import FALSE, Formula
-from morl_norms.norms.limits import limit, too_many
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import PENDING, Edge, Monitor
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, reduce
 
+from morl_norms.limits import limit, too_many
 from morl_norms.norms.diagrams import NO, YES, Diagrams
 from morl_norms.norms.formula import FALSE, START, Formula, atom, variables
-from morl_norms.norms.limits import limit, too_many
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import Edge, Monitor
 

@@ -4,15 +4,15 @@ The first line is the initial state, the second the list of terminal states, and
 ``(0,1,'f&!n',ConstantRewardFunction(0))``. ``#`` begins a comment.
 """
 
-import os
 import re
 from pathlib import Path
 
+from morl_norms import checks
 from morl_norms.errors import InputError
-from morl_norms.norms import checks
+from morl_norms.files import PathLike, read_within
 from morl_norms.norms.formula import Formula
-from morl_norms.norms.limits import read_within, working_on
 from morl_norms.norms.parsing import parse_condition
+from morl_norms.norms.recursion import working_on
 
 _STATE = r"-?[0-9]{1,18}"
 _INITIAL = re.compile(_STATE)
@@ -24,7 +24,7 @@ _EDGE = re.compile(
 
 
 def read_machine(
-    path: str | os.PathLike[str],
+    path: PathLike,
 ) -> tuple[int, list[int], list[tuple[int, int, Formula, float]]]:
     """The file's initial state, terminal states and edges."""
     text = read_within(Path(path), "machine file")
@@ -51,7 +51,7 @@ def _edge(number: int, line: str) -> tuple[int, int, Formula, float]:
     amount = match[4] or match[5] or ""
     with working_on(f"line {number}"):
         try:
-            reward = checks.finite("a reward", float(amount))
+            reward = checks.real("a reward", float(amount))
         except ValueError:
             raise InputError(f"a reward must be a finite number, got {amount!r}") from None
         return int(match[1]), int(match[2]), parse_condition(match[3][1:-1]), reward

@@ -1,19 +1,20 @@
 """Reward machines (Toro Icarte et al. 2022): automata that pay for letters, as tasks or as norms."""
 
-import os
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+from morl_norms import checks
 from morl_norms.errors import InputError
-from morl_norms.norms import checks, payments
+from morl_norms.files import PathLike
+from morl_norms.norms import payments
 from morl_norms.norms.duties import Duty, duty_monitor
 from morl_norms.norms.formula import Formula
-from morl_norms.norms.limits import working_on
 from morl_norms.norms.machine_file import read_machine
 from morl_norms.norms.monitor import Monitor
 from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.recursion import working_on
 from morl_norms.norms.verdicts import THEN, TRANSLATORS, acceptor, decided, formula_monitor, restarting
 
 
@@ -62,7 +63,7 @@ class RewardMachine:
         return cls.__new__(cls)._set(monitor, written, adds)
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
+    def read(cls, path: PathLike) -> Self:
         """Read the text format of Toro Icarte et al., in which a letter that matches no edge terminates."""
         with working_on(str(path)):
             initial, terminal, edges = read_machine(path)
@@ -144,7 +145,7 @@ def _checked(number: int, edge: object) -> tuple[Hashable, Hashable, Formula, fl
 
 
 def _reward(value: object) -> float:
-    return checks.finite("a reward", value)
+    return checks.real("a reward", value)
 
 
 def _formula(text: str, then: str, translator: str | None) -> Formula:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 from typing import Any
 
+from morl_norms.limits import limit, too_many
 from morl_norms.norms.diagrams import LEAF, Diagrams
-from morl_norms.norms.limits import limit, too_many
 from morl_norms.norms.monitor import Edge, Monitor
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from morl_norms.errors import InputError
+from morl_norms.limits import limit, too_many
 from morl_norms.norms.diagrams import NO, YES, Diagrams
 from morl_norms.norms.formula import PAST, Formula, parts, variables
-from morl_norms.norms.limits import limit, too_many
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import Edge, Monitor
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from morl_norms.norms.diagrams import Diagrams
 from morl_norms.norms.formula import Formula
+from morl_norms.summary import several
 
 if TYPE_CHECKING:
     from morl_norms.norms.display import Transition
@@ -93,5 +94,5 @@ class Monitor:
         return lambda state: load(self.roots[state])
 
     def __repr__(self) -> str:
-        states = f"{self.n_states} state{'s' * (self.n_states != 1)}"
+        states = several(self.n_states, "state")
         return f"<Monitor: {states} over {', '.join(self.atoms) or 'no atom'}>"

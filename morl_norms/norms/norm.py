@@ -4,13 +4,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 
+from morl_norms import checks
 from morl_norms.errors import InputError
-from morl_norms.norms import checks, wording
+from morl_norms.files import PathLike
+from morl_norms.norms import wording
 from morl_norms.norms.duties import Duty
 from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
-from morl_norms.norms.limits import working_on
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.recursion import working_on
 from morl_norms.norms.verdicts import THEN, TRANSLATORS
 
 _CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless")
@@ -54,7 +56,7 @@ class Norm:
     compliance: str | None = None
     then: str | None = None
     translator: str | None = None
-    machine: RewardMachine | str | os.PathLike[str] | None = None
+    machine: RewardMachine | PathLike | None = None
     for_: int | None = None
     allow: int = 0
     overrides: Sequence[str] = ()
@@ -77,14 +79,14 @@ class Norm:
     def _check_values(self) -> None:
         for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
             if (value := getattr(self, key)) is not None:
-                object.__setattr__(self, key, checks.whole(_keys([key]), value, least))
+                object.__setattr__(self, key, checks.whole(_keys([key]), value, least, checks.UNBOUNDED))
         for key in ("by_end", "lapses"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
         for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
             if (value := getattr(self, key)) is not None:
                 checks.choice(f"`{key}`", value, choices)
-        if self.weight is not None and checks.finite("`weight`", self.weight) < 0:
+        if self.weight is not None and checks.real("`weight`", self.weight) < 0:
             raise InputError(
                 f"`weight` is what a violation costs, so it must be at least 0, got {self.weight!r}"
             )

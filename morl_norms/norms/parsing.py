@@ -13,9 +13,10 @@ from itertools import accumulate
 from typing import Any
 
 from morl_norms.errors import InputError
+from morl_norms.limits import limit, too_many
 from morl_norms.norms import formula as logic
 from morl_norms.norms.formula import Formula, atom
-from morl_norms.norms.limits import deep_stack, limit, too_many
+from morl_norms.norms.recursion import deep_stack
 
 Token = str | Formula  # an operator or a bracket, or an operand
 

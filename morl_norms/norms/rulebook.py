@@ -78,12 +78,13 @@ class Rulebook:
                 result[..., index] = self.pending_states[norm.name][joint[..., self.components[norm.name]]]
         return result
 
-    def task_done(self, states: ArrayLike) -> NDArray[np.bool_]:
-        """Whether the task machine is in a terminal state: in one joint state, or in each row of several."""
-        joint = np.asarray(states, np.int32)
-        if self.task_component == NONE:
-            return np.zeros(joint.shape[:-1], np.bool_)
-        return self.task_terminal[joint[..., self.task_component]]
+    def joint(self, states: Sequence[int]) -> NDArray[np.int32]:
+        """A joint state for the kernels, which check no bounds."""
+        if len(states) != len(self.sizes) or not all(
+            0 <= s < n for s, n in zip(states, self.sizes, strict=True)
+        ):
+            raise InputError(f"the monitors' states must be numbers below {self.sizes}, got {states!r}")
+        return np.array(states, np.int32)
 
     def step(self, states: Sequence[int], names: Iterable[str]) -> Reading:
         """Read the letter of one step: its labels, its action and its events."""
@@ -98,12 +99,7 @@ class Rulebook:
         return self._reading(read_final, states, labels)
 
     def _reading(self, kernel: Any, states: Sequence[int], names: Iterable[str]) -> Reading:
-        # The kernels check no bounds.
-        if len(states) != len(self.sizes) or not all(
-            0 <= s < n for s, n in zip(states, self.sizes, strict=True)
-        ):
-            raise InputError(f"the monitors' states must be numbers below {self.sizes}, got {states!r}")
-        joint, n = np.array(states, np.int32), len(self.norms)
+        joint, n = self.joint(states), len(self.norms)
         out = np.empty(2 * n + 1)
         kernel(self.circuit, joint, self.letter(names), out)
         return Reading(tuple(joint.tolist()), out[:n], out[n : 2 * n], float(out[-1]))

@@ -33,6 +33,11 @@ class Compliance:
     """Whether the solver was accurate enough for every comparison."""
 
 
+def count_discount(guarantee: str, discount: float) -> float:
+    """The discount in a guarantee's measure of violations, given the learner's."""
+    return 1.0 if guarantee == "fewest" else discount
+
+
 def comply(
     model: Model, discount: float, *, everywhere: bool = False, order: Sequence[int] | None = None
 ) -> Compliance:
@@ -65,12 +70,12 @@ def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tup
     if discount == 1 and not model.always_ends:
         finite, distance = graph.surely_arriving(model, clean)
         if (distance[model.starts] < 0).any():
-            return np.ones(model.n_choices, np.bool_), np.inf, True
+            return model.every_choice(), np.inf, True
         unsettled &= finite
         if not unsettled.any():
             return kept, 0.0, True
     rest = graph.restrict(model, unsettled, from_start=False)
-    reward, size = scalarise(rest.model, np.eye(model.n_tasks + model.n_norms)[model.n_tasks + norm])
+    reward, size = scalarise(rest.model, model.weighing(model.n_tasks + norm))
     policy = None if distance is None else _towards_the_end(rest.model)
     solution = solve_rewards(rest.model, reward, size, discount, policy)
     kept[rest.choices[solution.optimal]] = True
@@ -88,7 +93,7 @@ def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tup
 
 def _towards_the_end(model: Model) -> Indices:
     """A policy that surely ends: in each state, the choice most likely to come a step closer."""
-    distance = graph.distances(model, np.ones(model.n_choices, np.bool_), model.any_choice(model.can_end))
+    distance = graph.distances(model, model.every_choice(), model.any_choice(model.can_end))
     here = np.repeat(distance[model.owner], np.diff(model.first_outcome))
     closer = np.append(distance, -1)[model.successor] < here
     chance = np.add.reduceat(model.probability * closer, model.first_outcome[:-1])

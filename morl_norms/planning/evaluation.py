@@ -27,8 +27,11 @@ class Values:
     @property
     def start(self) -> Floats:
         """The vector value of the start distribution."""
-        starts = self.model.starts
-        return self.model.start[starts] @ self.at(starts)[0]
+        return self.model.from_start(self.at(self.model.starts)[0])
+
+    @property
+    def start_size(self) -> Floats:
+        return self.model.from_start(self.at(self.model.starts)[1])
 
     def advantages(self, choices: slice) -> Floats:
         """What each of these choices adds to the vector value, if the policy takes over afterwards.
@@ -64,14 +67,14 @@ def expected_total(model: Model, policy: Indices, per_outcome: Floats) -> float:
     """The undiscounted expectation, from the start, of a quantity ≥ 0 that outcomes carry."""
     chain = Chain(model, policy, 1.0, model.starts)
     income = np.add.reduceat(model.probability * per_outcome, model.first_outcome[:-1])[policy[chain.states]]
-    return float(model.start[model.starts] @ chain.totals(income[:, None])[chain.row[model.starts], 0])
+    return float(model.from_start(chain.totals(income[:, None])[chain.row[model.starts], 0]))
 
 
 def violations(model: Model, policy: Indices, discount: float = 1.0) -> Floats:
     """Each norm's expected number of violations, which without a discount may be infinite."""
     chain = Chain(model, policy, discount, model.starts)
     counts = chain.totals(_incomes(model, policy[chain.states])[:, 2 * model.n_tasks :])
-    return model.start[model.starts] @ counts[chain.row[model.starts]]
+    return model.from_start(counts[chain.row[model.starts]])
 
 
 def _incomes(model: Model, choices: Indices) -> Floats:

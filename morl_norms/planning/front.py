@@ -105,7 +105,7 @@ class _Search:
         for weights in axes:
             solution = solve(model, weights, discount)
             self._extremes.append(self._describe(solution, weights))
-            sizes.append(model.start[model.starts] @ solution.size[model.starts])
+            sizes.append(model.from_start(solution.size[model.starts]))
         spread = np.array([each.value for each in self._extremes]) @ axes.T
         size = np.maximum(sizes, np.abs(spread).max(axis=0))
         self.unit = np.maximum(np.ptp(spread, axis=0), 1e-3 * size)
@@ -179,9 +179,8 @@ class _Search:
         """With cycles, it starts from the solution for the nearest weights that are still remembered."""
         near = None
         if self._recent:
-            near = self._recent[np.abs([each for each, _ in self._recent] - direction).sum(axis=1).argmin()][
-                1
-            ]
+            directions, solutions = zip(*self._recent, strict=True)
+            near = solutions[np.abs(directions - direction).sum(axis=1).argmin()]
         solution = solve(self.model, direction @ self.axes, self.discount, near)
         self._recent.append((direction, solution))
         self.solves += 1

@@ -55,7 +55,7 @@ def distances(model: Model, allowed: Mask, goals: Mask) -> Indices:
 
 def surely_arriving(model: Model, goals: Mask) -> tuple[Mask, Indices]:
     """The choices that keep it possible to reach a goal or the end with probability 1, and the distances."""
-    allowed = np.ones(model.n_choices, np.bool_)
+    allowed = model.every_choice()
     while True:
         distance = distances(model, allowed, goals | model.any_choice(allowed & model.can_end))
         hopeful = allowed & (distance >= 0)[model.owner]

@@ -6,6 +6,7 @@ A *policy* is an array with one choice for each state.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,7 +128,19 @@ class Model:
 
     def offends(self, norm: int) -> Mask:
         """Whether each choice can violate this norm, however unlikely that is."""
-        return self.any_outcome((self.charges[:, norm] > 0)[self.charge])
+        return self.any_outcome(self.violates(norm))
+
+    def violates(self, norm: int) -> Mask:
+        """Whether each outcome violates this norm."""
+        return (self.charges[:, norm] > 0)[self.charge]
+
+    def weighing(self, objective: int) -> Floats:
+        """The weights under which one objective alone counts: a component of the task, or then a norm."""
+        return np.eye(1, self.n_tasks + self.n_norms, objective)[0]
+
+    def from_start(self, at_starts: np.ndarray) -> Any:
+        """The expectation of something that has an entry for each of ``starts``."""
+        return self.start[self.starts] @ at_starts
 
     def any_choice(self, marked: Mask) -> Mask:
         """Whether each state has a marked choice."""
@@ -138,6 +151,9 @@ class Model:
         mask = np.zeros(self.n_choices, np.bool_)
         mask[choices] = True
         return mask
+
+    def every_choice(self) -> Mask:
+        return np.ones(self.n_choices, np.bool_)
 
     def policy_making(self, choices: Indices) -> Indices:
         """The policy that makes these choices, and elsewhere takes the first."""

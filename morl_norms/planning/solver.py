@@ -14,6 +14,7 @@ import numpy as np
 
 from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
+from morl_norms.planning.graph import Part
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 
@@ -26,7 +27,7 @@ class Solution(Iteration):
 
     @property
     def start_value(self) -> float:
-        return float(self.model.start[self.model.starts] @ self.value[self.model.starts])
+        return float(self.model.from_start(self.value[self.model.starts]))
 
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
         """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
@@ -130,3 +131,8 @@ def solve_rewards(
     solution = Solution(model, float(discount), reward, reward_size, policy, value, size)
     solution.settle(tolerance, warm)
     return solution
+
+
+def best_within(part: Part, whole: Model, weights: Floats, discount: float) -> Indices:
+    """The policy that is optimal among a part's choices, as a policy of the whole."""
+    return part.lift(solve(part.model, weights, discount).policy, whole)

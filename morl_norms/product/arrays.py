@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Mask
-from morl_norms.product.table import BaseTable, numbers, table_from_outcomes
+from morl_norms.product.outcomes import numbers, table_from_outcomes
+from morl_norms.product.table import BaseTable
 
 _LAYOUTS = (
     "an array of shape (states, actions, states) or (states * actions, states), dense or sparse, "

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from gymnasium import spaces
 
+from morl_norms.checks import name_list
 from morl_norms.errors import InputError, unknown
 from morl_norms.product.comparisons import Comparison, MissingEntry
 from morl_norms.product.failures import raised
@@ -62,19 +63,6 @@ class UserFunction:
             raise InputError(
                 f"{self.place}, at observation {in_words(values[0])}: {raised(error)}"
             ) from error
-
-
-def name_list(what: str, names: Any) -> tuple[str, ...]:
-    """Declared names, checked to be distinct strings."""
-    if names is None:
-        return ()
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
-    if not all(isinstance(name, str) and name.strip() for name in listed):
-        raise InputError(f"{what} must be a list of names, got {names!r}")
-    stripped = tuple(str(name).strip() for name in listed)
-    if len(set(stripped)) < len(stripped):
-        raise InputError(f"{what} lists {next(n for n in stripped if stripped.count(n) > 1)!r} twice")
-    return stripped
 
 
 def as_names(place: str, given: Any, known: Collection[str] | None) -> Names:

@@ -8,23 +8,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from morl_norms.checks import name_list
 from morl_norms.errors import InputError
 from morl_norms.product import sources
 from morl_norms.product.agreement import check_agreement
-from morl_norms.product.atoms import name_list
 from morl_norms.product.edits import Settings
-from morl_norms.product.environments import (
-    Env,
-    copy_env,
-    core,
-    declared,
-    holds_on_to,
-    make_env,
-    stored_functions,
-)
-from morl_norms.product.failures import NoModel, users_code
+from morl_norms.product.environments import Env, copy_env, core, declared, make_env
+from morl_norms.product.failures import HiddenState, NoModel, users_code
 from morl_norms.product.labelling import labelled
 from morl_norms.product.observer import Observer
+from morl_norms.product.references import holds_on_to, stored_functions
 from morl_norms.product.simulation import TableEnv
 from morl_norms.product.table import BaseTable
 
@@ -37,6 +30,7 @@ class _Found:
     why_none: str | None
     missing: Mapping[str, str]
     settings: Settings | None = None
+    hidden: bool = False
 
 
 class Base:
@@ -161,7 +155,7 @@ class Base:
                 sources.check_structure(self.env)
             return self._probed(self._checked_table)
         except NoModel as reason:
-            return _Found(None, str(reason), {})
+            return _Found(None, str(reason), {}, hidden=isinstance(reason, HiddenState))
 
     def check_unchanged(self) -> None:
         """Refuse to go on if the table has been read, and the environment was edited since."""
@@ -172,6 +166,11 @@ class Base:
         """Why there is no table that can be trusted and has these atoms, or ``None`` if there is one."""
         found = self._found
         return found.why_none or next((found.missing[name] for name in atoms if name in found.missing), None)
+
+    @property
+    def hidden(self) -> str | None:
+        """How the environment's own table shows that observations hide part of the state, if it does."""
+        return self._found.why_none if self._found.hidden else None
 
     def table(self, atoms: Iterable[str] = ()) -> BaseTable:
         """The environment's table with the problem's labels and events, among which must be ``atoms``."""

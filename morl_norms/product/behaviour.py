@@ -1,14 +1,14 @@
 """What a policy does on the product, computed exactly."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.evaluation import evaluate, expected_total, violations
-from morl_norms.planning.model import END, Floats, Indices
+from morl_norms.planning.model import END, Indices
 from morl_norms.product.planned import Product
+from morl_norms.summary import by_name
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,6 @@ class Behaviour:
     """The chance that the episode ends."""
     pending: dict[str, float]
     """For each duty that can stay pending for ever, the chance that it does."""
-
-
-def by_name(names: Sequence[str], numbers: Floats) -> dict[str, float]:
-    return dict(zip(names, (numbers + 0.0).tolist(), strict=True))
 
 
 def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:

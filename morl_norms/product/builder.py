@@ -90,17 +90,6 @@ def _explore(
     return states.used, joints.used.copy(), effects.used.copy().view(np.float64), successor, charge
 
 
-def within_reach(model: Model, steps: int) -> bool:
-    """Whether an episode of so many steps can act in any state of a product that was built here."""
-    done, found = 0, len(model.starts)
-    for _ in range(steps):
-        if found == model.n_states:
-            return True
-        first, stop = model.first_outcome[model.first_choice[[done, found]]]
-        done, found = found, int(model.successor[first:stop].max(initial=found - 1)) + 1
-    return False
-
-
 def build_product(
     table: BaseTable,
     reader: Reader,

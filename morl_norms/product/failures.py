@@ -1,4 +1,4 @@
-"""Saying where something went wrong: in which file, and in which line of a user's code."""
+"""What goes wrong in a user's own code, said in one line with its place."""
 
 import traceback
 from collections.abc import Iterator
@@ -20,17 +20,6 @@ class NoModel(Exception):
     """The environment has no table that can be trusted. It can still be sampled."""
 
 
-@contextmanager
-def located(place: str | Path | None) -> Iterator[None]:
-    """Put ``place`` in front of the input errors raised in the block."""
-    try:
-        yield
-    except InputError as error:
-        if place is None or str(error).startswith(f"{place}: "):
-            raise
-        raise InputError(f"{place}: {error}") from error.__cause__
-
-
 def raised(error: BaseException) -> str:
     """An exception from a user's code in one line, since its traceback is not shown."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
@@ -48,3 +37,7 @@ def users_code(what: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"{what} raised {raised(error)}") from error
+
+
+class HiddenState(NoModel):
+    """Two states of the table look the same, so samples would mislead too."""

@@ -4,14 +4,13 @@ from bisect import bisect_left
 
 import numpy as np
 
+from morl_norms.checks import LARGEST
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Indices
 
 MAX_STATES = 20_000_000
 OUTCOMES_PER_STATE = 8
 """Outcomes are limited too, since they take most of the memory: about 24 bytes each."""
-LARGEST = 2**31 - 2**24
-"""States, outcomes and steps are numbered in 32 bits."""
 _PERIOD = 12
 """A multiple of the lengths of short cycles."""
 

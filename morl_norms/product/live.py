@@ -14,7 +14,8 @@ from morl_norms.planning.model import Floats, Mask
 from morl_norms.product.atoms import NOTHING, Names, remember
 from morl_norms.product.base import Base
 from morl_norms.product.environments import copy_env, declared, time_limit
-from morl_norms.product.observations import ObservationLayout, snapshot
+from morl_norms.product.layout import ObservationLayout
+from morl_norms.product.observations import snapshot
 from morl_norms.product.reader import Move, Reader
 
 _Result = tuple[Move, Names, Floats, float | None, Any]

@@ -6,17 +6,9 @@ from typing import Any
 import gymnasium as gym
 from gymnasium import spaces
 
+from morl_norms.checks import name_list
 from morl_norms.errors import InputError, unknown
-from morl_norms.product.atoms import (
-    NOTHING,
-    AtomRules,
-    Names,
-    Rules,
-    UserFunction,
-    as_names,
-    name_list,
-    remember,
-)
+from morl_norms.product.atoms import NOTHING, AtomRules, Names, Rules, UserFunction, as_names, remember
 from morl_norms.product.environments import Env, declared, layers
 from morl_norms.product.observations import key_of
 

@@ -1,15 +1,16 @@
 """The product as a model, with the way back from its states and outcomes to what people and agents see."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from morl_norms.planning.graph import choice_of
 from morl_norms.planning.model import END, Floats, Indices, Mask, Model
 from morl_norms.product import kernels
-from morl_norms.product.observations import in_words, key_of
+from morl_norms.product.observations import in_words
 from morl_norms.product.reader import Reader
 from morl_norms.product.table import BaseTable, holding
 
@@ -77,19 +78,6 @@ class Product:
         return self.table.observation(int(self.base_state[state]))
 
     @cached_property
-    def _states(self) -> dict[Hashable, int]:
-        seen = {s: key_of(self.table.observation(s)) for s in np.unique(self.base_state).tolist()}
-        joints = list(map(tuple, self.joint_states.tolist()))
-        rows = zip(self.base_state.tolist(), self.joint.tolist(), self.step_number.tolist(), strict=True)
-        return {(seen[base], joints[joint], step): state for state, (base, joint, step) in enumerate(rows)}
-
-    def find(self, base_observation: Any, monitor_states: Sequence[int], step: int = 0) -> int | None:
-        """The model's state, or ``None`` if these are never reached together before the episode ends."""
-        return self._states.get(
-            (key_of(base_observation), tuple(monitor_states), step if self.horizon else 0)
-        )
-
-    @cached_property
     def _pending(self) -> Mask:
         return self.reader.rulebook.pending(self.joint_states)
 
@@ -115,8 +103,8 @@ class Product:
     def step(self, outcome: int) -> Step:
         """What happens in one of the model's outcomes."""
         model, table = self.model, self.table
-        choice = int(model.first_outcome.searchsorted(np.int32(outcome), "right")) - 1
-        state = int(model.first_choice.searchsorted(np.int32(choice), "right")) - 1
+        choice = choice_of(model, outcome)
+        state = int(model.owner[choice])
         base = int(self.base_state[state])
         base_choice = table.first_choice[base] + choice - model.first_choice[state]
         base_outcome = table.first_outcome[base_choice] + outcome - model.first_outcome[choice]

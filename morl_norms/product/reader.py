@@ -79,13 +79,9 @@ class Reader:
         move = self._memo.get(key)
         if move is None:
             book = self.rulebook
-            if len(states) != len(book.sizes) or not all(
-                0 <= s < n for s, n in zip(states, book.sizes, strict=True)
-            ):
-                raise InputError(f"the monitors' states must be numbers below {book.sizes}, got {states!r}")
             named = [self.action_names[action]] if self.action_names and action is not None else []
             letter, last = book.letter([*labels, *named, *events]), book.letter(next_labels)
-            joint, effect = np.array(states, np.int32), np.empty(len(self._effect_mix))
+            joint, effect = book.joint(states), np.empty(len(self._effect_mix))
             terminated = kernels.advance(
                 book.circuit, book.task_component, book.task_terminal, joint, letter, last, ends, effect
             )

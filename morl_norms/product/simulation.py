@@ -8,7 +8,8 @@ from gymnasium import spaces
 
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
-from morl_norms.product.table import BaseTable, holding, numbers
+from morl_norms.product.outcomes import numbers
+from morl_norms.product.table import BaseTable, holding
 
 
 def _observation_space(table: BaseTable) -> spaces.Space[Any]:

@@ -9,9 +9,10 @@ import numpy as np
 from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Mask
 from morl_norms.product.environments import Env, core, layers
-from morl_norms.product.failures import NoModel, users_code
+from morl_norms.product.failures import HiddenState, NoModel, users_code
 from morl_norms.product.observations import in_words, key_of
-from morl_norms.product.table import BaseTable, table_from_outcomes
+from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.product.table import BaseTable
 from morl_norms.product.toy_text import has_toy_text_table, read_toy_text
 
 
@@ -121,7 +122,7 @@ def check_observable(table: BaseTable) -> None:
     first: dict[object, int] = {}
     for state in states.tolist():
         if (other := first.setdefault(key_of(table.observation(state)), state)) != state:
-            raise NoModel(
+            raise HiddenState(
                 f"the observation hides part of the state: states {other} and {state} both look like "
                 f"{in_words(table.observation(state))}"
             )

@@ -12,7 +12,8 @@ from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
 from morl_norms.product.environments import Env
 from morl_norms.product.failures import NoModel
-from morl_norms.product.table import BaseTable, numbers, table_from_outcomes
+from morl_norms.product.outcomes import numbers, table_from_outcomes
+from morl_norms.product.table import BaseTable
 
 _RESETS = 200
 

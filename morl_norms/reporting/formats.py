@@ -4,10 +4,18 @@ import os
 from pathlib import Path
 
 from morl_norms.errors import InputError
+from morl_norms.files import PathLike, check_writable
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
+def picture_format(path: PathLike) -> str:
     kind = Path(path).suffix.lower().lstrip(".") if isinstance(path, str | os.PathLike) else None
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"a plot's file must end in .png, .svg or .pdf, got {str(path)!r}")
     return kind
+
+
+def check_plot(plot: PathLike | None) -> None:
+    """Refuse a bad file before the work, and not after it."""
+    if plot is not None:
+        picture_format(plot)
+        check_writable(plot)

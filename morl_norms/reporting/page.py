@@ -12,7 +12,7 @@ from morl_norms.reporting.markup import element, folded, picture, side_by_side, 
 from morl_norms.reporting.report import Findings
 from morl_norms.reporting.sliders import sliders
 from morl_norms.summary import as_html
-from morl_norms.tradeoffs.conflicts import in_brief
+from morl_norms.tradeoffs.conflicts.result import in_brief
 
 _MOST_THRESHOLDS = 6
 _MOST_DILEMMAS = 8

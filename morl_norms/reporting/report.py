@@ -1,6 +1,5 @@
 """The answer of ``report``: all that is known of a problem, as a page and as figures."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.files import PathLike
 from morl_norms.planning.model import Floats
 from morl_norms.product.episode import Episode, episode
 from morl_norms.reporting import plots
 from morl_norms.reporting.plots.canvas import Drawing
 from morl_norms.summary import Block, Result
-from morl_norms.tradeoffs.conflicts import Conflicts
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.conflicts.result import Conflicts
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +58,7 @@ class Findings:
             figures[f"monitor-{_slug(number, name)}"] = partial(plots.plot_monitor, monitor)
         return figures
 
-    def save_figures(self, path: str | os.PathLike[str]) -> list[Path]:
+    def save_figures(self, path: PathLike) -> list[Path]:
         """Write ``NAME-front.pdf`` and so on, given ``NAME.pdf``."""
         files = {
             Path(path).with_stem(f"{Path(path).stem}-{name}"): draw for name, draw in self.figures().items()

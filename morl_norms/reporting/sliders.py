@@ -8,9 +8,9 @@ import numpy as np
 from morl_norms.reporting import plots
 from morl_norms.reporting.markup import element, picture, side_by_side, text
 from morl_norms.summary import Table, as_html, plain, shown
-from morl_norms.tradeoffs.conflicts import in_brief
-from morl_norms.tradeoffs.points import VERTEX, Describer, Point
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.conflicts.result import in_brief
+from morl_norms.tradeoffs.fronts.points import VERTEX, Describer, Point
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 _MOST_PICTURES = 24
 

@@ -21,7 +21,9 @@ from gymnasium.envs.registration import load_env_creator
 
 from morl_norms.agents.environments import find_creator, make_parallel
 from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.files import PathLike
 from morl_norms.product.environments import layers
+from morl_norms.product.references import nested_code
 from morl_norms.product.user_files import FileFunction
 from morl_norms.sweeps.parcel import keywords
 from morl_norms.sweeps.plan import AnyProblem
@@ -82,7 +84,7 @@ class _Walk:
     def _write(self, *parts: Any) -> None:
         self.digest.update(repr(parts).encode())
 
-    def _file(self, path: str | os.PathLike[str]) -> None:
+    def _file(self, path: PathLike) -> None:
         if os.path.isfile(path) and (real := os.path.realpath(path)) not in self._files:
             self._files.add(real)
             if os.access(real, os.R_OK):
@@ -152,9 +154,7 @@ class _Walk:
                 yield from self._function(thing)
 
     def _function(self, function: types.FunctionType) -> Iterator[Any]:
-        codes = [function.__code__]
-        for code in codes:
-            codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
+        codes = nested_code(function)
         names, scope = sorted({name for code in codes for name in code.co_names}), function.__globals__
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
         yield {name: scope[name] for name in names if name in scope and not name.startswith("__")}

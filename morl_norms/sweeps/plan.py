@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.checks import UNBOUNDED, whole
 from morl_norms.errors import InputError
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import by_name
+from morl_norms.summary import by_name
 
 MAX_RUNS = 100_000
 AnyProblem = Problem | MultiAgentProblem
@@ -44,9 +45,9 @@ def runs(problem: AnyProblem, seeds: Any, weights: Any, orders: Any, most: int) 
         raise InputError(f"the sweep is past the limit of {most:,} runs; raise it with max_runs (--max-runs)")
     own = problem.first if isinstance(problem, MultiAgentProblem) else problem
     combinations = itertools.product(
-        dict.fromkeys(_order(own, order) for order in listed["orders"]),
+        dict.fromkeys(own.reordered(order).objectives for order in listed["orders"]),
         dict.fromkeys(_weights(own, each) for each in listed["weights"]),
-        dict.fromkeys(map(_seed, listed["seeds"])),
+        dict.fromkeys(whole("a seed", seed, 0, UNBOUNDED) for seed in listed["seeds"]),
     )
     return [Run(*combination) for combination in combinations]
 
@@ -63,18 +64,7 @@ def _listed(what: str, values: Any, most: int) -> list[Any]:
     return listed
 
 
-def _order(problem: Problem, order: Any) -> tuple[str, ...]:
-    names = [name.strip() for name in order.replace(">", ",").split(",")] if isinstance(order, str) else order
-    return problem.reordered(names).objectives
-
-
 def _weights(problem: Problem, weights: Any) -> tuple[tuple[str, float], ...] | None:
     if weights is None:
         return None
     return tuple(sorted(by_name(problem.objectives, problem.weight_vector(weights) + 0.0).items()))
-
-
-def _seed(seed: Any) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= int(seed) < 2**63:
-        raise InputError(f"a seed must be a whole number from 0, got {seed!r}")
-    return int(seed)

@@ -1,9 +1,8 @@
 """One run of a sweep, as a worker does it, and its rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import morl_norms
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError
 from morl_norms.sweeps.fingerprint import fingerprint
@@ -21,7 +20,9 @@ def fingerprinted(parcel: bytes) -> str:
     return found
 
 
-def outcome(parcel: bytes, expected: str, run: Run, settings: Mapping[str, Any]) -> Rows | str:
+def outcome(
+    train: Callable[..., Any], parcel: bytes, expected: str, run: Run, settings: Mapping[str, Any]
+) -> Rows | str:
     """What a run measured for each agent, or why it failed.
 
     Each run makes the problem anew, so that it cannot matter which runs its process has done before.
@@ -36,7 +37,7 @@ def outcome(parcel: bytes, expected: str, run: Run, settings: Mapping[str, Any])
             )
         _checked.add(expected)
         weights = None if run.weights is None else dict(run.weights)
-        done: Any = morl_norms.train(problem.reordered(run.order), weights=weights, seed=run.seed, **settings)
+        done: Any = train(problem.reordered(run.order), weights=weights, seed=run.seed, **settings)
     except InputError as error:
         return str(error)
     if done.stopped == "interrupted":

@@ -1,14 +1,12 @@
 """The answer of ``sweep``: a tidy table."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from morl_norms.files import replacing
-from morl_norms.learning.archive import PathLike
-from morl_norms.reporting.spreadsheet import inert
-from morl_norms.summary import Block, Result, Table, plain
+from morl_norms.files import PathLike
+from morl_norms.reporting.spreadsheet import write_rows
+from morl_norms.summary import Block, Result, Table, plain, several
 
 _SHOWN = 40
 
@@ -33,11 +31,7 @@ class Sweep(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the table as CSV, with unrounded numbers."""
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            lines = [self.columns, *(row.values() for row in self.rows)]
-            csv.writer(file).writerows(
-                [inert(c) if isinstance(c, str) else c for c in line] for line in lines
-            )
+        write_rows([self.columns, *(row.values() for row in self.rows)], path)
 
     def to_dict(self) -> dict[str, Any]:
         return plain(vars(self))
@@ -54,7 +48,7 @@ class Sweep(Result):
             or ((column in ("order", "agent") or column.startswith("weight of ")) and varies(column))
         ]
         blocks: list[Block] = [
-            f"{self.runs:,} run{'s' * (self.runs > 1)}: {self.runs - self.reused - self.failed:,} new, "
+            f"{several(self.runs, 'run')}: {self.runs - self.reused - self.failed:,} new, "
             f"{self.reused:,} finished earlier, {self.failed:,} failed.",
             Table(header, [[row[column] for column in header] for row in self.rows[:_SHOWN]]),
         ]

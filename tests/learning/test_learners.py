@@ -8,7 +8,7 @@ from morl_norms import InputError, Norm, Problem, load, train
 from morl_norms.learning import q_kernels
 from morl_norms.learning.online import Live, OnModel
 from morl_norms.learning.sampling import in_place
-from morl_norms.product import table_from_outcomes
+from morl_norms.product.outcomes import table_from_outcomes
 from tests.learning.worlds import Counting, graph, shortcut, to, without_model
 
 WAYS = [{"live": live, "replay": replay} for live in (False, True) for replay in (True, False)]

@@ -38,7 +38,7 @@ def test_falling_off_terminates_and_pays_nothing(saved):
     book = compile_norms([], atoms="fgnx", task=RewardMachine.read(saved(COFFEE)))
     fallen, carrying = book.step((0,), ["n"]), book.step((0,), ["f"])
     assert fallen.payment == 0
-    assert book.task_done([fallen.states, carrying.states]).tolist() == [True, False]
+    assert book.task_terminal[[*fallen.states, *carrying.states]].tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

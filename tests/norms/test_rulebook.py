@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from morl_norms.errors import InputError
-from morl_norms.norms import Norm, Permission, compile_norms, read, read_final
+from morl_norms.norms import Norm, Permission, compile_norms
+from morl_norms.norms.kernels import read, read_final
 
 
 def book(*rules, atoms="abcd", actions=("north", "south")):
@@ -69,7 +70,7 @@ def test_a_rulebook_can_go_to_another_process():
         ({"oblige": "a", "then": "stop"}, "`then` does not go with `oblige`"),
         ({"oblige": "a", "until": "b", "for_": 2}, "got `until`, `for`"),
         ({"oblige": "a", "lapses": True}, "needs a deadline"),
-        ({"oblige": "a", "within": -1}, "at least 0, got -1"),
+        ({"oblige": "a", "within": -1}, "from 0, got -1"),
         ({"oblige": "a", "for_": 2.5}, "`for` must be a whole number"),
         ({"oblige": "a", "allow": True}, "got True"),
         ({"oblige": "a", "by_end": "yes"}, "true or false, got 'yes'"),

@@ -14,7 +14,8 @@ from morl_norms.errors import InputError
 from morl_norms.norms import Norm, Permission
 from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
-from morl_norms.product.observations import ObservationLayout, key_of
+from morl_norms.product.layout import ObservationLayout
+from morl_norms.product.observations import key_of
 from tests.product.helpers import HOLES, NO_HOLE, Corridor, Slider, lake
 
 

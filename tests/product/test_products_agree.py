@@ -10,6 +10,7 @@ from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
 from morl_norms.product import builder
 from morl_norms.product.arrays import table_from_arrays
+from morl_norms.product.observations import key_of
 from morl_norms.progress import listening
 from tests.product.helpers import NO_HOLE, Corridor, lake
 
@@ -59,7 +60,11 @@ def plain_outcomes(problem, chances, masks, arrays):
             ]
             readings = [book.step(joint, names)]
             target = (after, readings[0].states, steps + bool(problem.horizon))
-            if after == 6 or steps + 1 == problem.horizon or book.task_done(target[1]):
+            if (
+                after == 6
+                or steps + 1 == problem.horizon
+                or (book.task and book.task_terminal[target[1][book.task_component]])
+            ):
                 readings.append(book.finish(target[1], labels(after)))
                 numbers[target := None] = END
             if target not in numbers:
@@ -120,18 +125,31 @@ def test_every_live_step_is_an_outcome_of_the_model(name):
     problem = PROBLEMS[name]()
     product, env, rng = problem.product, make(problem), np.random.default_rng(0)
     model, first = product.model, env.action_space.start
+    places = {
+        (
+            key_of(product.base_observation(state)),
+            product.monitor_states(state),
+            product.step_number[state],
+        ): state
+        for state in range(model.n_states)
+    }
+
+    def find(observation):
+        seen, *memory = problem.layout.split(observation)
+        return places[key_of(seen), *memory]
+
     observation, over = env.reset(seed=0)[0], False
     for _ in range(400):
         if over:
             observation, _ = env.reset()
-            assert model.start[product.find(*problem.layout.split(observation))] > 0
-        state = product.find(*problem.layout.split(observation))
+            assert model.start[find(observation)] > 0
+        state = find(observation)
         choices = range(model.first_choice[state], model.first_choice[state + 1])
         assert np.flatnonzero(env.action_masks()).tolist() == model.action[choices].tolist()
         choice = rng.choice(choices)
         observation, reward, terminated, truncated, info = env.step(model.action[choice] + first)
         assert observation in env.observation_space and reward in env.reward_space
-        target = END if terminated else product.find(*problem.layout.split(observation))
+        target = END if terminated else find(observation)
         assert any(
             model.successor[o] == target
             and np.allclose(reward, [*model.task[o], *-model.charges[model.charge[o]]], rtol=0, atol=1e-12)

@@ -8,10 +8,10 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
 import morl_norms
+from morl_norms import verify, weights
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm
 from morl_norms.problem import Problem, make
-from morl_norms.product.arrays import table_from_arrays
 from morl_norms.product.observations import in_words
 from tests.product.helpers import HOLES, Corridor, lake
 
@@ -190,75 +190,17 @@ def test_observations_are_named_without_numpy_types():
 
 
 @pytest.mark.parametrize(("limit", "horizon", "warns"), [(3, None, True), (4, None, False), (3, 3, False)])
-def test_a_time_limit_that_puts_states_out_of_reach_is_reported(caplog, limit, horizon, warns):
-    assert bare(gym.wrappers.TimeLimit(Corridor(), limit), horizon=horizon).product
-    assert ("set horizon = 3" in caplog.text) == warns
-    assert len(caplog.records) == warns
+def test_a_time_limit_that_puts_states_out_of_reach_is_reported(limit, horizon, warns):
+    env = gym.wrappers.TimeLimit(Corridor(), limit)
+    problem = Problem(env, [Norm("keep_off", forbid="second")], 0.9, labels={"second": [1]}, horizon=horizon)
+    found = weights(problem)
+    for result in (found, verify(problem, found.weights)):
+        assert ("set horizon = 3" in " ".join(result.to_dict()["notes"])) == warns
 
 
-def test_a_state_function_leaves_no_model():
-    assert "state" in lake(state=lambda obs: obs // 4).why_no_model
-
-
-def test_a_function_can_add_labels_to_an_environment_with_its_own():
-    norms = [Norm("light", forbid="laden & at_danger")]
-    keywords = {"labels": lambda obs: {"laden": obs[2] + obs[3] > 1}, "atoms": ["laden"]}
-    problem = Problem(gym.make("morl_norms_envs:morl_norms/Merchant-v0", timeout=14), norms, 0.9, **keywords)
-    assert problem.product.table.labels["laden"].any()
-
-
-def test_a_function_that_reads_the_live_environment_is_not_tabulated():
-    env = gym.make("FrozenLake-v1", is_slippery=False)
-    env.reset(seed=0)
-    problem = lake(env=env, labels=lambda obs, info: {"hole": env.unwrapped.s in HOLES}, atoms=["hole"])
-    assert not problem.has_model
-    live = make(problem)
-    live.reset()
-    assert [live.step(action)[4]["violated"] for action in (1, 2)] == [{}, {"no_hole": 1}]
-
-
-def test_a_function_that_reads_only_the_map_is():
-    env = gym.make("FrozenLake-v1")
-    problem = lake(env=env, labels=lambda obs: {"hole": env.unwrapped.desc.flat[obs] == b"H"}, atoms=["hole"])
-    assert np.flatnonzero(problem.product.table.labels["hole"]).tolist() == HOLES
-
-
-def test_checking_leaves_the_users_environment_alone():
-    env = Corridor()
-    env.reset(seed=0)
-    env.step(1)
-    assert bare(env).has_model
-    assert (env.cell, env.clock) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "message"),
-    [
-        ([(0.5, 3, 0, False), (0.4, 2, 0, False)], r"state 2, action 1 \(go\): probabilities sum to 0.9,"),
-        ([(1.5, 3, 0, False), (-0.5, 2, 0, False)], "state 2, action 1.*probability is -0.5"),
-        ([(np.nan, 3, 0, False)], "state 2, action 1.*probability is nan"),
-        ([(1, 3, np.nan, False)], "state 2, action 1.*reward is nan"),
-        ([(1, 9, 0, False)], "next state 9 is not among the 5 states"),
-        ([(1, 3, 0)], r"P\[2\]\[1\] must list"),
-        ([], "state 2, action 1: it has no outcomes"),
-        ([(1, 4, 0, False)], "state 4.*no action is allowed"),
-    ],
-)
-def test_bad_tables_are_errors(outcomes, message):
-    env = Corridor()
-    env.P[2][1] = outcomes
-    with pytest.raises(InputError, match=message):
-        _ = bare(env, actions=["stay", "go"]).has_model
-
-
-def test_a_misspelt_key_of_tabular_model_is_an_error():
-    with pytest.raises(InputError, match="did you mean 'events'"):
-        _ = bare(Described(event={})).has_model
-
-
-def test_a_model_given_beside_an_environment_is_checked_against_it():
-    chances = np.stack([np.eye(5), np.eye(5, k=1)], axis=1)
-    rewards = np.zeros((5, 2))
-    assert not bare(Corridor(), model=table_from_arrays(chances, rewards, terminal=[4])).has_model
-    rewards[3, 1] = 1
-    assert bare(Corridor(), model=table_from_arrays(chances, rewards, terminal=[4])).has_model
+def test_a_norm_that_nothing_can_violate_is_pointed_out():
+    norms = [Norm("keep_off", forbid="second"), Norm("idle", forbid="nowhere")]
+    problem = Problem(Corridor(), norms, 0.9, labels={"second": [1], "nowhere": "obs > 99"})
+    assert [note.split(",")[0] for note in weights(problem).notes if "can violate" in note] == [
+        "No step can violate idle"
+    ]

@@ -17,8 +17,8 @@ from morl_norms.cli import main
 from morl_norms.planning.model import END
 from morl_norms.reporting import sliders
 from morl_norms.summary import plain
-from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.fronts.space import WeightSpace
+from morl_norms.tradeoffs.penalties.safety import check
 from tests.models import model_of
 from tests.problems import AWKWARD_NAMES, gates, problem_of, random_problem
 

@@ -124,5 +124,5 @@ def test_use_does_not_change_it(name):
 
 
 def test_a_worker_that_makes_another_problem_refuses():
-    answer = run.outcome(packed(lake()), "another", Run(("near",), None, 0), {})
+    answer = run.outcome(morl_norms.train, packed(lake()), "another", Run(("near",), None, 0), {})
     assert "a worker made another problem" in answer

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from morl_norms.tradeoffs.goal import Goal
-from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.search import search
+from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.penalties.safety import check
+from morl_norms.tradeoffs.penalties.search import search
 from tests.enumeration import Enumeration
 from tests.models import random_model
 

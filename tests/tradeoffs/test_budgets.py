@@ -9,9 +9,9 @@ from scipy.optimize import linprog
 from morl_norms import load, weights
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import END
-from morl_norms.tradeoffs.budget_search import search_within_budget
-from morl_norms.tradeoffs.budgets import with_budget
-from morl_norms.tradeoffs.goal import Goal
+from morl_norms.tradeoffs.budgets.search import search_within_budget
+from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.penalties.limits import with_budget
 from tests.enumeration import Enumeration
 from tests.models import model_of, random_model, slippery_grid
 
@@ -61,9 +61,9 @@ def test_a_lottery_spends_what_no_single_policy_can():
 def test_the_walk_for_one_norm_agrees_with_the_whole_front(guarantee, limit, monkeypatch):
     problem = load("lake").replace(guarantee=guarantee)
     with monkeypatch.context() as patch:
-        patch.setattr("morl_norms.tradeoffs.budget_search.targets", None)
+        patch.setattr("morl_norms.tradeoffs.budgets.search.targets", None)
         quick = weights(problem, at_most={"no_hole": limit})
-    monkeypatch.setattr("morl_norms.tradeoffs.budget_search._walked", lambda *_: None)
+    monkeypatch.setattr("morl_norms.tradeoffs.budgets.search._walked", lambda *_: None)
     whole = weights(problem, at_most={"no_hole": limit})
     assert quick.threshold == pytest.approx(whole.threshold)
     assert quick.weights == pytest.approx(whole.weights)
@@ -71,7 +71,7 @@ def test_the_walk_for_one_norm_agrees_with_the_whole_front(guarantee, limit, mon
 
 @pytest.mark.parametrize("guarantee", ["fewest", "discounted"])
 def test_bisection_keeps_the_budget_by_the_list_of_all_policies(guarantee, monkeypatch):
-    monkeypatch.setattr("morl_norms.tradeoffs.budget_search.targets", lambda *_: ([], False))
+    monkeypatch.setattr("morl_norms.tradeoffs.budgets.search.targets", lambda *_: ([], False))
     excess = []
     for seed in range(40):
         rng = np.random.default_rng(seed)
@@ -96,7 +96,7 @@ def test_a_front_too_long_to_walk_gives_nearly_the_same_weight(monkeypatch):
     free = goal.counts(goal.solve(np.zeros(1)).policy)[0]
     budget = with_budget(goal, {0: (free + goal.compliance.least[0]) / 2})
     exact = search_within_budget(budget, 0.01)
-    for module in ("walk", "targets"):
+    for module in ("budgets.walk", "penalties.targets"):
         monkeypatch.setattr(f"morl_norms.tradeoffs.{module}.most_solves", lambda _: 1)
     near = search_within_budget(budget, 0.01)
     assert exact.exhaustive and not near.exhaustive

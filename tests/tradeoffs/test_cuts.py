@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from morl_norms.tradeoffs.cuts import Cuts, nearest
+from morl_norms.tradeoffs.penalties.cuts import Cuts, nearest
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from morl_norms import InputError, Norm, Problem, load, train, verify, weights
 from morl_norms.commands.arguments import modelled
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 from tests.learning.worlds import Graph, graph, shortcut, to, without_model
 from tests.product.helpers import Corridor, Slider
 

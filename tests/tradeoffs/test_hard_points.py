@@ -10,9 +10,9 @@ import pytest
 import morl_norms
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import END
-from morl_norms.tradeoffs.goal import Goal
-from morl_norms.tradeoffs.safety import check
-from morl_norms.tradeoffs.search import search
+from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.penalties.safety import check
+from morl_norms.tradeoffs.penalties.search import search
 from tests.models import model_of
 
 GUARANTEES = ["fewest", "discounted", "everywhere"]

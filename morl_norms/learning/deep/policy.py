@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
+from morl_norms.files import PathLike
 from morl_norms.learning import archive
 from morl_norms.learning.agent import Agent
 from morl_norms.learning.controllers import Controller
@@ -83,14 +84,14 @@ class DeepPolicy:
         """Refuse a problem that this policy was not trained for."""
         check_fingerprints("the policy", fingerprints_of(self.problem), problem)
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         arrays = self.encoding.packed()
         for number, (matrix, bias) in enumerate(self.layers):
             arrays |= {f"matrix{number}": matrix, f"bias{number}": bias}
         archive.write(path, KIND, {**fingerprints_of(self.problem), "layers": len(self.layers)}, arrays)
 
     @classmethod
-    def load(cls, path: archive.PathLike, problem: Problem) -> "DeepPolicy":
+    def load(cls, path: PathLike, problem: Problem) -> "DeepPolicy":
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")

@@ -4,10 +4,10 @@ from morl_norms.reporting.plots.canvas import save
 from morl_norms.reporting.plots.curves import plot_curves, plot_learning
 from morl_norms.reporting.plots.episodes import plot_episode, plot_episodes
 from morl_norms.reporting.plots.fronts import plot_front
-from morl_norms.reporting.plots.monitors import plot_monitor
+from morl_norms.reporting.plots.monitors import plot_monitor, plot_monitors
 from morl_norms.reporting.plots.orders import plot_orders
 from morl_norms.reporting.plots.weights import plot_threshold, plot_weight_map, plot_weights
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 __all__ = [
     "WeightSpace",
@@ -17,6 +17,7 @@ __all__ = [
     "plot_front",
     "plot_learning",
     "plot_monitor",
+    "plot_monitors",
     "plot_orders",
     "plot_threshold",
     "plot_weight_map",

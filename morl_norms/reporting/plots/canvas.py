@@ -1,7 +1,6 @@
 """What all plots share: colours, axes, legends, and writing files."""
 
 import io
-import os
 import warnings
 from collections.abc import Mapping
 from itertools import accumulate
@@ -13,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from morl_norms.files import replacing
+from morl_norms.files import PathLike, replacing
 from morl_norms.reporting.formats import picture_format
 from morl_norms.reporting.plots.lettering import literal
 
@@ -94,7 +93,7 @@ def rendered(drawing: Drawing, kind: str, *, crop: bool = True) -> bytes:
     return buffer.getvalue()
 
 
-def save(drawing: Drawing, path: str | os.PathLike[str]) -> None:
+def save(drawing: Drawing, path: PathLike) -> None:
     """Write a figure, or the one that some axes are in, as PNG, SVG or PDF by the file's ending."""
     content = rendered(drawing, picture_format(path))
     with replacing(path) as draft:

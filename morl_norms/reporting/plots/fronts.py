@@ -13,13 +13,13 @@ from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Floats
 from morl_norms.reporting.plots.canvas import BLUE, ESTIMATED, GREY, INK, ORANGE, VERMILION, axes, key, swatch
 from morl_norms.reporting.plots.lettering import PointLabels, literal
-from morl_norms.tradeoffs.pareto import Pareto
-from morl_norms.tradeoffs.points import TIE, UNREACHABLE, VERTEX
+from morl_norms.tradeoffs.fronts.pareto import Pareto
+from morl_norms.tradeoffs.fronts.points import TIED, UNREACHABLE, VERTEX
 
 _OFF_THE_FRONT = "best compliant"
 _KINDS = {
     UNREACHABLE: ("no weights reach it", "s", 4.0, GREY),
-    TIE: ("optimal only in a tie", "^", 5.0, ORANGE),
+    TIED: ("optimal only in a tie", "^", 5.0, ORANGE),
     VERTEX: ("vertex", "o", 7.0, BLUE),
     _OFF_THE_FRONT: ("best that complies (off the front)", "X", 8.0, VERMILION),
 }

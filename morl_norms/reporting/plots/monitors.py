@@ -5,16 +5,18 @@ its own above or below the row. Its label lies in a gap between two states, wher
 can cross it. Lengths are in inches at the natural size.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Circle, PathPatch, Polygon
 from matplotlib.path import Path
 
 from morl_norms.norms import Monitor
 from morl_norms.norms.monitor import TERMINAL
-from morl_norms.reporting.plots.canvas import INK, VERMILION, axes
+from morl_norms.reporting.plots.canvas import INK, VERMILION, axes, figure_of, new_figure
 from morl_norms.reporting.plots.lettering import ScaledText, literal
 
 _RADIUS, _PORT, _BEND = 0.3, 0.17, 0.16
@@ -76,6 +78,19 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
     for arrow, lane in lanes:
         _draw_arrow(ax, arrow, lane, gap)
     return ax
+
+
+def plot_monitors(monitors: Mapping[str, Monitor], *, max_states: int = 6) -> Figure:
+    """Several state diagrams, one below the other, each under its name."""
+    # Each diagram's own figure tells the room that it needs.
+    alone = [figure_of(plot_monitor(each, max_states=max_states)) for each in monitors.values()]
+    heights = [each.get_figheight() for each in alone]
+    figure = new_figure(max(each.get_figwidth() for each in alone), sum(heights) + 0.35 * len(alone))
+    panels = figure.subplots(len(alone), height_ratios=heights, squeeze=False)[:, 0]
+    for ax, (name, each) in zip(panels, monitors.items(), strict=True):
+        plot_monitor(each, ax, max_states=max_states).set_title(literal(name, 60), loc="left", fontsize=11)
+        ax.set_anchor("W")
+    return figure
 
 
 def _lanes(arrows: list[_Arrow]) -> list[tuple[_Arrow, float]]:

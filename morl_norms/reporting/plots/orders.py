@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from morl_norms.errors import InputError
 from morl_norms.reporting.plots.canvas import ESTIMATED, GREY, axes, key
 from morl_norms.reporting.plots.lettering import literal
-from morl_norms.tradeoffs.conflicts import Conflicts
+from morl_norms.tradeoffs.conflicts.result import Conflicts
 
 _KEPT, _GIVES_WAY = "#dbe9f6", "#f0a868"
 _MOST_GROUPS = 12

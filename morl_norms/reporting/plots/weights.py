@@ -14,8 +14,8 @@ from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats
 from morl_norms.reporting.plots.canvas import ESTIMATED, GREEN, GREY, INK, axes, key, line_style, swatch
 from morl_norms.reporting.plots.lettering import PointLabels, literal
-from morl_norms.tradeoffs.regions import between, corners_of
-from morl_norms.tradeoffs.space import WeightSpace
+from morl_norms.tradeoffs.fronts.regions import between, corners_of
+from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 _TINTS = ("#dbe9f6", "#fbe8c8", "#ecdff0", "#e6e6e6", "#f8dcd0", "#f7f5cf")
 _SAFE: dict[str, Any] = {"facecolor": "none", "edgecolor": GREEN, "hatch": "//", "linewidth": 1.0}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from morl_norms.errors import InputError
+from morl_norms.files import PathLike
 from morl_norms.learning import archive, identity
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.learner import Learner
@@ -30,7 +31,7 @@ def _settings(problem: Problem, learner: str, seed: int, settings: Mapping[str, 
     }
 
 
-def save(path: archive.PathLike, learner: Learner, rounds: Sequence[Round], seed: int, budget: int) -> None:
+def save(path: PathLike, learner: Learner, rounds: Sequence[Round], seed: int, budget: int) -> None:
     header = fingerprints_of(learner.problem) | _settings(
         learner.problem, learner.name, seed, learner.settings
     )
@@ -43,7 +44,7 @@ def save(path: archive.PathLike, learner: Learner, rounds: Sequence[Round], seed
 
 
 def load(
-    path: archive.PathLike, problem: Problem, name: str, seed: int, settings: Mapping[str, Any]
+    path: PathLike, problem: Problem, name: str, seed: int, settings: Mapping[str, Any]
 ) -> tuple[Learner, list[Round], int]:
     """The learner, the rounds and the budget."""
     with archive.reading(path, _KIND) as (header, arrays):

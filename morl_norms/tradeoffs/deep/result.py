@@ -6,7 +6,7 @@ from typing import Any
 from morl_norms.learning.deep.policy import DeepPolicy
 from morl_norms.learning.evaluation import Evaluation
 from morl_norms.summary import Block, Cell, Table, plain, shown
-from morl_norms.tradeoffs.minimal import Weights
+from morl_norms.tradeoffs.answers.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -67,22 +67,19 @@ class DeepWeights(Weights):
             if self.ok
             else f"Undecided: {self.learner} confirmed no weights"
         )
-        setting = f"guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}"
-        columns = {
+        columns: dict[str, Any] = {
             "weight": self.printed,
             "closest weight": self.closest,
             "threshold (a tie, not safe)": self.threshold,
             "fewest learned": self.fewest,
         }
-        given: dict[str, Any] = {title: column for title, column in columns.items() if column}
-        norms = [[name, *(column[name] for column in given.values())] for name in self.fewest or ()]
         rounds: list[list[Cell]] = [
             [line.purpose, _listed(line.weights), line.task, _listed(line.violations), line.diagnosis]
             for line in self.rounds
         ]
         return [
-            f"{headline} ({setting}).",
-            *([Table(["norm", *given], norms)] if norms else []),
+            f"{headline} ({self._setting}).",
+            *Table.by_norm(columns),
             f"Evidence: {self.steps:,} steps in these rounds, with norms in their order of priority:",
             Table(["round", "weights", "task value", "violations", "shows"], rounds),
             *(self.tried.summary() if self.tried else []),

@@ -16,7 +16,6 @@ import numpy as np
 
 from morl_norms.planning.model import Floats
 from morl_norms.summary import shown
-from morl_norms.tradeoffs.cuts import Cuts, nearest
 from morl_norms.tradeoffs.deep.rounds import (
     Round,
     beats_random,
@@ -25,6 +24,7 @@ from morl_norms.tradeoffs.deep.rounds import (
     falls_short,
     task_span,
 )
+from morl_norms.tradeoffs.penalties.cuts import Cuts, nearest
 
 HEADROOM = 1 / 3
 """The weights hold against rivals that gain this much more than those that were met."""

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.learning.archive import PathLike
+from morl_norms.files import PathLike
 from morl_norms.learning.deep.learner import Learner
 from morl_norms.learning.deep.steps import randomly
 from morl_norms.learning.episodes import interval, sampled
 from morl_norms.learning.sampling import stream
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import by_name
-from morl_norms.summary import shown
+from morl_norms.summary import by_name, shown
 from morl_norms.tradeoffs.deep import checkpoint as checkpoints
 from morl_norms.tradeoffs.deep.result import DeepWeights, Line
 from morl_norms.tradeoffs.deep.rounds import Round, beats_random, compliant, diagnosis, trial

@@ -1,0 +1,1 @@
+"""What ``weights`` and ``verify`` say, from a model or from experience."""

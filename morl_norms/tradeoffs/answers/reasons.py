@@ -1,0 +1,59 @@
+"""Why each minimal weight is what it is: the temptation that it must just outweigh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morl_norms.planning.model import Indices
+from morl_norms.product.planned import Product
+from morl_norms.summary import by_name, shown
+from morl_norms.tradeoffs.penalties.cuts import Proposal
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A rival policy, from the state where it parts from the compliant one."""
+
+    state: str
+    action: str
+    instead_of: str
+    gain: float
+    """The task value that it gains there."""
+    extra: dict[str, float]
+    """Its discounted violations beyond the compliant policy's; negative where it has fewer."""
+
+    def __str__(self) -> str:
+        changes = [
+            f"{shown(abs(count))} {'more' if count > 0 else 'fewer'} of {name}"
+            for name, count in sorted(self.extra.items(), key=lambda item: -item[1])
+        ]
+        return (
+            f"in state {self.state}, choosing {self.action} over {self.instead_of} would "
+            f"{'gain' if self.gain >= 0 else 'lose only'} {shown(abs(self.gain))} on the task, "
+            f"and in discounted violations bring {' and '.join(changes)}"
+        )
+
+
+def reasons(product: Product, minimal: Proposal, policy: Indices) -> dict[str, Reason | None]:
+    """Each objective's binding cut, or ``None`` where the margin alone sets the weight."""
+    model, names, cuts = product.model, product.reader.rulebook.objectives, minimal.binding
+
+    def action(choice: int) -> str:
+        return product.step(int(model.first_outcome[choice])).action
+
+    def reason(norm: int) -> Reason | None:
+        share = cuts.extra[:, norm] / np.abs(cuts.extra).sum(axis=1)
+        if minimal.weights[norm] <= minimal.margin * (1 + 1e-9) or share.max(initial=0.0) <= 0:
+            return None
+        row = share.argmax()
+        state = int(model.owner[cuts.choice[row]])
+        extra = {name: count for name, count in by_name(names, cuts.extra[row]).items() if count}
+        return Reason(
+            product.describe(state),
+            action(cuts.choice[row]),
+            action(policy[state]),
+            float(cuts.gain[row]),
+            extra,
+        )
+
+    return {name: reason(norm) for norm, name in enumerate(names)}

@@ -1,0 +1,1 @@
+"""Norms that cannot be kept together, and where the priority orders lead."""

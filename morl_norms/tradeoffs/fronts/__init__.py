@@ -1,0 +1,1 @@
+"""The Pareto front, and the regions of weights that its policies have."""

@@ -1,0 +1,159 @@
+"""The points of a front, each with its policy and what else people ask about it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from morl_norms.learning.estimate import Estimate
+from morl_norms.learning.policy import Policy
+from morl_norms.learning.states import States
+from morl_norms.planning import graph
+from morl_norms.planning.compliance import COMPLIANT
+from morl_norms.planning.evaluation import evaluate, violations
+from morl_norms.planning.front import Front
+from morl_norms.planning.model import END, Floats, Indices, Model
+from morl_norms.planning.paths import Path
+from morl_norms.problem import Problem
+from morl_norms.product.episode import Episode, episode
+from morl_norms.summary import by_name, plain
+from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.penalties.tolerant import goal_of
+
+VERTEX, TIED, UNREACHABLE = "vertex", "tie", "unreachable"
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    value: dict[str, float]
+    """From the start and discounted: each component of the task, and each norm's violations."""
+    violations: dict[str, float]
+    """The expected number in an episode, undiscounted, which may be infinite."""
+    complies: bool
+    """Whether its policy, from the start, has the fewest violations by the problem's guarantee."""
+    kind: str
+    """At some weights a ``vertex`` is the only optimum, a ``tie`` one of several; or ``unreachable``."""
+    weights: dict[str, float] | None
+    """For a vertex, weights under which its policy is optimal. A task of one component weighs 1."""
+    estimate: Estimate = field(repr=False)
+    choices: Indices = field(repr=False)
+    """What its policy chooses on the product, once the opening is over."""
+    opening: tuple[int, ...] = field(default=(), repr=False)
+    """Its first outcomes, where it must count steps: it leaves one state in different ways."""
+    safe: bool | None = None
+    """What ``verify`` says of its weights; ``None`` also without weights, and for a vector task."""
+
+    @cached_property
+    def episode(self) -> Episode:
+        """A shortest episode of its policy."""
+        product = self.estimate.product
+        return episode(product, product.model.policy_making(self.choices), self.opening)
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        """For the states that it reaches. ``None`` if it must count steps: see ``episode`` then."""
+        if self.opening:
+            return None
+        problem, product, seen = self.estimate.problem, self.estimate.product, self.estimate.experience
+        states = States.of(product.table, problem.observer.n_actions) if seen is None else seen.states
+        rows = Policy.rows_of(product)[product.model.owner[self.choices]]
+        return Policy.of(problem, states, rows, product.model.action[self.choices])
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("value", "violations", "kind", "weights", "complies", "safe")
+        actions = [step.action for step in self.episode.steps]
+        return plain(
+            {
+                **{key: getattr(self, key) for key in keys},
+                "counts_steps": bool(self.opening),
+                "actions": actions,
+            }
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    """Turns what the planner found into points."""
+
+    estimate: Estimate
+    model: Model
+    """The product's, with the task whole or by component."""
+
+    @property
+    def problem(self) -> Problem:
+        return self.estimate.problem
+
+    @cached_property
+    def goal(self) -> Goal:
+        """Who complies does not depend on the task, so any sum of its components will do."""
+        product, problem = self.estimate.product, self.problem
+        model = (
+            product.model
+            if product.model.n_tasks == 1
+            else product.model.with_task_weights(np.ones(product.model.n_tasks))
+        )
+        if not model.n_norms:
+            return Goal(model, problem.discount, problem.guarantee)
+        same = model is product.model
+        return goal_of(
+            self.estimate if same else replace(self.estimate, product=replace(product, model=model))
+        )
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self.problem.task_names if self.model.n_tasks > 1 else ("task",)
+
+    def of_policy(self, policy: Indices, kind: str, weights: Floats | None = None) -> Point:
+        values = evaluate(self.model, policy, self.problem.discount)
+        counts = violations(self.model, policy)
+        point = self._point(values.start, counts, kind, policy[values.chain.states])
+        if weights is None:
+            return point
+        named = by_name([*self.tasks, *self.problem.objectives], weights)
+        return replace(point, weights=named if len(self.tasks) > 1 else dict(list(named.items())[1:]))
+
+    def of_path(self, path: Path, kind: str) -> Point:
+        model, opening = self.model, np.array(path.opening, np.int32)
+        counts, later = model.charges[model.charge[opening]].sum(axis=0), opening[:0]
+        if path.then is not None and (state := model.successor[opening[-1]]) != END:
+            onward = replace(model, start=np.eye(1, model.n_states, state)[0])
+            counts += violations(onward, path.then)
+            later = path.then[graph.reach(onward, model.only(path.then)).states]
+        made = np.union1d(opening, later)
+        point = self._point(path.value, counts, kind, made)
+        if len(np.unique(model.owner[made])) == len(made):
+            return point
+        return replace(point, choices=later, opening=tuple(path.opening))
+
+    def _point(self, value: Floats, counts: Floats, kind: str, made: Indices) -> Point:
+        names = [*self.tasks, *self.problem.objectives]
+        signs = np.repeat([1.0, -1.0], [self.model.n_tasks, self.model.n_norms])
+        complies = not len(self.goal.endless) and (self.goal.compliance.ruled_out_by[made] == COMPLIANT).all()
+        counted = by_name(self.problem.objectives, counts)
+        return Point(by_name(names, signs * value), counted, bool(complies), kind, None, self.estimate, made)
+
+
+def central_weights(front: Front, n_tasks: int) -> list[Floats]:
+    """For each vertex, weights well inside its region, with as few digits as keep them there."""
+    values, chosen = np.array([vertex.value for vertex in front.vertices]), []
+    for index, vertex in enumerate(front.vertices):
+        centre = vertex.corners.mean(axis=0)
+        centre /= centre[:n_tasks].sum() or 1.0
+        leads = vertex.value - np.delete(values, index, axis=0)
+        roundings = (
+            np.array([float(f"{weight:.{digits}g}") for weight in centre]) for digits in range(2, 17)
+        )
+        chosen.append(
+            next((each for each in roundings if (leads @ each >= leads @ centre / 2).all()), centre)
+        )
+    return chosen
+
+
+def kind_between(front: Front, value: Floats, n_tasks: int) -> str:
+    """Whether a point that is no vertex ties for the optimum at some weights that count the task."""
+    for vertex in front.vertices:
+        corners = vertex.corners[vertex.corners[:, :n_tasks].any(axis=1)]
+        if (corners @ (vertex.value - value) <= front.tie).any():
+            return TIED
+    return UNREACHABLE

@@ -1,0 +1,38 @@
+"""Solving for many nearby weights, each from an earlier solution."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from morl_norms.planning.model import Floats
+from morl_norms.planning.parallel import ROOM, spread
+from morl_norms.planning.solver import Solution
+from morl_norms.tradeoffs.penalties.goal import Goal
+
+T = TypeVar("T")
+
+
+class Prober:
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.tried: list[Floats] = []
+        self._last: Solution | None = None
+        self._remembers = len(goal.model.successor) < ROOM or not goal.model.acyclic
+
+    def map(self, look: Callable[[Solution], T], probes: Sequence[Floats]) -> Iterator[T]:
+        """What ``look`` makes of the solution for each probe, in order, until the caller has seen enough.
+
+        All probes start from the same earlier solution, so the answers do not depend on the number of cores.
+        """
+        near, near_weights = self._last, self.tried[-1] if self._last else None
+
+        def probe(weights: Floats) -> tuple[Solution | None, T]:
+            solved = near if near_weights is not None and np.array_equal(weights, near_weights) else None
+            solution = solved or self.goal.solve(weights, near)
+            return solution if self._remembers else None, look(solution)
+
+        for weights, (solution, seen) in zip(probes, spread(self.goal.model, probe, probes), strict=True):
+            self._last = solution
+            self.tried.append(weights)
+            yield seen
