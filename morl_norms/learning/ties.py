@@ -32,8 +32,9 @@ class Ties:
     @cached_property
     def policy(self) -> Indices:
         """The compliant policy that is best for the task, in every state."""
-        part = graph.restrict(self.model, self.ruled_out_by == COMPLIANT, from_start=False)
-        return best_within(part, self.model, self.model.weighing(0), self.discount)
+        return best_within(
+            self.model, self.ruled_out_by == COMPLIANT, self.model.weighing(0), self.discount
+        ).policy
 
 
 def strict_ties(estimate: Estimate) -> Ties:
@@ -78,13 +79,12 @@ def _least(model: Model, norm: int, measure: float, discount: float) -> Mask:
                 part = graph.restrict(model, finite, from_start=False)
                 kept[part.choices] = _least(part.model, norm, measure, discount)
             return kept
-    return model.only(comply(model, measure, everywhere=True, order=[norm]).part.choices)
+    return comply(model, measure, everywhere=True, order=[norm]).allowed
 
 
 def _within_noise(estimate: Estimate, best: Mask, norm: int, discount: float, sigmas: float) -> Mask:
-    model, chosen = estimate.product.model, np.flatnonzero(best).astype(np.int32)
-    policy = chosen[np.searchsorted(chosen, model.first_choice[:-1])]
-    return close_to(model, estimate.resampled, policy, norm, discount, sigmas)
+    model = estimate.product.model
+    return close_to(model, estimate.resampled, model.first_of(best), norm, discount, sigmas)
 
 
 def close_to(

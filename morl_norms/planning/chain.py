@@ -29,7 +29,7 @@ class Chain:
     def totals(
         self, income: Floats, guess: Floats | None = None, pairs: int = 0, share: float = 0.0
     ) -> Floats:
-        """Solve for each column of ``income``, which has a row for each of ``states``.
+        """Solve for each column of ``income``, which has a row for each of ``states`` and is used up.
 
         The first ``pairs`` columns are gains and the next their losses, accurate relative to each pair's sum.
         The others are accurate relative to themselves or, if that is more, to a ``share`` of their sum.
@@ -37,7 +37,7 @@ class Chain:
         others = list(range(2 * pairs, income.shape[1]))
         groups = [([k, pairs + k], 1.0) for k in range(pairs)]
         groups += [(others, share)] if share else [([k], 0.0) for k in others]
-        income = np.array(income, order="C")
+        income = np.ascontiguousarray(income)
         total = np.zeros_like(income) if guess is None else np.array(guess, order="C")
         leak = np.empty(len(income))
         structure = self._first, self._column, self._weight, self._bounds, self._cyclic, self.discount

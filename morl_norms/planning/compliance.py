@@ -23,7 +23,7 @@ _DRIFT = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Compliance:
-    part: graph.Part
+    allowed: Mask
     """The compliant choices, in the states from which compliance is judged or that they lead to."""
     ruled_out_by: Indices
     """For each choice in those states, the norm that it is worse for, or ``COMPLIANT``."""
@@ -42,29 +42,35 @@ def comply(
     model: Model, discount: float, *, everywhere: bool = False, order: Sequence[int] | None = None
 ) -> Compliance:
     """Minimise the counts of the norms in ``order`` (by default all), discounted by ``discount``."""
-    part = graph.whole(model)
+    part, allowed = graph.whole(model), model.every_choice()
     ruled_out_by = np.full(model.n_choices, COMPLIANT, np.int32)
     least = np.zeros(model.n_norms)
     certain = True
     for norm in range(model.n_norms) if order is None else order:
-        kept, least[norm], sure = _minimise(part.model, norm, discount, everywhere)
-        ruled_out_by[part.choices[~kept]] = norm
-        certain &= sure
-        if not kept.all():
-            part = part.restrict(kept, from_start=not everywhere)
-    return Compliance(part, ruled_out_by, least, certain)
+        if (kept := _spotless(part.model, allowed, norm, everywhere)) is None:
+            # Only a solve needs a model of its own, and that can take as much memory again.
+            part = part.restrict(allowed, from_start=False)
+            allowed = part.model.every_choice()
+            kept, least[norm], sure = _minimise(part.model, norm, discount, everywhere)
+            certain &= sure
+        if (dropped := allowed & ~kept).any():
+            ruled_out_by[part.choices[dropped]] = norm
+            allowed = kept if everywhere else graph.reached(part.model, kept)
+    return Compliance(model.only(part.choices[allowed]), ruled_out_by, least, certain)
+
+
+def _spotless(model: Model, allowed: Mask, norm: int, everywhere: bool) -> Mask | None:
+    """The allowed choices that never come to violate the norm, if they do for every state that is judged."""
+    if not (offends := allowed & model.offends(norm)).any():
+        return allowed
+    kept = model.lasting(allowed & ~offends)
+    return kept if model.any_choice(kept)[slice(None) if everywhere else model.starts].all() else None
 
 
 def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tuple[Mask, float, bool]:
     """The choices with the least count of one norm, that count from the start, and whether it is certain."""
-    offends = model.offends(norm)
-    if not offends.any():
-        return ~offends, 0.0, True
-    kept = model.lasting(~offends)
+    kept = model.lasting(~model.offends(norm))
     clean = model.any_choice(kept)
-    if clean.all() or (not everywhere and clean[model.starts].all()):
-        return kept, 0.0, True
-
     unsettled = ~clean[model.owner]
     distance = None
     if discount == 1 and not model.always_ends:

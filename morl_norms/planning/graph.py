@@ -44,6 +44,11 @@ def reach(model: Model, allowed: Mask, roots: Indices | None = None) -> Reach:
     return Reach(model, *graph_kernels.reach(*model.rows[:3], allowed, roots))
 
 
+def reached(model: Model, allowed: Mask) -> Mask:
+    """The allowed choices in the states that such choices reach from the start."""
+    return allowed & reach(model, allowed).mask[model.owner]
+
+
 def choice_of(model: Model, outcome: int) -> int:
     return int(np.searchsorted(model.first_outcome, np.int32(outcome), side="right")) - 1
 
@@ -92,7 +97,7 @@ def restrict(model: Model, allowed: Mask, *, from_start: bool) -> Part:
     A state without an allowed choice is left out, and a step into it ends the episode.
     """
     if from_start:
-        allowed = allowed & reach(model, allowed).mask[model.owner]
+        allowed = reached(model, allowed)
     if allowed.all():
         return whole(model)
     choices = np.flatnonzero(allowed).astype(np.int32)
@@ -101,17 +106,17 @@ def restrict(model: Model, allowed: Mask, *, from_start: bool) -> Part:
     states = owner[first_choice[:-1]]
     renumbered = np.full(model.n_states + 1, END, np.int32)
     renumbered[states] = np.arange(len(states))
-    low = model.first_outcome[choices]
-    lengths = model.first_outcome[choices + 1] - low
-    first_outcome = np.append(0, np.cumsum(lengths)).astype(np.int32)
-    outcomes = np.repeat(low - first_outcome[:-1], lengths) + np.arange(first_outcome[-1], dtype=np.int32)
+    lengths = np.diff(model.first_outcome)
+    first_outcome = np.zeros(len(choices) + 1, np.int32)
+    np.cumsum(lengths[allowed], out=first_outcome[1:])
+    outcomes = np.repeat(allowed, lengths)
     part = Model(
         first_choice=first_choice,
         action=model.action[choices],
         first_outcome=first_outcome,
         successor=renumbered[model.successor[outcomes]],
         probability=model.probability[outcomes],
-        task=model.task[outcomes],
+        task=model.task.compress(outcomes, axis=0),
         charge=model.charge[outcomes],
         charges=model.charges,
         start=model.start[states],

@@ -37,6 +37,11 @@ class Iteration:
     value: Floats
     size: Floats
 
+    @property
+    def _size_tolerance(self) -> float:
+        """Sizes only scale the tolerances, so a percent is close enough."""
+        return max(0.01 * (1 - self.discount), 1e-6)
+
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
         if self.model.acyclic:
@@ -52,8 +57,6 @@ class Iteration:
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
         if discount == 1 or (warm and small):
             self._evaluate()
-        # Sizes only scale the tolerances, so a percent is close enough.
-        size_tolerance = max(0.01 * (1 - discount), 1e-6)
         rounding = _NOISE * (1 + np.sqrt(len(model.successor) / model.n_choices))
         improve, vectors = partial(self._improve, tolerance), (self.value, self.size, self.policy)
         change, waited = np.inf, 0
@@ -63,7 +66,7 @@ class Iteration:
             changes, growths, switches = zip(*halves, strict=True)
             change, growth, switched = max(changes), max(growths), sum(switches)
             stuck = max(before, change) <= _NOISE or before <= change <= rounding
-            if growth <= size_tolerance and (change <= tolerance or stuck):
+            if growth <= self._size_tolerance and (change <= tolerance or stuck):
                 return
             # Extrapolation can overshoot. At discount 1 that could lead to a policy that never ends, and if
             # it has not worked in a hundred rounds, steady progress is the safer way.
@@ -78,7 +81,7 @@ class Iteration:
                 # The values need only be as close to the policy's as that is to its last form.
                 share = switched / model.n_states
                 enough = max(tolerance, _NOISE, change * min(share, 0.1))
-                sizes_lag = growth > max(size_tolerance, 3 * change)
+                sizes_lag = growth > max(self._size_tolerance, 3 * change)
                 self._follow(thin, enough, 4 if share < 1e-3 else 1, sizes_lag, bold)
         raise Undecided("the values did not settle")
 
@@ -102,7 +105,7 @@ class Iteration:
                 break
         np.add(cancelled, np.abs(value), out=size)
         if sizes_too:
-            relaxation.approach(factor * self.reward_size[policy], size, size, 1e-3, bold)
+            relaxation.approach(factor * self.reward_size[policy], size, size, self._size_tolerance, bold)
             np.maximum(size, np.abs(value), out=size)
 
     def _evaluate(self) -> None:

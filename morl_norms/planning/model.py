@@ -155,7 +155,11 @@ class Model:
     def every_choice(self) -> Mask:
         return np.ones(self.n_choices, np.bool_)
 
-    def policy_making(self, choices: Indices) -> Indices:
+    def first_of(self, allowed: Mask) -> Indices:
+        """The policy that takes the first allowed choice, or the first of all where none is."""
+        return self.policy_making(np.flatnonzero(allowed)[::-1])
+
+    def policy_making(self, choices: np.ndarray) -> Indices:
         """The policy that makes these choices, and elsewhere takes the first."""
         policy = self.first_choice[:-1].copy()
         policy[self.owner[choices]] = choices

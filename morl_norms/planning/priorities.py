@@ -40,7 +40,7 @@ class TooMany(Exception):
 def minimise(part: graph.Part, norm: int) -> Best:
     """The part's choices that give a norm its fewest violations, undiscounted, from the start."""
     found = comply(part.model, 1.0, order=[norm])
-    return Best(part.model.only(found.part.choices), float(found.least[norm]), found.certain)
+    return Best(found.allowed, float(found.least[norm]), found.certain)
 
 
 def compatible(model: Model, masks: Sequence[Mask]) -> bool:
@@ -158,7 +158,7 @@ class Orders:
             ordered |= core | squeezed
         for head, kept in zip(heads, left, strict=True):
             kept = model.lasting(np.logical_and.reduce([kept, *(masks[norm] for norm in others)]))
-            kept &= graph.reach(model, kept).mask[model.owner]
+            kept = graph.reached(model, kept)
             counts = head.counts | {norm: best[norm].least for norm in others}
             yield Outcome((*head.order, *sorted(others)), counts, part.choices[kept])
 

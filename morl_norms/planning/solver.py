@@ -14,7 +14,6 @@ import numpy as np
 
 from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
-from morl_norms.planning.graph import Part
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 
@@ -133,6 +132,8 @@ def solve_rewards(
     return solution
 
 
-def best_within(part: Part, whole: Model, weights: Floats, discount: float) -> Indices:
-    """The policy that is optimal among a part's choices, as a policy of the whole."""
-    return part.lift(solve(part.model, weights, discount).policy, whole)
+def best_within(model: Model, allowed: Mask, weights: Floats, discount: float) -> Solution:
+    """The optimum among the allowed choices, which must never lead to a state that has none."""
+    reward, size = scalarise(model, weights)
+    reward[~allowed & model.any_choice(allowed)[model.owner]] = -np.inf
+    return solve_rewards(model, reward, size, discount, None if model.acyclic else model.first_of(allowed))

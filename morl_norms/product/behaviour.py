@@ -29,11 +29,11 @@ def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
     """Evaluate a policy of a product whose task has one component."""
     model, rulebook = product.model, product.reader.rulebook
     values = evaluate(replace(model, charges=np.empty((len(model.charges), 0))), policy, discount)
-    made = model.only(policy[values.chain.states])
-    earns = bool((made & model.any_outcome(model.task[:, 0] > 0)).any())
+    earns = bool(values.totals[:, 0].any())
     counts = by_name(rulebook.objectives, violations(model, policy))
     ends, pending = 1.0, {}
     if not model.always_ends:
+        made = model.only(policy[values.chain.states])
         can_end = model.any_choice(made & model.can_end)
         if (graph.distances(model, made, can_end)[values.chain.states] < 0).any():
             ends = expected_total(model, policy, model.successor == END)

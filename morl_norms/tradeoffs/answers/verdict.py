@@ -144,8 +144,8 @@ def _counterexample(goal: Goal, product: Product, breach: Breach) -> Counterexam
         for some in norms
     )
     onward = next(filter(None, ways), [int(model.first_outcome[breach.choice])])
-    complying = goal.compliance.part.choices
-    instead = complying[model.owner[complying] == state]
+    choices = model.choices[model.first_choice[state] : model.first_choice[state + 1]]
+    instead = choices[goal.compliance.allowed[choices]]
     return Counterexample(
         norm=product.reader.rulebook.objectives[breach.norm],
         episode=episode(product, breach.policy, [*breach.way, *onward]),

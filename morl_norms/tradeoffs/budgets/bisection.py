@@ -19,7 +19,7 @@ _DEAREST = 1e10
 
 def affordable_policy(goal: Goal, aims: Floats, margin: float) -> Indices | None:
     """One that is optimal among those choices at some weights, and whose counts are within ``aims``."""
-    part, weights = goal.compliance.part, np.zeros(len(aims))
+    part, weights = goal.compliant_part, np.zeros(len(aims))
     latest: Solution | None = None
 
     def tried(norm: int, weight: float) -> tuple[Indices, Floats]:

@@ -26,9 +26,9 @@ def minimise_within_noise(
         return strict
     whole = estimate.product.model
     model = replace(part.model, task=0 * part.model.task[:, :1], charges=part.model.charges[:, [norm]].copy())
-    best = comply(model, 1.0, everywhere=True).part
-    policy = best.lift(best.model.first_choice[:-1], model)
+    best = comply(model, 1.0, everywhere=True).allowed
+    policy = model.first_of(best)
     outcomes = np.repeat(whole.only(part.choices), np.diff(whole.first_outcome))
     resampled = [replace(model, probability=other.probability[outcomes]) for other in estimate.resampled]
     close = close_to(model, resampled, policy, 0, 1.0, doubt_zeros=doubt_zeros)
-    return Best(model.lasting(model.only(best.choices) | close), strict.least)
+    return Best(model.lasting(best | close), strict.least)

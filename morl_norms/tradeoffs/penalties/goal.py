@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from morl_norms.errors import InputError
+from morl_norms.planning import graph
 from morl_norms.planning.compliance import Compliance, comply, count_discount
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Model
@@ -51,6 +52,10 @@ class Goal:
         strict = None if self.limits is None else np.flatnonzero(self.limits == 0).tolist()
         return comply(self.model, self.count_discount, everywhere=self.everywhere, order=strict)
 
+    @cached_property
+    def compliant_part(self) -> graph.Part:
+        return graph.restrict(self.model, self.compliance.allowed, from_start=False)
+
     @property
     def endless(self) -> Indices:
         """The norms that a compliant policy violates infinitely often, so that the measure says nothing."""
@@ -59,13 +64,19 @@ class Goal:
     @cached_property
     def fewest(self) -> Floats:
         """The lexicographically fewest violations, undiscounted, whatever the guarantee."""
-        known = self.count_discount == 1 and self.limits is None
+        known = self.limits is None and (self.count_discount == 1 or self._spotless)
         return (self.compliance if known else comply(self.model, 1.0)).least
+
+    @property
+    def _spotless(self) -> bool:
+        """Whether a compliant policy violates nothing, which no discount can change."""
+        offends = self.model.any_outcome((self.model.charges.sum(axis=1) > 0)[self.model.charge])
+        return not (offends & self.compliance.allowed).any()
 
     @cached_property
     def best_compliant(self) -> Indices:
         """The compliant policy that is best for the task."""
-        return best_within(self.compliance.part, self.model, self.model.weighing(0), self.discount)
+        return best_within(self.model, self.compliance.allowed, self.model.weighing(0), self.discount).policy
 
     @cached_property
     def default_margin(self) -> float:

@@ -28,7 +28,7 @@ class Target:
     """A compliant policy, with the cuts found so far on the weights that keep it optimal."""
 
     def __init__(self, goal: Goal, policy: Indices, prober: Prober) -> None:
-        self.goal, self._own, self._prober = goal, policy[goal.compliance.part.states], prober
+        self.goal, self._own, self._prober = goal, policy[goal.compliance.allowed[policy]], prober
         self.cuts = Cuts(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, goal.model.n_norms)))
         self.safe_at: tuple[float, ...] | None = None
         """The last margin and weights at which it stood unbeaten and passed the direct check."""
@@ -120,13 +120,15 @@ def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
     Policies with equally few violations can differ in when they commit them, which a discounting learner
     cares about. Each vertex of the compliant sub-model's front is then a candidate, as it is with a budget.
     """
-    part, discount = goal.compliance.part, goal.discount
-    axes = np.eye(1 + goal.model.n_norms)
+    discount, axes = goal.discount, np.eye(1 + goal.model.n_norms)
     counted = goal.compliance.least if goal.limits is None else goal.limits
     violated = [] if goal.weights_exist else (1 + np.flatnonzero(counted)).tolist()
-    varying = [norm for norm in violated if not solve(part.model, axes[norm], discount).optimal.all()]
+    varying = [
+        norm for norm in violated if not solve(goal.compliant_part.model, axes[norm], discount).optimal.all()
+    ]
     if not varying:
         return [Target(goal, goal.best_compliant, prober)], True
+    part = goal.compliant_part
     policies: list[Indices] = []
     complete = False
     if len(varying) <= MAX_FRONT_NORMS:

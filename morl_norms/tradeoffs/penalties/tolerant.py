@@ -46,8 +46,9 @@ class TolerantGoal(Goal):
 
     @cached_property
     def compliance(self) -> Compliance:
-        part = graph.restrict(self.model, self.ruled_out_by == COMPLIANT, from_start=not self.everywhere)
-        return Compliance(part, self.ruled_out_by, self.least, True)
+        allowed = self.ruled_out_by == COMPLIANT
+        allowed = allowed if self.everywhere else graph.reached(self.model, allowed)
+        return Compliance(allowed, self.ruled_out_by, self.least, True)
 
     def resampled(self) -> list["TolerantGoal"]:
         return [replace(self, model=model) for model in self.others]
@@ -117,7 +118,7 @@ def _covering(goal: Goal, anchor: Floats, margin: float, origin: Floats) -> Prop
 
     Where it does not, the compliant policy that is best under the weights ``anchor`` is made to beat it.
     """
-    policy = best_within(goal.compliance.part, goal.model, np.append(1.0, anchor), goal.discount)
+    policy = best_within(goal.model, goal.compliance.allowed, np.append(1.0, anchor), goal.discount).policy
     target, steps = Target(goal, policy, Prober(goal)), margin * np.eye(len(anchor))
     while (proposal := nearest(target.cuts, margin, origin)) is not None:
         weights = proposal.weights
