@@ -75,7 +75,7 @@ class Enumeration:
             [lexicographically_least(-place[:, 1:]) for place in self.judged.swapaxes(0, 1)], axis=0
         )
 
-    @property
+    @cached_property
     def endless(self):
         return self.guarantee == "fewest" and np.isinf(self.fewest).any()
 

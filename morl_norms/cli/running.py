@@ -34,7 +34,10 @@ def command(function: Command) -> click.Command:
         except InputError as error:
             raise BadInput(str(error)) from error
         except MemoryError as error:
-            raise BadInput("the problem does not fit in this machine's memory") from error
+            raise BadInput(
+                "the problem does not fit in this machine's memory; shorten its horizon and deadlines, "
+                "or use fewer norms that need a memory"
+            ) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             sys.exit(130)  # click's own status would be 1, which means no

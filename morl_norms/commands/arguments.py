@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.checks import choice, counted
-from morl_norms.errors import InputError, unknown
+from morl_norms.errors import InputError, located, unknown
 from morl_norms.problem import Problem
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ def configured(problem: Problem, **settings: Any) -> Problem:
         raise problem.refusal()
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem, such as morl_norms.load(path) returns, got {problem!r}")
+    with located(problem.path):
+        problem.base.check_functions()
     return overridden(problem, settings)
 
 

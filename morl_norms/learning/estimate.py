@@ -58,7 +58,7 @@ class Evidence:
                 "nothing of those or of what lies behind them; more steps would. "
             )
         else:
-            text += f"All their {self.actions:,} actions were tried, {self.tried_once:,} only once. "
+            text += f"All their {self.actions:,} actions were tried ({self.tried_once:,} of them only once). "
         text += f"{self.chancy:,} had several outcomes." if self.chancy else "No action had two outcomes."
         if self.out_of_reach:
             text += f" {self.out_of_reach:,} states were only entered as time ran out, and count as endings."

@@ -2,12 +2,15 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from morl_norms.errors import located
 from morl_norms.limits import limit, too_many
 
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 _stack_lock = threading.RLock()
 
 
@@ -30,3 +33,15 @@ def working_on(place: str) -> Iterator[None]:
     """Name ``place`` in the errors of the block, which gets a deep stack."""
     with located(place), deep_stack():
         yield
+
+
+def memoised(function: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:
+    """As ``functools.cache``, whose calls pass through C, where Python 3.12 allows only a shallow stack."""
+    known: dict[_Key, _Value] = {}
+
+    def remembering(key: _Key) -> _Value:
+        if key not in known:
+            known[key] = function(key)
+        return known[key]
+
+    return remembering

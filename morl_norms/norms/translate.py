@@ -8,12 +8,13 @@ other branch is the next state.
 """
 
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 
 from morl_norms.norms.diagrams import NO, YES, Diagrams, good_order
 from morl_norms.norms.formula import FUTURE_BINARY, FUTURE_UNARY, LAST, Formula, parts, size
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import Edge, Monitor
+from morl_norms.norms.recursion import memoised
 
 
 class _Crowded(Exception):
@@ -28,7 +29,7 @@ def translate(formula: Formula) -> Monitor:
         each: diagrams.variable(Formula("promise", (each,))) for each in (formula, *_promised(formula))
     }
 
-    @cache
+    @memoised
     def promise(later: Formula) -> int:
         # b implies a U b, and a R b implies b. Saying so keeps a U (b U (c …)) from taking exponential room.
         if later.op in FUTURE_BINARY and later.args[1] in promises:
@@ -36,7 +37,7 @@ def translate(formula: Formula) -> Monitor:
             return combine(promises[later], promise(later.args[1]))
         return promises[later]
 
-    @cache
+    @memoised
     def temporal(part: Formula) -> int:
         if part == LAST:
             return last
@@ -51,7 +52,7 @@ def translate(formula: Formula) -> Monitor:
 
     unfolded = {variable: diagrams.of(each, temporal) for each, variable in promises.items()}
 
-    @cache
+    @memoised
     def progressed(state: int) -> int:
         if state in (NO, YES):
             return state
@@ -62,7 +63,7 @@ def translate(formula: Formula) -> Monitor:
         """Take states for one where they agree on all ``possible`` values of the promises."""
         states: dict[int, int] = {}
 
-        @cache
+        @memoised
         def with_edges(diagram: int) -> int:
             level, low, high = diagrams.nodes[diagram]
             if level < last_level:

@@ -12,7 +12,7 @@ from morl_norms.checks import name_list
 from morl_norms.errors import InputError
 from morl_norms.product import sources
 from morl_norms.product.agreement import check_agreement
-from morl_norms.product.edits import Settings
+from morl_norms.product.edits import Settings, check_atoms
 from morl_norms.product.environments import Env, copy_env, core, declared, make_env
 from morl_norms.product.failures import HiddenState, NoModel, users_code
 from morl_norms.product.labelling import labelled
@@ -31,6 +31,7 @@ class _Found:
     missing: Mapping[str, str]
     settings: Settings | None = None
     hidden: bool = False
+    unlabelled: BaseTable | None = None
 
 
 class Base:
@@ -139,12 +140,13 @@ class Base:
             )
         sources.check_actions(table, observer.n_actions, declared(self.env, "action_masks") is not None)
         sources.check_observable(table)
-        table, missing = labelled(table, observer, self.env.observation_space)
+        own = table
+        table, missing = labelled(own, observer, self.env.observation_space)
         if simulated:
-            return _Found(table, None, missing)
+            return _Found(table, None, missing, unlabelled=own)
         trusted = sources.is_stock(self.env) and self._model is None and not self._tied
         constants = check_agreement(probe, table, observer, trusted)
-        return _Found(table, None, missing, Settings(self.env, constants))
+        return _Found(table, None, missing, Settings(self.env, constants), unlabelled=own)
 
     @cached_property
     def _found(self) -> _Found:
@@ -161,6 +163,15 @@ class Base:
         """Refuse to go on if the table has been read, and the environment was edited since."""
         if "_found" in vars(self) and self._found.settings:
             self._found.settings.check()
+
+    def check_functions(self) -> None:
+        """Refuse to go on if the user's functions no longer give the atoms that they gave the table.
+
+        They may read any data, so the only way to tell is to run them again.
+        """
+        found: _Found | None = vars(self).get("_found")
+        if found and found.table and found.unlabelled and self.observer.functions:
+            check_atoms(found.table, labelled(found.unlabelled, self.observer, self.env.observation_space)[0])
 
     def why_no_table(self, atoms: Iterable[str]) -> str | None:
         """Why there is no table that can be trusted and has these atoms, or ``None`` if there is one."""

@@ -68,7 +68,7 @@ def _explore(
     effects = numbering(np.empty((0, 2 * (2 * len(book.names) + 1)), np.int32))  # floats, by their bits
     readings, results = numbering(np.empty((0, 4), np.int32)), np.empty((0, 2), np.int32)
     latest = np.full(table.n_states, -1, np.int32)
-    batches, done, outcomes = [], 0, 0
+    batches, done, counted, outcomes = [], 0, 0, 0
     while done < states.length[0]:
         announce("building the product", done)
         states, joints, effects = (with_room(numbers, widest) for numbers in (states, joints, effects))
@@ -82,8 +82,10 @@ def _explore(
             *rows, *rules, states, joints, effects, readings, results, latest, done, successor, charge
         )
         batches.append((successor[:written].copy(), charge[:written].copy()))
-        outcomes += written
-        check_size(int(states.length[0]), outcomes + joints.used.size // 2 + effects.used.size, max_states)
+        # The outcomes of states that are yet to be expanded count too, which brings a refusal forward.
+        outcomes += int(widths[states.used[counted:, 0]].sum())
+        counted = len(states.used)
+        check_size(counted, outcomes + joints.used.size // 2 + effects.used.size, max_states)
         if horizon and done < states.length[0]:
             check_growth(states.used[:done], widths, horizon, max_states)
     successor, charge = (np.concatenate(parts) for parts in zip(*batches, strict=True))

@@ -1,4 +1,4 @@
-"""Noticing that an environment was edited after its table was read, which would leave results out of date."""
+"""Noticing edits to an environment or its labels after its table was read, which would outdate results."""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.product.environments import Env
+from morl_norms.product.table import BaseTable
 from morl_norms.product.toy_text import entries, has_toy_text_table
 
 
@@ -46,3 +47,13 @@ class Settings:
                     f"the environment's {name} was changed after the problem read its table; "
                     "make a new Problem"
                 )
+
+
+def check_atoms(then: BaseTable, now: BaseTable) -> None:
+    before, after = ({**table.labels, **table.events} for table in (then, now))
+    for name in sorted({*before, *after}):
+        if not np.array_equal(before.get(name, ()), after.get(name, ())):
+            raise InputError(
+                f"{name!r} no longer holds where it did when the problem read its table, so its function or "
+                "what that reads was changed; make a new Problem"
+            )

@@ -204,3 +204,17 @@ def test_a_norm_that_nothing_can_violate_is_pointed_out():
     assert [note.split(",")[0] for note in weights(problem).notes if "can violate" in note] == [
         "No step can violate idle"
     ]
+
+
+@pytest.mark.parametrize("edit", [lambda cells: cells.add(2), lambda cells: cells.clear()])
+@pytest.mark.parametrize("whole", [False, True])
+def test_labels_that_changed_since_the_table_was_read_are_refused(edit, whole):
+    cells = {1}
+    rules = {"labels": lambda obs: ["off"] * (obs in cells), "atoms": ["off"]}
+    rules = rules if whole else {"labels": {"off": lambda obs: obs in cells}}
+    problem = Problem(Corridor(), [Norm("keep_off", forbid="off")], 0.9, **rules)
+    found = weights(problem)
+    assert verify(problem, found.weights).safe
+    edit(cells)
+    with pytest.raises(InputError, match="'off' no longer holds where it did"):
+        verify(problem, found.weights)

@@ -20,12 +20,10 @@ def compare(seed, guarantee, cyclic):
     rng = np.random.default_rng([seed, cyclic])
     model = random_model(rng, stochastic=True, cyclic=cyclic, n_norms=rng.integers(1, 3))
     strict, truth = Goal(model, 0.9, guarantee), Enumeration(model, 0.9, guarantee)
-    if truth.endless:
-        return False
     counts = truth.violations if guarantee == "fewest" else -truth.at_start[:, 1:]
-    limits, norm = counts[truth.compliant][0], rng.integers(model.n_norms)
-    limits[norm] = max(limits[norm] + rng.uniform(-0.1, 1), 0)
-    truth.compliant = (counts <= limits + 1e-9).all(axis=1)
+    limits, norm = strict.compliance.least.copy(), rng.integers(model.n_norms)
+    limits[norm] = max(min(limits[norm], 5) + rng.uniform(-0.1, 1), 0)
+    truth.compliant, truth.endless = (counts <= limits + 1e-9).all(axis=1), False
 
     found = search_within_budget(with_budget(strict, {norm: limits[norm]}), 0.01)
     least = truth.least_sum(0.01)
@@ -101,3 +99,12 @@ def test_a_front_too_long_to_walk_gives_nearly_the_same_weight(monkeypatch):
     near = search_within_budget(budget, 0.01)
     assert exact.exhaustive and not near.exhaustive
     assert near.minimal.weights == pytest.approx(exact.minimal.weights, rel=0.02)
+
+
+def test_a_budget_can_be_kept_where_strict_compliance_violates_for_ever():
+    wait, leave = [(1, 0, 1, 0, 1)], [(1, END, 0, 1, 0)]
+    strict = Goal(model_of([[wait, leave]]), 0.9, "fewest")
+    assert strict.endless.tolist() == [1]
+    found = search_within_budget(with_budget(strict, {0: 2, 1: 2}), 0.01)
+    assert found.policy.tolist() == [1]
+    assert found.threshold == pytest.approx([0, 1])

@@ -14,6 +14,7 @@ from morl_norms.tradeoffs.penalties.goal import Goal
 from morl_norms.tradeoffs.penalties.safety import check
 from morl_norms.tradeoffs.penalties.search import search
 from tests.models import model_of
+from tests.problems import problem_of
 
 GUARANTEES = ["fewest", "discounted", "everywhere"]
 
@@ -260,3 +261,11 @@ def test_a_guarantee_covers_exactly_the_allowed_actions():
 
     assert threshold([0, 1, 2]) == pytest.approx(20)
     assert threshold([0, 2]) == pytest.approx(10)
+
+
+def test_a_breach_blames_the_norm_that_the_agent_does_violate():
+    # Going on costs a compliant agent the lower norm, but this one breaks the higher norm instead.
+    stop, go_on = [(1, END, 0, 0, 0)], [(1, 1, 0, 0, 0)]
+    model = model_of([[stop, go_on], [[(1, END, 0, 0, 1)], [(1, END, 9, 1, 0)]]])
+    shown = morl_norms.verify(problem_of(model), [1, 1]).counterexample
+    assert (shown.norm, shown.step, shown.compliant_actions) == ("n0", 1, ("0",))

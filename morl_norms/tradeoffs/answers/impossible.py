@@ -50,7 +50,13 @@ def explanation(goal: Goal, names: tuple[str, ...], found: Found) -> str:
         )
     if goal.limits is not None:
         if found.randomised is None:
-            return "No policy of the front stays within this budget. Allow more, or try another order."
+            limits = ", ".join(
+                f"{name} at most {shown(limit)}" for name, limit in zip(names, goal.limits, strict=True)
+            )
+            return (
+                f"No policy of the front keeps all of {limits}. A norm without a budget is held to its "
+                "fewest violations, which can force another's up. Allow more, or give that norm a budget too."
+            )
         return "No weights hold every optimal policy to this budget, though a randomised policy can keep it."
     return (
         f"A learner that discounts by {shown(goal.discount)} cares when violations happen, and at any "

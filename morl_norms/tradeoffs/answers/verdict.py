@@ -1,5 +1,6 @@
 """The answer of ``verify``: whether given weights are safe, and if not, how they fail and what would do."""
 
+from morl_norms.planning.compliance import COMPLIANT
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -137,15 +138,12 @@ def plan_verdict(
 
 def _counterexample(goal: Goal, product: Product, breach: Breach) -> Counterexample:
     model, state = goal.model, int(goal.model.owner[breach.choice])
-    # The choice is worse for this norm, so unless a higher one suffers instead, a violation of it follows.
-    norms = [slice(breach.norm, breach.norm + 1), slice(breach.norm)]
-    ways = (
-        way_to(model, breach.policy, state, (model.charges[:, some].sum(axis=1) > 0)[model.charge])
-        for some in norms
-    )
-    onward = next(filter(None, ways), [int(model.first_outcome[breach.choice])])
+    onward = way_to(model, breach.policy, state, model.violates(breach.norm))
+    onward = onward or [int(model.first_outcome[breach.choice])]
     choices = model.choices[model.first_choice[state] : model.first_choice[state + 1]]
-    instead = choices[goal.compliance.allowed[choices]]
+    ruled_out_by, allowed = goal.compliance.ruled_out_by[choices], goal.compliance.allowed[choices]
+    # Where the agent has already strayed for a lower norm, any choice that keeps this one is better.
+    instead = choices[allowed if allowed.any() else (ruled_out_by == COMPLIANT) | (ruled_out_by > breach.norm)]
     return Counterexample(
         norm=product.reader.rulebook.objectives[breach.norm],
         episode=episode(product, breach.policy, [*breach.way, *onward]),

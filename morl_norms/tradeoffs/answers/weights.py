@@ -71,10 +71,11 @@ class Weights(Result, MayBeEstimated):
 
     def summary(self) -> list[Block]:
         claim = "every optimal agent stays within the budget" if self.at_most else promise(self.guarantee)
+        aim = ("budget" if self.at_most else "guarantee") + " with this margin" * bool(self.threshold)
         headline = {
             "guaranteed": f"Guaranteed: with these weights, {claim}",
             "estimated": f"Estimated from samples, not guaranteed: with these weights, {claim}",
-            "impossible": "Impossible: no weights meet this guarantee with this margin",
+            "impossible": f"Impossible: no weights meet this {aim}",
             "undecided": "Undecided: no weights could be proven safe",
         }[self.status]
         if self.basis and self.status == "impossible":

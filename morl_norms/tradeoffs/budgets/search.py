@@ -26,15 +26,13 @@ from morl_norms.tradeoffs.penalties.search import (
     certain_prober,
     cheapest_first,
     least_threshold,
-    search,
 )
 from morl_norms.tradeoffs.penalties.targets import Target, targets
 
 
 def search_within_budget(goal: Goal, margin: float | None) -> Found:
     """As ``search``, for the goal that ``with_budget`` made."""
-    if goal.limits is None:
-        return search(goal, margin)
+    assert goal.limits is not None
     prober, limits, wanted = certain_prober(goal), goal.limits, margin or goal.default_margin
     if len(limits) == 1 and limits[0] > 0:
         with suppress(Undecided):

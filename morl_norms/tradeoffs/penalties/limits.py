@@ -23,8 +23,6 @@ def with_budget(strict: Goal, at_most: Mapping[int, float]) -> Goal:
     """The goal in which the norms with these numbers may reach these counts."""
     if strict.everywhere:
         raise InputError('a budget counts from the start, so it needs the guarantee "fewest" or "discounted"')
-    if len(strict.endless):
-        return strict  # no count to keep the other norms at
     limits = strict.compliance.least.copy()
     limits[list(at_most)] = list(at_most.values())
     return replace(strict, limits=limits)
@@ -36,7 +34,9 @@ def within_limits(goal: Goal, optimal: Mask) -> bool:
         return True
     model = graph.restrict(goal.model, optimal, from_start=True).model
     return all(
-        _most(model, norm, goal.count_discount) <= limit * (1 + TIE) for norm, limit in enumerate(goal.limits)
+        _most(model, norm, goal.count_discount) <= limit * (1 + TIE)
+        for norm, limit in enumerate(goal.limits)
+        if limit < np.inf
     )
 
 
@@ -63,10 +63,13 @@ def weigh_up(goal: Goal, policies: Iterable[Indices]) -> tuple[Mask, float | Non
         [[evaluate(goal.model, each, goal.discount).start[0], *goal.counts(each)] for each in policies]
     ).reshape(-1, 1 + len(limits))
     affordable = np.asarray((rows[:, 1:] <= limits).all(axis=1))
-    usable = rows[np.isfinite(rows).all(axis=1) & (rows[:, 1:][:, limits == 0] == 0).all(axis=1)]
+    binding = (limits > 0) & (limits < np.inf)
+    usable = rows[
+        np.isfinite(rows[:, 1:][:, binding]).all(axis=1) & (rows[:, 1:][:, limits == 0] == 0).all(axis=1)
+    ]
     if not len(usable):
         return affordable, None
-    task, shares = usable[:, 0], usable[:, 1:][:, limits > 0] / limits[limits > 0]
+    task, shares = usable[:, 0], usable[:, 1:][:, binding] / limits[binding]
     cost = -task / (np.abs(task).max() or 1.0)
     lottery = linprog(cost, shares.T, np.ones(shares.shape[1]), np.ones((1, len(task))), [1.0])
     return affordable, float(task @ lottery.x) if lottery.success else None

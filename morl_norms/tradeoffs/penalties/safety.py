@@ -60,16 +60,17 @@ def check(goal: Goal, weights: Floats) -> Check:
 
 
 def _breach(goal: Goal, optimal: Mask, policy: Indices) -> Breach | None:
-    """The breach nearest to the start, and if possible one that needs no slip."""
+    """The nearest breach of the highest norm that has one, and if possible one that needs no slip."""
     model, ruled_out_by = goal.model, goal.compliance.ruled_out_by
     offending = optimal & (ruled_out_by != COMPLIANT)
     reached = graph.reach(model, optimal)
-    choice = reached.first(offending)
-    if choice is None and goal.everywhere and offending.any():
-        reached = graph.reach(model, np.ones_like(optimal))
-        choice = reached.first(offending)
-    if choice is None:
+    if goal.everywhere and offending.any() and reached.first(offending) is None:
+        reached = graph.reach(model, model.every_choice())
+    if not len(met := ruled_out_by[offending & reached.mask[model.owner]]):
         return None
+    # A choice is worse for a lower norm only as long as the higher ones are kept afterwards.
+    choice = reached.first(offending & (ruled_out_by == met.min()))
+    assert choice is not None
     way = reached.way_to(model.owner[choice])
     made = np.array([*(graph.choice_of(model, outcome) for outcome in way), choice])
     policy = policy.copy()
