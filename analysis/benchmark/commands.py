@@ -71,7 +71,8 @@ def commands(quick):
             for title, files, options in _calls(problem, Path(folder)):
                 name = title.split()[0]
                 job = partial(_call, name, problem, files, options)
-                job()
+                if problem != large:
+                    job()  # to compile
                 flags = [f"--{key.replace('_', '-')}={_typed(value)}" for key, value in options.items()]
                 typed = command("-m", "morl_norms", name, problem, *files, *flags)
                 row(f"`{title}`", Path(problem).stem, duration(best_of(job)[0]), duration(typed.seconds))

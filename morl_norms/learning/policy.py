@@ -1,6 +1,5 @@
 """A learned policy: an action for each state of the product that the learner knows."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,6 @@ from morl_norms.learning.states import States
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import Names
-from morl_norms.product.observations import key_of
 from morl_norms.product.planned import Product
 from morl_norms.product.table import holding
 
@@ -53,15 +51,15 @@ class Policy:
         return np.column_stack([product.base_state, product.step_number, product.joint_states[product.joint]])
 
     @cached_property
-    def _by_key(self) -> dict[Hashable, list[int]]:
-        numbers = defaultdict(list)
-        for number, key in enumerate(self.states.keys):
-            numbers[key_of(key)].append(number)
-        return dict(numbers)
+    def _by_key(self) -> dict[Hashable, tuple[int, ...]]:
+        numbers: dict[Hashable, tuple[int, ...]] = {}
+        for number, key in enumerate(self.states.each_key()):
+            numbers[key] = (*numbers[key], number) if key in numbers else (number,)
+        return numbers
 
     @cached_property
     def _by_row(self) -> dict[tuple[int, ...], int]:
-        return dict(zip(map(tuple, self.rows.tolist()), self.actions.tolist(), strict=True))
+        return dict(zip(zip(*self.rows.T.tolist(), strict=True), self.actions.tolist(), strict=True))
 
     @cached_property
     def _any_action(self) -> dict[int, int]:
@@ -79,7 +77,8 @@ class Policy:
 
         Elsewhere it is one that was learned for the same key, or failing that the first allowed one.
         """
-        numbers, allowed = self._by_key.get(key, []), self.states.allowed
+        allowed = self.states.allowed
+        numbers: Sequence[int] = self._by_key.get(key, ())
         if len(numbers) > 1:
             numbers = sorted(
                 numbers,

@@ -1,6 +1,6 @@
 """The states of the base environment as a learner knows them, and their form in a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,14 +37,22 @@ class States:
         keys = self.keys[rows] if isinstance(self.keys, np.ndarray) else [self.keys[i] for i in rows.tolist()]
         return States(keys, {name: at[rows] for name, at in self.labels.items()}, self.allowed[rows])
 
+    def each_key(self) -> Iterator[Hashable]:
+        """``key_of`` each, by columns where there is an array, since there may be millions."""
+        keys = self.keys
+        if isinstance(keys, np.ndarray) and keys.ndim > 1 and keys.size and keys.dtype != object:
+            return zip(*keys.reshape(len(keys), -1).T.tolist(), strict=True)
+        return map(key_of, keys)
+
     def packed(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Entries for an archive's header, and arrays."""
-        header = {"keys": [key_of(key) for key in self.keys], "labels": list(self.labels)}
+        header = {"keys": list(self.each_key()), "labels": list(self.labels)}
         return header, {"labels": stacked(self.labels, len(self)), "allowed": self.allowed}
 
     @classmethod
     def unpacked(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "States":
-        keys, allowed = [key_of(key) for key in header["keys"]], arrays["allowed"]
+        allowed = arrays["allowed"]
+        keys = [key_of(key) for key in header["keys"]]
         labels = unstacked(header["labels"], arrays["labels"], len(keys))
         return cls(keys, labels, archive.checked(allowed, np.bool_, (len(keys), allowed.shape[1])))
 

@@ -17,7 +17,7 @@ def key_of(observation: Any) -> Hashable:
     if isinstance(observation, Mapping):
         return tuple((name, key_of(observation[name])) for name in sorted(observation))
     if isinstance(observation, tuple | list):
-        return tuple(map(key_of, observation))
+        return tuple([part if type(part) is int else key_of(part) for part in observation])
     return observation
 
 

@@ -1,11 +1,11 @@
 """The answer of ``verify``: whether given weights are safe, and if not, how they fail and what would do."""
 
-from morl_norms.planning.compliance import COMPLIANT
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning.compliance import COMPLIANT
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.product.behaviour import Behaviour, behaviour
@@ -143,7 +143,9 @@ def _counterexample(goal: Goal, product: Product, breach: Breach) -> Counterexam
     choices = model.choices[model.first_choice[state] : model.first_choice[state + 1]]
     ruled_out_by, allowed = goal.compliance.ruled_out_by[choices], goal.compliance.allowed[choices]
     # Where the agent has already strayed for a lower norm, any choice that keeps this one is better.
-    instead = choices[allowed if allowed.any() else (ruled_out_by == COMPLIANT) | (ruled_out_by > breach.norm)]
+    instead = choices[
+        allowed if allowed.any() else (ruled_out_by == COMPLIANT) | (ruled_out_by > breach.norm)
+    ]
     return Counterexample(
         norm=product.reader.rulebook.objectives[breach.norm],
         episode=episode(product, breach.policy, [*breach.way, *onward]),
