@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 import morl_norms
-from analysis.benchmark.measuring import heading, measure, race, race_heading, row
+from analysis.benchmark.measuring import heading, measure, race, race_heading, row, times
 from morl_norms.learning.online import Live, OnModel
 
 STEPS = {"model": 10_000_000, "live": 200_000, "peer": 40_000}
@@ -127,4 +127,4 @@ def sample_cost(quick):
             searched = _grid_search(problem, best, seed)
             runs.append([searched, _steps_to_comply(curve, best), *_steps_to_safe_weights(problem, seed)])
         grid, *ours = np.median(runs, axis=0)
-        row(example, f"{grid:,.0f}", *(f"{steps:,.0f} ({grid / steps:.3g}×)" for steps in ours))
+        row(example, f"{grid:,.0f}", *(f"{steps:,.0f} ({times(grid / steps)})" for steps in ours))

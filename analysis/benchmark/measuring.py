@@ -80,6 +80,10 @@ def duration(seconds):
     return f"{seconds / size:.3g} {unit}"
 
 
+def times(ratio):
+    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+
+
 def heading(title, *columns):
     print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}", flush=True)
 
@@ -102,6 +106,5 @@ def race(label, ours, peers, target, agree=None):
     name, peer = min(peers.items(), key=lambda item: item[1].seconds)
     ratio, over = peer.seconds / ours.seconds, "> " * peer.stopped
     memory = " / ".join("-" if each.megabytes is None else f"{each.megabytes:,.0f}" for each in (ours, peer))
-    shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-    goal = f"{target:.3g}×" + (" (missed)" if ratio < target else "")
-    row(label, duration(ours.seconds), name, over + duration(peer.seconds), f"{over}{shown}×", goal, memory)
+    goal = times(target) + (" (missed)" if ratio < target else "")
+    row(label, duration(ours.seconds), name, over + duration(peer.seconds), over + times(ratio), goal, memory)
