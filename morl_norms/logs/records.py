@@ -23,7 +23,7 @@ Record = tuple[str, Mapping[str, Any]]
 # Comments before the first record, and Excel's "sep=;". A column may be named "#".
 _PREAMBLE = re.compile(r"\A(?:\s*+(?:#(?![,;\t])|//|sep=).*\n)+")
 _WORDS = {"": None, "none": None, "null": None, "nan": None, "true": True, "false": False}
-_NUMBER = re.compile(r"[-+]?([0-9]{1,18}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 # What Python and NumPy print around a value: frozenset({'a'}), np.int64(3), array([1.], dtype=float32).
 _WRAPPING = re.compile(
     r"""('[^']*'|"[^"]*")|\b(?:frozenset|set|array|np\.\w+)(?=\()|, dtype=\w+|\bnp\.(True|False)_"""

@@ -299,3 +299,11 @@ def test_any_text_gives_an_audit_or_an_input_error(tmp_path):
         with suppress(InputError):
             read += bool(checked(text, tmp_path, name).summary())
     assert read > 60
+
+
+def test_a_number_typed_in_wide_digits_is_the_same_episode(tmp_path):
+    rows = "episode,labels,action,terminated\n\uff11,at_home,east,\n1,at_market,,true\n"
+    (log := tmp_path / "log.csv").write_text(rows, encoding="utf-8")
+    assert [(each.episode, each.ending) for each in monitor(load("pacifist"), log).episodes] == [
+        (1, "terminated")
+    ]
