@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,9 +68,13 @@ def contest(prepare, jobs):
 
 def command(*arguments):
     """The wall time of ``python *arguments``, start-up included."""
-    seconds, done = best_of(
-        lambda: subprocess.run([sys.executable, *map(str, arguments)], capture_output=True), 4
-    )
+
+    def run():
+        # In an empty folder, or a sweep would reuse the runs that the one before left there.
+        with tempfile.TemporaryDirectory() as folder:
+            return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, cwd=folder)
+
+    seconds, done = best_of(run, 4)
     if done.returncode not in (0, 1) or b"Traceback" in done.stderr:
         raise RuntimeError(done.stderr.decode())
     return Measured(seconds)
