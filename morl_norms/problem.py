@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from morl_norms.checks import name_list, named_numbers, not_negative, real, whole
+from morl_norms.checks import choice, name_list, named_numbers, not_negative, real, whole
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
 from morl_norms.planning.model import Floats
@@ -82,8 +82,7 @@ class Problem:
             if self.horizon is not None:
                 put("horizon", whole("horizon", self.horizon))
             put("max_states", whole("max_states", self.max_states))
-            if self.guarantee not in GUARANTEES:
-                raise InputError(unknown("guarantee", str(self.guarantee), GUARANTEES))
+            choice("guarantee", self.guarantee, GUARANTEES)
             if not isinstance(self.name, str):
                 raise InputError(f"name must be text, got {self.name!r}")
             rules = [*_rules("norms", self.norms), *_rules("permissions", self.permissions)]

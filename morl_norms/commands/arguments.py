@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.checks import choice, counted
-from morl_norms.errors import InputError, located, unknown
+from morl_norms.errors import InputError, located
 from morl_norms.problem import Problem
 
 if TYPE_CHECKING:
@@ -84,8 +84,8 @@ def modelled(
     """
     from morl_norms.learning.estimate import Estimate, estimate
 
-    if method not in (None, *METHODS):
-        raise InputError(unknown("method", str(method), METHODS))
+    if method is not None:
+        choice("method", method, METHODS)
     steps, seed = counted("steps", steps), counted("seed", seed)
     sampling = steps is not None or experience is not None
     if method == "exact" and sampling:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from morl_norms.checks import counted
-from morl_norms.errors import InputError, unknown
+from morl_norms.checks import choice, counted
+from morl_norms.errors import InputError
 from morl_norms.files import PathLike, check_writable
 from morl_norms.learning.curves import Curve
 from morl_norms.learning.deep import LEARNERS
@@ -24,8 +24,7 @@ _FEWEST_TO_TRAIN, _FEWEST_TO_SEARCH = 100, 2000
 
 
 def _ready(learner: str, steps: int | None, fewest: int, settings: Mapping[str, Any] | None) -> None:
-    if learner not in LEARNERS:
-        raise InputError(unknown("deep learner", str(learner), LEARNERS))
+    choice("deep learner", learner, LEARNERS)
     if steps is not None and steps < fewest:
         raise InputError(f"steps must be at least {fewest} for the learner {learner}, got {steps}")
     if not isinstance(settings, Mapping | None):
