@@ -1,7 +1,7 @@
 """What the base environment was seen to do, as counts. It owes nothing to the norms, and so outlives them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.learning import archive, identity
+from morl_norms.learning import archive
 from morl_norms.learning.states import States, stacked, unstacked
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
-from morl_norms.product.labelling import labelled
 from morl_norms.product.observations import key_of, typed
 from morl_norms.product.outcomes import table_from_outcomes
 from morl_norms.product.table import BaseTable
@@ -50,6 +48,8 @@ class Experience:
     horizon: int | None
     hidden: str | None = None
     """The sign, if one was found, that observations hide part of the state."""
+    check_steps: int = 0
+    """The steps taken to see that the environment still behaves so. They are not counted or saved."""
 
     @property
     def steps(self) -> int:
@@ -115,39 +115,6 @@ class Experience:
             observations=_Observations(self.states.keys, problem),
             action_names=problem.observer.action_names,
             exact=False,
-        )
-
-    def adapted(self, problem: Problem) -> "Experience":
-        """The same steps as ``problem`` reads them, with any changed labels and events worked out anew."""
-        shape = self.states.allowed.shape[1], self.reward.shape[1]
-        fits = shape == (problem.observer.n_actions, len(problem.base.reward_names))
-        if not fits or self.environment != identity.dynamics(problem):
-            raise InputError(
-                "the experience comes from another environment, other arguments, wrappers or code, or "
-                "another state function; gather it anew"
-            )
-        horizon = problem.effective_horizon
-        if self.horizon and (horizon is None or horizon > self.horizon):
-            return replace(self, horizon=horizon, truncated=0 * self.truncated).adapted(problem)
-        if self.atoms == identity.atoms(problem):
-            return self
-        observer, table = problem.observer, self.table(problem)
-        real = np.isin(table.outcome_states(), self.state)
-        own = {
-            kind: {name: at for name, at in getattr(table, kind).items() if name in names}
-            for kind, names in observer.reported.items()
-        }
-        missing = {"": "the state function has merged the observations"}
-        if observer.state is None:
-            table = replace(table, labels=own["labels"], events=own["events"])
-            table, missing = labelled(table, observer, problem.env.observation_space)
-        for reason in missing.values():
-            raise InputError(f"the experience has other labels or events, and cannot be read anew: {reason}")
-        return replace(
-            self,
-            states=replace(self.states, labels=table.labels),
-            events={name: at[real] for name, at in table.events.items()},
-            atoms=identity.atoms(problem),
         )
 
     def save(self, path: PathLike) -> None:

@@ -11,6 +11,7 @@ from morl_norms.learning.estimate import SIGMAS
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.exploration import MAX_STEPS, Exploration
 from morl_norms.learning.recorder import Recorder
+from morl_norms.learning.reuse import adapted
 from morl_norms.learning.sampling import stream
 from morl_norms.problem import Problem
 
@@ -21,7 +22,7 @@ Source = Experience | PathLike | None
 def earlier(problem: Problem, source: Source, steps: int | None) -> Experience | None:
     """The experience that there is already, as ``problem`` reads it."""
     if isinstance(source, Experience):
-        return source.adapted(problem)
+        return adapted(source, problem)
     if not isinstance(source, str | os.PathLike | None):
         raise InputError(f"experience must be an Experience or a path, got {source!r}")
     if source is None or not Path(source).expanduser().exists():
@@ -34,7 +35,7 @@ def earlier(problem: Problem, source: Source, steps: int | None) -> Experience |
         return None
     loaded = Experience.load(source)
     with located(Path(source)):
-        return loaded.adapted(problem)
+        return adapted(loaded, problem)
 
 
 def keep(experience: Experience, source: Source) -> None:

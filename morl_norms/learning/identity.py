@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.errors import InputError
 from morl_norms.learning import code
 from morl_norms.problem import Problem
 from morl_norms.product.environments import core, layers
@@ -102,3 +103,22 @@ def monitors(problem: Problem) -> str:
     """Of the norms, the task machine and the horizon."""
     book = problem.rulebook
     return _digest(book.names, book.atoms, tuple(book.circuit), problem.effective_horizon)
+
+
+_PARTS = {
+    "environment": (environment, "another environment, other arguments or another state function"),
+    "atoms": (atoms, "other labels or events"),
+    "monitors": (monitors, "other norms, another order of them, another task or another horizon"),
+}
+
+
+def fingerprints_of(problem: Problem) -> dict[str, str]:
+    return {"name": problem.name} | {part: of(problem) for part, (of, _) in _PARTS.items()}
+
+
+def check_fingerprints(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:
+    for part, (of, difference) in _PARTS.items():
+        if fingerprints[part] != of(problem):
+            raise InputError(
+                f"{what} was trained for another problem ({fingerprints['name']!r}), which has {difference}"
+            )

@@ -9,7 +9,8 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.learning import archive, identity
+from morl_norms.learning import archive
+from morl_norms.learning.identity import check_fingerprints, fingerprints_of
 from morl_norms.learning.states import States
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
@@ -19,12 +20,6 @@ from morl_norms.product.table import holding
 
 if TYPE_CHECKING:
     from morl_norms.learning.agent import Agent
-
-_PARTS = {
-    "environment": (identity.environment, "another environment, other arguments or another state function"),
-    "atoms": (identity.atoms, "other labels or events"),
-    "monitors": (identity.monitors, "other norms, another order of them, another task or another horizon"),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,15 +133,3 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<Policy for {self.problem.name!r}: {len(self.actions):,} states>"
-
-
-def fingerprints_of(problem: Problem) -> dict[str, str]:
-    return {"name": problem.name} | {part: of(problem) for part, (of, _) in _PARTS.items()}
-
-
-def check_fingerprints(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:
-    for part, (of, difference) in _PARTS.items():
-        if fingerprints[part] != of(problem):
-            raise InputError(
-                f"{what} was trained for another problem ({fingerprints['name']!r}), which has {difference}"
-            )

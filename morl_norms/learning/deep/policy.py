@@ -16,7 +16,7 @@ from morl_norms.learning.agent import Agent
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
 from morl_norms.learning.evaluation import Evaluation
-from morl_norms.learning.policy import check_fingerprints, fingerprints_of
+from morl_norms.learning.identity import check_fingerprints, fingerprints_of
 from morl_norms.problem import Problem
 from morl_norms.product.live import ProductEnv
 

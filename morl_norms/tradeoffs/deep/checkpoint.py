@@ -11,7 +11,7 @@ from morl_norms.learning import archive, identity
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.learner import Learner
 from morl_norms.learning.deep.steps import Steps
-from morl_norms.learning.policy import check_fingerprints, fingerprints_of
+from morl_norms.learning.identity import check_fingerprints, fingerprints_of
 from morl_norms.problem import Problem
 from morl_norms.tradeoffs.deep.rounds import PURPOSES, Round
 
