@@ -32,14 +32,19 @@ class Table:
 Block = str | Table
 
 
-def shown(cell: Cell) -> str:
-    """A cell or a number as people read it."""
+def shown(cell: Cell, error: float | None = None) -> str:
+    """A cell or a number as people read it. One with an ``error`` has only the digits that this supports."""
     if cell is None:
         return "-"
     if isinstance(cell, str | int):
         return str(cell)
     if math.isinf(cell):
         return "infinite"
+    if error and math.isfinite(error) and error > 1e-9 * abs(cell):
+        # Two digits of the error, unless the first is large enough to stand alone.
+        decimals = -math.floor(math.log10(error / 3))
+        value, reach = (f"{round(each, decimals) + 0.0:.{max(decimals, 0)}f}" for each in (cell, error))
+        return f"{value} ± {reach}"
     return f"{cell + 0.0:.6g}"  # adding 0.0 turns -0.0 into 0
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from morl_norms.checks import counted
-from morl_norms.commands.arguments import configured, modelled, refuse
+from morl_norms.commands.arguments import configured, refuse
 from morl_norms.commands.dispatch import or_many
 from morl_norms.commands.plotting import draw_verdict, draw_weights
 from morl_norms.problem import Numbers, Problem
@@ -67,14 +67,14 @@ def weights(
         )
         return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
     refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
-    budgets = (budget or {}).values()
-    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience, budgets=budgets)
-    if found.experience is None:
-        result = plan_weights(problem, found.product, at_most=budget)
+    sampling: dict[str, Any] = {"steps": steps, "seed": seed, "experience": experience}
+    if not samples(problem, method, steps, experience):
+        result = plan_weights(problem, problem.product, at_most=budget)
     else:
         from morl_norms.tradeoffs.answers.estimated import estimated_weights
 
-        result = estimated_weights(found, episodes, int(seed or 0), budget)
+        budgets = (budget or {}).values()
+        result = estimated_weights(_gathering(problem, budgets, episodes, **sampling), budget)
     return result if plot is None else draw_weights(problem, result, plot)
 
 
@@ -103,11 +103,21 @@ def verify(
     problem.require_one_task()
     episodes, penalties = counted("episodes", episodes), problem.weight_vector(weights)
     check_plot(plot)
-    found = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
-    if found.experience is None:
-        result = plan_verdict(problem, found.product, penalties)
+    sampling: dict[str, Any] = {"steps": steps, "seed": seed, "experience": experience}
+    if not samples(problem, method, steps, experience):
+        result = plan_verdict(problem, problem.product, penalties)
     else:
         from morl_norms.tradeoffs.answers.estimated import estimated_verdict
 
-        result = estimated_verdict(found, penalties, episodes, int(seed or 0))
+        result = estimated_verdict(_gathering(problem, (), episodes, **sampling), penalties)
     return result if plot is None else draw_verdict(problem, result, plot)
+
+
+def samples(problem, method, steps, experience):
+    return method == "learn" or steps is not None or experience is not None or not problem.has_model
+
+
+def _gathering(problem, budgets, episodes, steps, seed, experience):
+    from morl_norms.learning.gathering import gather
+
+    return lambda agent: gather(problem, steps, seed, experience, budgets, agent, episodes)

@@ -1,5 +1,6 @@
 """A product to plan on, with what is known of its sampling error."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.learning.experience import Experience
+from morl_norms.learning.evaluation import Evaluation
+from morl_norms.learning.experience import RARE, Experience
 from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Mask, Model
@@ -32,6 +34,8 @@ class Evidence:
     steps: int
     new_steps: int
     """Those of ``steps`` that this call took."""
+    check_steps: int
+    """Those that it took besides, to see that the environment still behaves as in the saved ones."""
     episodes: int
     states: int
     actions: int
@@ -40,10 +44,30 @@ class Evidence:
     tried_once: int
     chancy: int
     """Those that had several outcomes."""
+    unseen: float
+    """The largest chance that an outcome could have and still have been missed, 1 time in 100."""
     out_of_reach: int
     """The states that were only ever entered as time ran out, and count as endings."""
     hidden: str | None
     """The sign, if one was found, that observations hide part of the state."""
+
+    refuted: str | None
+    """How confirming episodes contradicted the steps before them, if further ones did not settle it."""
+
+    @property
+    def limits(self) -> str:
+        """What a headline must add to a claim that rests on this evidence."""
+        if self.untried:
+            return ", among the actions that were tried, and outcomes of any chance may have been missed"
+        if self.unseen > RARE:
+            return f", unless an outcome with a chance of up to {100 * self.unseen:.2g}% was missed"
+        return ""
+
+    @property
+    def more_steps(self) -> str:
+        """Advice that halves the sampling error."""
+        steps = float(f"{4 * (self.steps + self.episodes):.1g}")
+        return f"Run it again with more steps, such as --steps {steps:.0f}"
 
     def to_dict(self) -> dict[str, Any]:
         return plain(asdict(self))
@@ -60,10 +84,14 @@ class Evidence:
         else:
             text += f"All their {self.actions:,} actions were tried ({self.tried_once:,} of them only once). "
         text += f"{self.chancy:,} had several outcomes." if self.chancy else "No action had two outcomes."
+        if self.unseen and not self.untried:
+            text += f" An outcome with a chance below {100 * self.unseen:.2g}% may have been missed."
         if self.out_of_reach:
             text += f" {self.out_of_reach:,} states were only entered as time ran out, and count as endings."
         if self.hidden:
             text += f" States hide something that matters: {self.hidden}."
+        if self.refuted:
+            text += f" Fresh episodes contradict the experience: {self.refuted}."
         return text
 
 
@@ -75,6 +103,8 @@ class Estimate:
     product: Product
     experience: Experience | None = None
     new_steps: int = 0
+    fresh: Evaluation | None = None
+    """The answer's agent in confirming episodes, as it was before their steps joined the experience."""
 
     @property
     def exact(self) -> bool:
@@ -86,20 +116,22 @@ class Estimate:
 
     @property
     def misleading(self) -> bool:
-        """Whether observations hide part of the state, so that no verdict may be drawn from the product.
+        """Whether observations hide state or fresh episodes refute the product, so that it gives no verdict.
 
         A ``state`` function is meant to merge states, so there the evidence only mentions it.
         """
-        return bool(self.experience and self.experience.hidden and self.problem.state is None)
+        seen = self.experience
+        return seen is not None and bool(seen.refuted or (seen.hidden and self.problem.state is None))
 
     @cached_property
     def evidence(self) -> Evidence | None:
         if (seen := self.experience) is None:
             return None
-        tries = seen.tries[seen.states.allowed & ~seen.out_of_reach[:, None]]
+        tries = seen.tries[seen.open_actions]
         return Evidence(
             steps=seen.steps,
             new_steps=self.new_steps,
+            check_steps=seen.check_steps,
             episodes=seen.episodes,
             states=len(seen.states),
             actions=len(tries),
@@ -107,7 +139,9 @@ class Estimate:
             tried_once=int((tries == 1).sum()),
             chancy=int(seen.chancy.sum()),
             out_of_reach=int(seen.out_of_reach[np.unique(self.product.base_state)].sum()),
+            unseen=seen.unseen,
             hidden=seen.hidden,
+            refuted=seen.refuted,
         )
 
     @cached_property
@@ -117,8 +151,14 @@ class Estimate:
         They have the states, choices and outcomes of ``product.model`` with other probabilities, drawn by
         the Bayesian bootstrap. So a policy of one is a policy of all.
         """
+        model = self.product.model
+        return self._bootstrap if len(model.successor) > model.n_choices else ()
+
+    @cached_property
+    def _bootstrap(self) -> tuple[Model, ...]:
+        """As ``resampled``, but also where only the start is left to chance, which moves no choice."""
         table, model, seen = self.product.table, self.product.model, self.experience
-        if seen is None or len(model.successor) == model.n_choices:
+        if seen is None or (len(model.successor) == model.n_choices and len(model.starts) == 1):
             return ()
         sizes, first = np.diff(table.first_outcome), table.first_outcome[:-1]
         tries = seen.tries[table.outcome_states()[first], table.action]
@@ -128,21 +168,28 @@ class Estimate:
         for _ in range(RESAMPLES):
             drawn = random.gamma(count)
             drawn /= np.repeat(np.add.reduceat(drawn, first), sizes)
-            models.append(replace(model, probability=drawn[base_outcome]))
+            start = random.gamma(model.start * seen.episodes)
+            models.append(replace(model, probability=drawn[base_outcome], start=start / start.sum()))
         return tuple(models)
+
+    def error(self, figure: Callable[[Model], Any]) -> Any:
+        """``SIGMAS`` standard errors of a figure, or an array of them, that is worked out from the model."""
+        if not self._bootstrap:
+            return np.zeros(np.shape(figure(self.product.model)))
+        with np.errstate(invalid="ignore"):  # infinite counts are decided on the graph, which has no noise
+            values = np.array([figure(model) for model in self._bootstrap])
+            return SIGMAS * np.nan_to_num((values - values[0]).std(axis=0, ddof=1))
 
     def noise(self, policy: Indices, other: Indices | None = None, discount: float = 1.0) -> Floats:
         """For each norm, how much of a policy's expected count, or of its gap to ``other``'s, may be noise.
 
         It is ``SIGMAS`` standard errors, and 0 where the product is exact or nothing was left to chance.
         """
-        if not self.resampled:
-            return np.zeros(self.product.model.n_norms)
-        counts = np.array([violations(model, policy, discount) for model in self.resampled])
-        with np.errstate(invalid="ignore"):  # infinite counts are decided on the graph, which has no noise
-            if other is not None:
-                counts -= [violations(model, other, discount) for model in self.resampled]
-            return SIGMAS * np.nan_to_num(counts.std(axis=0, ddof=1))
+        if other is None:
+            return self.error(lambda model: violations(model, policy, discount))
+        return self.error(
+            lambda model: violations(model, policy, discount) - violations(model, other, discount)
+        )
 
 
 def base_outcomes(product: Product) -> Indices:

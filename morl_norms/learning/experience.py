@@ -22,6 +22,8 @@ Counts = NDArray[np.int64]
 
 OUT_OF_REACH = 3
 """A state is given up once this many episodes were truncated on entering it, and none went on."""
+RARE = MISS = 0.01
+"""By default, an outcome with the chance ``RARE`` may be missed with the chance ``MISS``."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +43,9 @@ class Experience:
     """Of shape (outcomes, components). Where rewards vary much, an outcome has the mean of some near ones."""
     events: Mapping[str, Mask]
     count: Counts
+    draws: Mask
+    """Whether each action may draw a random number in each state. One that does not has no other outcome."""
+    reset_draws: bool
     environment: str
     """The environment's fingerprint."""
     atoms: str
@@ -48,6 +53,10 @@ class Experience:
     horizon: int | None
     hidden: str | None = None
     """The sign, if one was found, that observations hide part of the state."""
+    refuted: str | None = None
+    """How the latest confirming episodes contradicted the steps before them, if they did."""
+    clock: int | None = None
+    """The step at which the environment was seen to end its episodes by a clock of its own."""
     check_steps: int = 0
     """The steps taken to see that the environment still behaves so. They are not counted or saved."""
 
@@ -83,6 +92,22 @@ class Experience:
         """The states in which no episode can act, as far as can be told: the time is up on arrival."""
         arrivals = np.bincount(self.next_state, self.count, len(self.states)) + self.starts
         return (self.truncated >= OUT_OF_REACH) & (arrivals == self.truncated)
+
+    @property
+    def open_actions(self) -> Mask:
+        """The actions that an episode can take, of shape (states, actions)."""
+        return self.states.allowed & ~self.out_of_reach[:, None]
+
+    @property
+    def shows_chance(self) -> bool:
+        return bool(self.chancy.any()) or np.count_nonzero(self.starts) > 1
+
+    @cached_property
+    def unseen(self) -> float:
+        """The largest chance that an outcome could have and still have been missed, 1 time in 100."""
+        repeated = self.tries[self.open_actions & (self.draws | (self.tries == 0))]
+        fewest = repeated.min(initial=self.episodes if self.reset_draws else np.inf)
+        return float(1 - MISS ** (1 / fewest)) if fewest else 1.0
 
     def table(self, problem: Problem, count: Counts | None = None, ends: Mask | None = None) -> BaseTable:
         """The observed frequencies as a table, in which untried actions are masked.
@@ -120,7 +145,7 @@ class Experience:
     def save(self, path: PathLike) -> None:
         header, arrays = self.states.packed()
         header |= {name: getattr(self, name) for name in _HEADER} | {"events": list(self.events)}
-        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {name: getattr(self, name) for name in (*_ARRAYS, "draws")}
         archive.write(path, "experience", header, arrays | {"events": stacked(self.events, len(self.count))})
 
     @classmethod
@@ -134,8 +159,12 @@ class Experience:
                 (np.float64, (size, components)),
                 (np.int64, (size,), np.inf),
             ]
+            # Format 1 does not say which steps drew, so any may have.
+            header = {"reset_draws": True, "refuted": None, "clock": None} | header
+            draws = arrays.get("draws", states.allowed)
             made = cls(
                 states,
+                draws=archive.checked(draws, np.bool_, (n, n_actions)),
                 events=unstacked(header["events"], arrays["events"], size),
                 **{name: header[name] for name in _HEADER},
                 **{k: archive.checked(arrays[k], *form) for k, form in zip(_ARRAYS, forms, strict=True)},
@@ -151,7 +180,7 @@ class Experience:
         )
 
 
-_HEADER = ("environment", "atoms", "horizon", "hidden")
+_HEADER = ("environment", "atoms", "horizon", "hidden", "refuted", "clock", "reset_draws")
 _ARRAYS = ("starts", "truncated", "state", "action", "carried_out", "next_state", "reward", "count")
 
 

@@ -13,7 +13,7 @@ from morl_norms.learning.sampling import draw, in_place, uniform
 RESET, NOTHING_LEFT, NONE = 0, -1, -1
 # The columns of the tables of states, choices and outcomes. A choice's outcomes are a linked list.
 FIRST, STOP, ENTERED, TRUNCATED = range(4)
-TRIES, WANTED, LATEST, OWNER, ACTION = range(5)
+TRIES, WANTED, LATEST, OWNER, ACTION, DRAWS = range(6)
 CHOICE, TARGET, COUNT, EARLIER = range(4)
 # The entries of `run`. Up to step WANDER actions are random; IDLE counts the moves since a wanted try.
 GENERATOR, STATES, STEPS, AGE, LOGGED, WANDER, IDLE, OUTDATED, CREDIT, NEXT = range(10)

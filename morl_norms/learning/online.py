@@ -18,7 +18,6 @@ from morl_norms.learning.tally import longest_episode, with_rows
 from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.product.failures import users_code
 from morl_norms.progress import announce
 
 _LONGEST_EPISODE = 1000
@@ -210,7 +209,7 @@ class Live(Online):
         state, age, offset, limit, tables = self._state, self._age, self._offset, self.limit, self.tables
         log, start = [], (0, *self.problem.reader.initial)
         try:
-            with users_code("the environment"):
+            with recorder.stepping():
                 for _ in range(steps):
                     if state == k.END:
                         log.append(2 * (step := recorder.reset()))

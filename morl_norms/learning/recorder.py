@@ -1,7 +1,9 @@
 """The tally that steps a live environment."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
 from morl_norms.learning import explore_kernels as k
+from morl_norms.learning.draws import Draws, shared_state
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.states import States
 from morl_norms.learning.tabular import check_actions, check_states
@@ -44,7 +47,7 @@ class Recorder(Tally):
         self._masks = declared(self._env, "action_masks")
         self._horizon = problem.effective_horizon or 0
         self._time_limit = (time_limit(self._env) if self._horizon else None) or np.inf
-        self._seed: int | None = seed
+        self._seed = seed
         self._rewards = Reader(
             problem.replace(norms=(), permissions=(), task=None, task_weights=None).rulebook,
             n_rewards=len(problem.base.reward_names),
@@ -62,8 +65,15 @@ class Recorder(Tally):
         self._memo: dict[Hashable, int] = {}
         self._before: Any = None
         self._age = 0
+        self._draws: Draws | None = None
+        self._unwatched = False
+        self._watched: set[int] = set()
+        """The choices of which it is known whether they draw a random number."""
+        self._terminating: set[int] = set()
+        """The choices that have ended an episode before the horizon."""
         if earlier is not None:
             self._restore(earlier)
+        self._restored = self.states.copy(), self.choices.copy(), self.outcomes.copy()
 
     def _state(self, state: _State) -> int:
         if (number := self._numbers.get(state)) is None:
@@ -84,7 +94,7 @@ class Recorder(Tally):
         return number
 
     def _outcome(
-        self, choice: int, target: int, action: int, events: Names, reward: tuple[float, ...]
+        self, choice: int, target: int, action: int, events: Names, reward: tuple[float, ...], times: int = 1
     ) -> int:
         alike = self._alike[choice, target, action, events]
         if (number := alike.get(reward)) is not None:
@@ -93,7 +103,7 @@ class Recorder(Tally):
             gaps = np.subtract(reward, list(alike))
             nearest = int(np.abs(gaps).sum(axis=1).argmin())
             number = list(alike.values())[nearest]
-            self._surplus[number] += gaps[nearest]
+            self._surplus[number] += times * gaps[nearest]
             return number
         number = alike[reward] = len(self.details)
         self.outcomes = with_rows(self.outcomes, number + 1)
@@ -117,20 +127,47 @@ class Recorder(Tally):
         """Begin an episode, and return the outcome of ``RESET``."""
         if self._env.unwrapped is self.problem.env.unwrapped:
             self.problem.base.user = self
-        observation, info = self._env.reset(seed=self._seed)
-        self._seed, self._age, self._before = None, 0, snapshot(observation)
+        if self._draws is None:
+            observation, info = self._env.reset(seed=self._seed)
+            self._draws = Draws(self._env)
+            self.choices[k.RESET, k.DRAWS] = True  # seeding hides whether it does, until the next one
+        elif k.RESET in self._watched:
+            observation, info = self._env.reset()
+        else:
+            observation, info = self._watch(k.RESET, self._env.reset)
+        self._age, self._before = 0, snapshot(observation)
         key, labels = self._observer.key(observation, info), self._observer.start(observation, info)
         allowed = self._allowed(self._masks and self._masks(), observation)
         monitors = None if self._counterfactual else self.problem.reader.initial
         return self._outcome(k.RESET, self._state((key, labels, allowed, monitors)), 0, NOTHING, ())
 
+    def _watch(self, choice: int, call: Callable[..., Any], *arguments: Any) -> Any:
+        assert self._draws is not None
+        result, self.choices[choice, k.DRAWS] = self._draws.during(call, *arguments)
+        self._watched.add(choice)
+        return result
+
+    @contextmanager
+    def stepping(self) -> Iterator[None]:
+        """The block in which ``reset`` and ``step`` are called."""
+        shared = shared_state()
+        try:
+            with users_code("the environment"):
+                yield
+        finally:
+            self._unwatched |= shared_state() != shared
+
     def step(self, choice: int) -> tuple[int, bool]:
         """Make a choice, and return its outcome and whether the episode was truncated."""
         observer, action = self._observer, self._given[choice]
-        observation, reward, terminated, truncated, info = self._env.step(action)
+        observation, reward, terminated, truncated, info = (
+            self._env.step(action) if choice in self._watched else self._watch(choice, self._env.step, action)
+        )
         if self._horizon:
             self._age += 1
             truncated = self._age == self._horizon or (truncated and self._age < self._time_limit)
+            if terminated:
+                terminated = not self._time_is_up(choice, observation, info)
         mask = None if terminated or self._masks is None else self._masks()
         # All that bears on the outcome, in the forms that are quickest to hash.
         seen = observation
@@ -159,6 +196,23 @@ class Recorder(Tally):
             self._before = snapshot(observation)
         return outcome, bool(truncated)
 
+    def _time_is_up(self, choice: int, observation: Any, info: Mapping[str, Any]) -> bool:
+        """Whether a termination is a clock's: it is at the horizon, and earlier the same step went on."""
+        if self._age < self._horizon:
+            self._terminating.add(choice)
+        if choice in self._terminating:
+            return False
+        key, outcome = self._observer.key(observation, info), self.choices[choice, k.LATEST]
+        while outcome != k.NONE:
+            if self.described[self.outcomes[outcome, k.TARGET]][0] == key and self._goes_on(outcome):
+                self.clock = self._horizon
+                return True
+            outcome = self.outcomes[outcome, k.EARLIER]
+        return False
+
+    def _goes_on(self, outcome: int) -> bool:
+        return bool(self.described[self.outcomes[outcome, k.TARGET]][2])
+
     def _arrival(
         self, choice: int, key: Hashable, read: Any, allowed: tuple[int, ...], reward: tuple[float, ...]
     ) -> int:
@@ -180,7 +234,7 @@ class Recorder(Tally):
 
     def _explore(self, moves: int) -> None:
         choice, advance, run, log = int(self.run[k.NEXT]), k.advance, self.run, self.log
-        with users_code("the environment"):
+        with self.stepping():
             for _ in range(moves):
                 if choice == k.NOTHING_LEFT:
                     break
@@ -188,6 +242,14 @@ class Recorder(Tally):
                 choice = advance(
                     self.states, self.choices, self.outcomes, self.promise, run, log, outcome, truncated
                 )
+
+    def experience(self, hidden: str | None = None) -> Experience:
+        seen = super().experience(hidden)
+        starts_vary = np.count_nonzero(seen.starts) > 1
+        unexplained = (seen.chancy & ~seen.draws).any() or (starts_vary and not seen.reset_draws)
+        if unexplained or self._unwatched or (self._draws and self._draws.unwatched):
+            return replace(seen, draws=seen.states.allowed, reset_draws=True)
+        return seen
 
     def states_at(self, rows: NDArray[Any]) -> States:
         keys, labels, actions, _ = zip(*map(self.described.__getitem__, rows.tolist()), strict=True)
@@ -215,7 +277,8 @@ class Recorder(Tally):
     def _restore(self, earlier: Experience) -> None:
         states = earlier.states
         actions = [tuple(np.flatnonzero(row).tolist()) for row in states.allowed]
-        self.run[k.STEPS] = earlier.steps
+        self.run[k.STEPS] += earlier.steps
+        self.clock = self.clock or earlier.clock
         numbers = [
             self._state((key_of(key), holding(states.labels, row), actions[row], None))
             for row, key in enumerate(states.keys)
@@ -228,12 +291,26 @@ class Recorder(Tally):
             choice = int(self.states[numbers[state], k.FIRST]) + actions[state].index(earlier.action[row])
             what = int(earlier.carried_out[row]), holding(earlier.events, row)
             reward = tuple(earlier.reward[row].tolist())
-            outcome = self._outcome(choice, numbers[earlier.next_state[row]], *what, reward)
+            outcome = self._outcome(
+                choice, numbers[earlier.next_state[row]], *what, reward, earlier.count[row]
+            )
+            self.choices[choice, k.DRAWS] |= earlier.draws[state, earlier.action[row]]
+            if not actions[earlier.next_state[row]]:
+                self._terminating.add(choice)
             counted.append((outcome, earlier.count[row]))
         for outcome, count in counted:
             k.note(self.states, self.choices, self.outcomes, outcome, False, count)
         np.add.at(self.states[:, k.TRUNCATED], numbers, earlier.truncated)
         np.subtract.at(self.states[:, k.ENTERED], numbers, earlier.truncated)
+
+    def rebase(self, saved: Experience) -> None:
+        """Put ``saved`` in the place of the experience that it began with. No step may follow."""
+        self._restore(saved)
+        states, choices, outcomes = self._restored
+        self.states[: len(states), [k.ENTERED, k.TRUNCATED]] -= states[:, [k.ENTERED, k.TRUNCATED]]
+        self.choices[: len(choices), k.TRIES] -= choices[:, k.TRIES]
+        self.outcomes[: len(outcomes), k.COUNT] -= outcomes[:, k.COUNT]
+        self.run[k.STEPS] -= choices[1:, k.TRIES].sum()
 
     def close(self) -> None:
         if self._env.unwrapped is not self.problem.env.unwrapped:

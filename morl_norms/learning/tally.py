@@ -16,7 +16,7 @@ from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 from morl_norms.product.environments import time_limit
 
-NEW_CHOICE = (0, 1, k.NONE, 0, 0)
+NEW_CHOICE = (0, 1, k.NONE, 0, 0, 0)
 
 
 def with_rows(array: NDArray[Any], rows: int, filler: Any = 0) -> NDArray[Any]:
@@ -43,6 +43,8 @@ class Tally(ABC):
         self.outcomes = np.zeros((n_outcomes, 4), np.int64)
         self.promise = np.ones(n_states)
         self.run, self.log = np.zeros(10, np.int64), np.zeros(0, np.int32)
+        self.clock: int | None = None
+        """The step at which the environment was seen to end its episodes by a clock of its own."""
         self.states[0, [k.STOP, k.ENTERED]] = 1
         self.run[[k.GENERATOR, k.STATES]] = seed, 1
         self._identity = identity.dynamics(problem), identity.atoms(problem), problem.effective_horizon
@@ -54,6 +56,11 @@ class Tally(ABC):
     @property
     def steps(self) -> int:
         return int(self.run[k.STEPS])
+
+    @property
+    def moves(self) -> int:
+        """The steps and resets of this run, which are what a budget counts."""
+        return int(self.run[k.LOGGED])
 
     def explore(self, moves: int) -> None:
         """Make that many steps and resets, or fewer if nothing is left to try."""
@@ -89,8 +96,11 @@ class Tally(ABC):
         )
         made = self.choices[self.outcomes[rows, k.CHOICE]]
         carried_out, reward, events = self._outcomes(rows)
+        states, tried = self.states_at(seen), self.choices[1:][self.choices[1:, k.TRIES] > 0]
+        draws = np.zeros_like(states.allowed)
+        draws[number[tried[:, k.OWNER]], tried[:, k.ACTION]] = tried[:, k.DRAWS]
         return Experience(
-            self.states_at(seen),
+            states,
             begun.astype(np.int64),
             self.states[seen, k.TRUNCATED],
             number[made[:, k.OWNER]],
@@ -100,8 +110,11 @@ class Tally(ABC):
             reward,
             events,
             self.outcomes[rows, k.COUNT],
+            draws,
+            bool(self.choices[k.RESET, k.DRAWS]),
             *self._identity,
             hidden,
+            clock=self.clock,
         )
 
     def want(self, tries: NDArray[Any], resets: int) -> None:
@@ -132,6 +145,7 @@ class Simulation(Tally):
         self.states[1:, k.STOP] = np.append(1 + table.first_choice[1:], np.full(n, len(self.choices)))
         self.choices[1:, k.OWNER] = np.repeat(1 + np.arange(n), np.diff(table.first_choice))
         self.choices[1:, k.ACTION] = table.action
+        self.choices[:, k.DRAWS] = np.diff(self._first_outcome) > 1
         self.outcomes[:, k.CHOICE] = np.repeat(np.arange(len(self.choices)), np.diff(self._first_outcome))
         self.outcomes[:, k.TARGET] = 1 + np.append(starts, table.next_state + n * table.terminated)
         self.run[k.STATES] = len(self.states)

@@ -1,17 +1,17 @@
 """``weights`` and ``verify`` from experience: the planned answer, held against its own evidence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from morl_norms.learning.episodes import EPISODES, following, sampled
-from morl_norms.learning.estimate import SIGMAS, Estimate
-from morl_norms.learning.evaluation import Evaluation
+from morl_norms.learning.estimate import Estimate
+from morl_norms.learning.gathering import Agent
 from morl_norms.learning.replay import as_policy
 from morl_norms.planning.accuracy import TIE
-from morl_norms.planning.evaluation import evaluate, violations
 from morl_norms.planning.model import Floats, Indices
+from morl_norms.product.planned import Product
 from morl_norms.summary import shown
 from morl_norms.tradeoffs.answers.basis import Basis
 from morl_norms.tradeoffs.answers.verdict import Verdict, plan_verdict
@@ -23,42 +23,72 @@ _HIDDEN = (
     "The observations hide part of the state, so no model of them can be trusted. Add what is missing to the "
     "observation, or give the problem a `state` function that takes it from `info`."
 )
-_TIGHT = "The samples are too few to tell whether any weights keep this budget; more steps may settle it."
+_REFUTED = (
+    "The observations, or the `state` function, may hide something that matters, or the samples may be too "
+    "few."
+)
+_TIGHT = "The samples are too few to tell whether any weights keep this budget."
 _CAREFUL = "Smaller weights keep the budget on the samples, but not beyond their error."
 _ATTEMPTS = 10
-_MISSED = 10
-"""What is expected this often in the fresh episodes is all but sure to show in one."""
+
+_Answer = TypeVar("_Answer", Weights, Verdict)
+Gather = Callable[[Agent], Estimate]
+"""Gets the estimate to answer from, having tried the answer's agent out on the way."""
 
 
-def estimated_weights(
-    estimated: Estimate, episodes: int | None, seed: int, at_most: Mapping[int, float] | None = None
-) -> Weights:
+def _from_samples(gather: Gather, answer: Callable[[Estimate], tuple[_Answer, Indices | None]]) -> _Answer:
+    """The answer depends on the final experience alone, so that a rerun on it gives the same."""
+    answers: dict[Product, tuple[_Answer, Indices | None]] = {}
+
+    def remembered(estimated: Estimate) -> tuple[_Answer, Indices | None]:
+        if estimated.product not in answers or estimated.misleading:
+            answers.clear()
+            answers[estimated.product] = answer(estimated)
+        return answers[estimated.product]
+
+    estimated = gather(lambda candidate: remembered(candidate)[1])
+    result, choices = remembered(estimated)
+    basis = Basis(estimated, None if choices is None else as_policy(estimated, choices), estimated.fresh)
+    result = replace(result, basis=basis)
+    if result.status == "undecided" and not basis.evidence.hidden and basis.evidence.unseen:
+        return replace(result, notes=(*result.notes, f"{basis.evidence.more_steps}."))
+    return result
+
+
+def _doubt(estimated: Estimate) -> str | None:
+    if not estimated.misleading:
+        return None
+    return _REFUTED if estimated.experience and estimated.experience.refuted else _HIDDEN
+
+
+def estimated_weights(gather: Gather, at_most: Mapping[int, float] | None = None) -> Weights:
+    return _from_samples(gather, lambda estimated: _weights(estimated, at_most))
+
+
+def _weights(estimated: Estimate, at_most: Mapping[int, float] | None) -> tuple[Weights, Indices | None]:
     problem = estimated.problem
     # A budget is itself a tolerance, so it needs none for ties.
     goal = Goal.of(problem, estimated.product) if at_most else goal_of(estimated)
-    asked, basis = problem.margin or goal.default_margin, Basis(estimated)
+    asked = problem.margin or goal.default_margin
     undecided = Weights("undecided", goal.guarantee, goal.discount, asked, estimated.product.horizon)
-    if estimated.misleading:
-        return replace(undecided, basis=basis, notes=(_HIDDEN,))
+    if doubt := _doubt(estimated):
+        return replace(undecided, notes=(doubt,)), None
     if at_most:
         result = _within_budget(estimated, goal, at_most, undecided)
     else:
         result = plan_weights(problem, estimated.product, goal, search_with_noise)
-    result = replace(result, basis=basis)
+    if result.status == "impossible":
+        notes = tuple(
+            f"Samples cannot prove that there are no weights, but they show none. {note}"
+            for note in result.notes
+        )
+        return replace(result, status="undecided", notes=notes), None
     if result.weights is None:
-        if result.status == "impossible" and basis.evidence.untried:
-            note = (
-                "No weights are safe among the actions tried, but others are left; more steps may find some."
-            )
-            return replace(undecided, basis=basis, notes=(note,))
-        return result
-    basis, doubt = _tried_out(estimated, goal, problem.weight_vector(result.weights), episodes, seed)
-    if doubt:
-        return replace(undecided, basis=basis, notes=(doubt,))
+        return result, None
+    notes = (*result.notes, *(() if at_most else _tolerated(result)))
     if result.margin > asked:
-        note = f"The margin is {shown(asked)} plus {shown(result.margin - asked)} for the sampling error."
-        result = replace(result, notes=(*result.notes, note))
-    return replace(result, basis=basis, notes=(*result.notes, *(() if at_most else _tolerated(result))))
+        notes += (f"The margin is {shown(asked)} plus {result.margin - asked:.2g} for the sampling error.",)
+    return replace(result, notes=notes), goal.solve(problem.weight_vector(result.weights)).policy
 
 
 def _within_budget(
@@ -116,21 +146,25 @@ def _rivals(estimated: Estimate, goal: Goal, weights: Floats) -> Iterator[Indice
         yield replace(goal, model=replace(model, probability=chance)).solve(weights).policy
 
 
-def estimated_verdict(estimated: Estimate, weights: Floats, episodes: int | None, seed: int) -> Verdict:
-    problem, goal, basis = estimated.problem, goal_of(estimated), Basis(estimated)
+def estimated_verdict(gather: Gather, weights: Floats) -> Verdict:
+    return _from_samples(gather, lambda estimated: _verdict(estimated, weights))
+
+
+def _verdict(estimated: Estimate, weights: Floats) -> tuple[Verdict, Indices | None]:
+    problem, goal = estimated.problem, goal_of(estimated)
     result = plan_verdict(problem, estimated.product, weights, goal, search_with_noise)
-    doubt = _HIDDEN if estimated.misleading else None
+    doubt = _doubt(estimated)
     noisy = not doubt and result.safe is not None
     if noisy and isinstance(goal, TolerantGoal) and (against := goal.dissent(weights, bool(result.safe))):
         doubt = (
             f"These weights lie within the sampling error of the threshold: {against} of {len(goal.others)} "
             "resampled models give the other verdict."
         )
-    if not doubt and result.safe:
-        basis, doubt = _tried_out(estimated, goal, weights, episodes, seed)
     if doubt:
-        return Verdict(None, False, result.guarantee, result.weights, basis=basis, notes=(doubt,))
-    return replace(result, basis=basis, notes=(*result.notes, *(_tolerated(result) if result.safe else ())))
+        return Verdict(None, False, result.guarantee, result.weights, notes=(doubt,)), None
+    if not result.safe:
+        return result, None
+    return replace(result, notes=(*result.notes, *_tolerated(result))), goal.solve(weights).policy
 
 
 def _tolerated(result: Weights | Verdict) -> list[str]:
@@ -144,44 +178,3 @@ def _tolerated(result: Weights | Verdict) -> list[str]:
         for name, gap in gaps.items()
         if gap > 1e-9 * result.fewest[name]
     ]
-
-
-def _tried_out(
-    estimated: Estimate, goal: Goal, weights: Floats, episodes: int | None, seed: int
-) -> tuple[Basis, str | None]:
-    """Run the agent that the weights give, and say what speaks against the estimate, if anything does."""
-    choices = goal.solve(weights).policy
-    policy = as_policy(estimated, choices)
-    if episodes is None:
-        episodes = EPISODES if estimated.new_steps else 0
-    fresh = sampled(estimated.problem, following(policy), episodes, seed) if episodes else None
-    surprise = _surprise(estimated, choices, fresh, episodes) if fresh else None
-    doubt = surprise and (
-        f"Fresh episodes contradict the experience: {surprise}. More steps may settle it, unless the "
-        "observations, or the `state` function, hide something that matters."
-    )
-    return Basis(estimated, policy, fresh), doubt
-
-
-def _surprise(estimated: Estimate, choices: Indices, fresh: Evaluation, episodes: int) -> str | None:
-    problem, model, intervals = estimated.problem, estimated.product.model, fresh.intervals or {}
-    merged = problem.state is not None
-    expected = zip(problem.objectives, violations(model, choices), estimated.noise(choices), strict=True)
-    for name, count, noise in expected:
-        mean = fresh.violations[name]
-        # Twice a 95% interval is about SIGMAS standard errors.
-        slack = noise + 2 * (intervals[name][1] - mean) if count or merged else 0.0
-        if mean > count + slack:
-            return f"they had {shown(mean)} violations of {name} each, where {shown(count)} were expected"
-    if fresh.ends == 1 and not merged:
-        task, *others = (
-            evaluate(m, choices, problem.discount).start[0] for m in (model, *estimated.resampled)
-        )
-        starts = evaluate(model, choices, problem.discount).at(model.starts)[0][:, 0]
-        noise = np.std(others or 0.0) + np.ptp(starts) / np.sqrt(Basis(estimated).evidence.episodes)
-        # Under chance a rare reward may be in none of the episodes, whose interval then has no width.
-        unseen = _MISSED / episodes if others else 1e-6
-        slack = SIGMAS * noise + 2 * (intervals["task"][1] - fresh.task) + unseen * np.abs(model.task).max()
-        if abs(fresh.task - task) > slack:
-            return f"their task value was {shown(fresh.task)}, where {shown(task)} was expected"
-    return None

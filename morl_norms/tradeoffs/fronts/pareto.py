@@ -26,10 +26,14 @@ class Pareto(Survey):
     best_compliant: Point | None = None
     """The compliant policy that is best for a task of one component, if it is none of the points above."""
     error: dict[str, float] | None = None
-    """Where vertices were left out: some mix of those listed comes this close to any policy."""
+    """Where vertices were left out, some mix of those listed comes this close to any policy. From samples it
+    also has four standard errors of the values."""
+    complete: bool = True
+    """Whether no vertex was left out."""
     between_error: dict[str, float] | None = None
     """Where other points were left out: a listed one comes this close to any policy."""
     hypervolume: float | None = None
+    hypervolume_error: float | None = None
     reference: dict[str, float] | None = None
     task_weights: tuple[float, ...] | None = None
 
@@ -64,12 +68,15 @@ class Pareto(Survey):
         count = len(self.vertices)
         opening = "Estimated from samples: the" if self.status == "estimated" else "The"
         blocks: list[Block] = [
-            f"{opening} convex front has {'at least ' * bool(self.error)}{count} "
-            f"{'vertex' if count == 1 else 'vertices'}. Values are discounted by {self.discount:.12g}; "
+            f"{opening} convex front has {'' if self.complete else 'at least '}{count} "
+            f"{'vertex' if count == 1 else 'vertices'}{self.evidence.limits if self.evidence else ''}. "
+            f"Values are discounted by {self.discount:.12g}; "
             + ("in brackets are the violations in an episode." if self.norms else "there is no norm."),
             *self._table(self.vertices, 1, "weights that produce it"),
         ]
-        if self.error:
+        if self.error and self.complete and any(self.error.values()):
+            blocks.append(f"The sampling error is up to {listed(self.error, 2)}, at four standard errors.")
+        if self.error and not self.complete:
             blocks.append(
                 "Vertices may be missing. Some mix of those listed comes within "
                 f"{listed(self.error)} of any policy. A larger --max-points, with no --tolerance, finds more."
@@ -88,25 +95,28 @@ class Pareto(Survey):
                 f"The best policy that complies is not listed: {listed(self.best_compliant.value)}."
             )
         if self.hypervolume is not None and self.reference:
-            blocks.append(f"The hypervolume is {shown(self.hypervolume)}, from {listed(self.reference)}.")
+            volume = shown(self.hypervolume, self.hypervolume_error)
+            blocks.append(f"The hypervolume is {volume}, from {listed(self.reference)}.")
         return [*blocks, *closing]
 
     def _table(self, points: list[Point], first: int, last_title: str) -> list[Block]:
         wide = len(self.tasks) + len(self.norms) > _WIDEST
 
         def row(number: int, point: Point) -> list[Cell]:
+            error, count_error = point.error or {}, point.violations_error or {}
+            values = {name: shown(value, error.get(name)) for name, value in point.value.items()}
             counts = {
-                name: f"{shown(point.value[name])} ({shown(count)})" if count else "0"
+                name: f"{values[name]} ({shown(count, count_error.get(name))})" if count else "0"
                 for name, count in point.violations.items()
             }
             joint = ", ".join(f"{name} {text}" for name, text in counts.items() if text != "0") or "none"
             weights = ", ".join(
-                f"{weight:.{6 if self.error else 15}g}" for weight in (point.weights or {}).values()
+                f"{weight:.{15 if self.complete else 6}g}" for weight in (point.weights or {}).values()
             )
             verdict = "yes, but unsafe" if point.complies and point.safe is False else "yes" * point.complies
             return [
                 number,
-                *(point.value[name] for name in self.tasks),
+                *(values[name] for name in self.tasks),
                 *([joint] if wide and self.norms else counts.values()),
                 *[verdict] * bool(self.norms),
                 {VERTEX: weights or "-", TIED: "only in a tie", UNREACHABLE: "none reach it"}[point.kind]
@@ -123,5 +133,5 @@ class Pareto(Survey):
         return [table, cut] if len(spaced) < len(points) else [table]
 
 
-def listed(numbers: dict[str, float]) -> str:
-    return ", ".join(f"{name} {shown(number)}" for name, number in numbers.items())
+def listed(numbers: dict[str, float], digits: int = 6) -> str:
+    return ", ".join(f"{name} {shown(float(f'{number:.{digits}g}'))}" for name, number in numbers.items())

@@ -44,6 +44,10 @@ class Point:
     safe: bool | None = None
     """What ``verify`` says of its weights; ``None`` also without weights, and for a vector task."""
 
+    error: dict[str, float] | None = None
+    """From samples, four standard errors of each ``value``."""
+    violations_error: dict[str, float] | None = None
+
     @cached_property
     def episode(self) -> Episode:
         """A shortest episode of its policy."""
@@ -61,7 +65,7 @@ class Point:
         return Policy.of(problem, states, rows, product.model.action[self.choices])
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("value", "violations", "kind", "weights", "complies", "safe")
+        keys = ("value", "violations", "kind", "weights", "complies", "safe", "error", "violations_error")
         actions = [step.action for step in self.episode.steps]
         return plain(
             {
@@ -112,6 +116,20 @@ class Describer:
             return point
         named = by_name([*self.tasks, *self.problem.objectives], weights)
         return replace(point, weights=named if len(self.tasks) > 1 else dict(list(named.items())[1:]))
+
+    def with_error(self, point: Point) -> Point:
+        policy, discount = self.model.policy_making(point.choices), self.problem.discount
+
+        def figures(other: Model) -> Floats:
+            model = replace(other, task=self.model.task)
+            return np.append(evaluate(model, policy, discount).start, violations(model, policy))
+
+        errors, n = self.estimate.error(figures), len(point.value)
+        return replace(
+            point,
+            error=by_name(list(point.value), errors[:n]),
+            violations_error=by_name(self.problem.objectives, errors[n:]),
+        )
 
     def of_path(self, path: Path, kind: str) -> Point:
         model, opening = self.model, np.array(path.opening, np.int32)

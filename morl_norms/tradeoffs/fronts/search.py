@@ -64,7 +64,7 @@ def plan_front(
         front = convex_front(model, problem.discount, range(len(names)), solves, max_points, tolerance)
         result = replace(result, vertices=_vertices(describer, front))
         if not front.complete:
-            result = replace(result, error=by_name(names, front.error * front.unit))
+            result = replace(result, error=by_name(names, front.error * front.unit), complete=False)
         if whole and front.complete and is_deterministic(model):
             paths, error = undominated_paths(model, problem.discount, front, max_points)
             between = [
@@ -82,8 +82,23 @@ def plan_front(
             )
     except Undecided as error:
         return replace(result, notes=(f"The reason: {error}.",))
+    if not product.exact:
+        return _with_hypervolume(
+            _with_sampling_error(replace(result, status="estimated"), describer), reference
+        )
     status = "approximate" if result.error or result.between_error else "exact"
-    return _with_hypervolume(replace(result, status=status if product.exact else "estimated"), reference)
+    return _with_hypervolume(replace(result, status=status), reference)
+
+
+def _with_sampling_error(result: Pareto, describer: Describer) -> Pareto:
+    """Each vertex's own errors, and in ``error`` the largest of them on top of what was left out."""
+    vertices = [describer.with_error(point) for point in result.vertices]
+    left_out = result.error or {}
+    error = {
+        name: left_out.get(name, 0.0) + max((point.error or {})[name] for point in vertices)
+        for name in (*result.tasks, *result.norms)
+    }
+    return replace(result, vertices=vertices, error=error)
 
 
 def _ascending(points: list[Point]) -> list[Point]:
@@ -143,18 +158,31 @@ def _with_hypervolume(result: Pareto, reference: Floats | None) -> Pareto:
     worst = (
         values.min(axis=0) - np.where(span > 0, span / 10, 1.0) if reference is None else signs * reference
     )
-    above = values[(values > worst).all(axis=1)] - worst
+    volume, notes = _hypervolume(values - worst)
+    result = replace(result, notes=(*result.notes, *notes))
+    if volume is None:
+        return result
+    errors = np.array([list((point.error or dict.fromkeys(names, 0.0)).values()) for point in result.points])
+    most = _hypervolume(values + errors - worst)[0] if errors.any() else None
+    error = None if most is None else most - volume
+    return replace(
+        result, hypervolume=volume, hypervolume_error=error, reference=by_name(names, signs * worst)
+    )
+
+
+def _hypervolume(points: Floats) -> tuple[float | None, tuple[str, ...]]:
+    """From the origin, with any remark on it."""
+    above = points[(points > 0).all(axis=1)]
+    if not len(above):
+        return 0.0, ()
     # An objective on which all points agree is only a factor, and would cost time like any other.
-    same = np.ptp(above, axis=0) == 0 if len(above) else np.ones(len(names), np.bool_)
-    volume, notes = float(above[0, same].prod()) if len(above) else 0.0, result.notes
-    if (width := int((~same).sum())) > 31:
-        return replace(result, notes=(*notes, "There is no hypervolume: moocore takes up to 31 objectives."))
+    same = np.ptp(above, axis=0) == 0
+    factor, above, width = float(above[0, same].prod()), above[:, ~same], int((~same).sum())
+    if width > 31:
+        return None, ("There is no hypervolume: moocore takes up to 31 objectives.",)
     if width > 1 and len(above) > 12 and len(above) ** (width - 2) > 1e12:
-        top = above[:, ~same].max(axis=0)
-        volume *= top.prod() * moocore.hv_approx(
-            above[:, ~same] / top, np.zeros(width), maximise=True, nsamples=1 << 15
-        )
-        notes += ("With so many objectives, the hypervolume is moocore's approximation.",)
-    elif width:
-        volume *= moocore.hypervolume(above[:, ~same], np.zeros(width), maximise=True)
-    return replace(result, hypervolume=float(volume), reference=by_name(names, signs * worst), notes=notes)
+        top = above.max(axis=0)
+        share = moocore.hv_approx(above / top, np.zeros(width), maximise=True, nsamples=1 << 15)
+        note = "With so many objectives, the hypervolume is moocore's approximation."
+        return float(factor * top.prod() * share), (note,)
+    return float(factor * moocore.hypervolume(above, np.zeros(width), maximise=True)) if width else factor, ()

@@ -27,9 +27,7 @@ from morl_norms.tradeoffs.penalties.safety import check
 from morl_norms.tradeoffs.penalties.search import Found, search
 from morl_norms.tradeoffs.penalties.targets import Target
 
-_TOO_NOISY = (
-    "the sampling error is too large for any weights to be safe beyond it; more steps would narrow it"
-)
+_TOO_NOISY = "the sampling error is too large for any weights to be safe beyond it"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,7 +86,8 @@ def search_with_noise(goal: Goal, margin: float | None, origin: Floats | None = 
                     break
     met = [each.weights for anchor in anchors if (each := _covering(goal, anchor, asked, zero)) is not None]
     if not met:
-        if (found := search(goal, margin, origin)).minimal is not None:
+        strict = Goal(goal.model, goal.discount, goal.guarantee)
+        if strict.weights_exist or (found := search(goal, margin, origin)).minimal is not None:
             raise Undecided(_TOO_NOISY)
         return found
     anchor = min(met, key=np.sum)
