@@ -18,7 +18,9 @@ from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Rules
 from morl_norms.product.base import Base
 from morl_norms.product.builder import build_product
-from morl_norms.product.environments import core, time_limit
+from morl_norms.product.clocks import LONGEST_CLOCK, seen_limit
+from morl_norms.product.environments import core, declared_clock, shortest, time_limit
+from morl_norms.product.horizons import can_outlast, needs_horizon
 from morl_norms.product.layout import ObservationLayout
 from morl_norms.product.limits import MAX_STATES
 from morl_norms.product.live import ProductEnv
@@ -26,6 +28,7 @@ from morl_norms.product.observations import in_words
 from morl_norms.product.observer import Observer
 from morl_norms.product.planned import Product
 from morl_norms.product.reader import Reader
+from morl_norms.product.sources import is_stock
 from morl_norms.product.table import BaseTable
 
 GUARANTEES = ("fewest", "discounted", "everywhere")
@@ -189,35 +192,66 @@ class Problem:
         with located(self.path):
             product = build_product(table, self.reader, horizon, combine=combine, max_states=self.max_states)
         return dataclasses.replace(
-            product, in_words=getattr(core(self.env), "describe_observation", in_words)
+            product,
+            in_words=getattr(core(self.env), "describe_observation", in_words),
+            time_limit=None if horizon else self.time_limit,
         )
 
     @cached_property
     def product(self) -> Product:
         """The product as a model. An ``InputError`` gives the reason if there is none."""
         with located(self.path):
-            return self.product_of(self.base.table(self.rulebook.atoms), self.effective_horizon)
+            table, horizon = self.base.table(self.rulebook.atoms), self.effective_horizon
+            # Settling the horizon may have built it.
+            return vars(self).get("product") or self.product_of(table, horizon)
+
+    @cached_property
+    def _own_clock(self) -> int | None:
+        """The step at which the environment truncates by itself. Only a wrapper's limit can be lifted."""
+        base = self.base
+        if (declared := declared_clock(self.env)) or base.given is None or is_stock(self.env):
+            return declared
+        with located(self.path):
+            if base.why_no_table(()):
+                return None
+            steps = max(LONGEST_CLOCK, min(self.horizon or 0, self.max_states))
+            return base._probed(lambda env: seen_limit(env, base.table(), self.observer.first_action, steps))
+
+    @property
+    def time_limit(self) -> int | None:
+        """The step at which a ``TimeLimit`` wrapper or the environment's own clock truncates episodes."""
+        return shortest(time_limit(self.env), self._own_clock)
 
     @cached_property
     def effective_horizon(self) -> int | None:
-        """The ``horizon``; or the time limit, where an ending is needed and some policy may never end."""
-        if self.horizon is not None or not (self.discount == 1 or self.rulebook.needs_ending):
-            return self.horizon
-        limit = time_limit(self.env)
-        if not self.has_model:
-            return limit
-        # Norms never end an episode, so the smaller product without them settles it.
-        bare = self.replace(norms=(), permissions=())
-        if bare.product_of(self.base.table(), None).model.always_ends:
+        """The step that terminates episodes: the ``horizon``, or a time limit that cannot be left out."""
+        if self.horizon is not None:
+            return shortest(self.horizon, self._own_clock)
+        limit, duties = self.time_limit, self.rulebook.needs_ending
+        if self.discount == 1 or duties:
+            if not self.has_model:
+                return limit
+            # Norms never end an episode, so the smaller product without them settles it.
+            bare = self.replace(norms=(), permissions=()).product_of(self.base.table(), None).model
+            if limit is None and not bare.always_ends:
+                needs = "discount = 1" if self.discount == 1 else f"the norm {duties[0]!r}"
+                with located(self.path):
+                    raise InputError(
+                        f"{needs} needs every episode to end, but an agent can go on for ever and the "
+                        "environment has no time limit; set horizon, the step at which an episode terminates"
+                    )
+            if limit and (can_outlast(bare, limit) if duties else not bare.always_ends):
+                return limit
+        if limit is None or not self.has_model:
             return None
-        if limit is None:
-            needs = "discount = 1" if self.discount == 1 else f"the norm {self.rulebook.needs_ending[0]!r}"
-            with located(self.path):
-                raise InputError(
-                    f"{needs} needs every episode to end, but an agent can go on for ever and the "
-                    "environment has no time limit; set horizon, the step at which an episode terminates"
-                )
-        return limit
+        try:
+            unlimited = self.product_of(self.base.table(self.rulebook.atoms), None)
+        except InputError:  # too large, perhaps only beyond the limit; the live product needs no model
+            return limit
+        if needs_horizon(unlimited.model, limit):
+            return limit
+        vars(self)["product"] = unlimited
+        return None
 
     @cached_property
     def layout(self) -> ObservationLayout:
@@ -235,9 +269,10 @@ class Problem:
             **changes,
         }
         changed = Problem(**values, _reuse=None if changes.keys() & {"env", *_OF_THE_BASE} else self.base)
+        kept = [] if changes.keys() & {"env", "horizon", *_OF_THE_BASE} else ["_own_clock"]
         if changes.keys() <= {"margin", "guarantee", "name"}:
-            built = ("reader", "product", "effective_horizon", "layout")
-            vars(changed).update({key: vars(self)[key] for key in built if key in vars(self)})
+            kept += ["reader", "product", "effective_horizon", "layout"]
+        vars(changed).update({key: vars(self)[key] for key in kept if key in vars(self)})
         return changed
 
     def reordered(self, names: Sequence[str] | str) -> "Problem":
@@ -297,6 +332,7 @@ def make(problem: Problem, weights: Numbers | None = None, *, render_mode: str |
     env.spec = EnvSpec(
         f"morl_norms/{label}-v0",
         partial(make, problem, weights),
+        max_episode_steps=problem.effective_horizon or problem.time_limit,
         order_enforce=False,
         disable_env_checker=True,
         kwargs={"render_mode": render_mode},

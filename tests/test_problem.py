@@ -92,7 +92,7 @@ def test_replace_keeps_what_it_can():
 
 
 def test_reordering_moves_ranks_as_wholes():
-    problem = lake(RANKED)
+    problem = lake(RANKED, env=gym.make("FrozenLake-v1", max_episode_steps=-1))
     turned = problem.reordered(["c", "no_hole", "b"])
     assert turned.objectives == ("c", "no_hole", "a+b")
     before, after = problem.product.model, turned.product.model

@@ -13,12 +13,13 @@ from gymnasium.envs.registration import EnvSpec
 
 from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Mask
-from morl_norms.product.environments import check_arguments
+from morl_norms.product.environments import as_limit, check_arguments, shortest
 from morl_norms.product.failures import users_code
 from morl_norms.product.user_files import FileFunction, importing_from
 
 Agent = Hashable
 _DECLARED = ("action_names", "label_names", "event_names", "reward_names")
+_CLOCKS = ("max_cycles", "max_episode_steps")
 
 
 def parallel_class() -> Any:
@@ -53,6 +54,16 @@ def find_creator(name: str, folder: Path | None) -> Any:
     return getattr(imported, function)
 
 
+def parts_of(env: Any) -> list[Any]:
+    """The wrappers from the outside in, and last the environment itself."""
+    parts = [env]
+    while (inner := vars(parts[-1]).get("env", vars(parts[-1]).get("aec_env"))) is not None:
+        if not hasattr(inner, "__dict__") or any(inner is part for part in parts):
+            break  # an attribute that only shares the name
+        parts.append(inner)
+    return parts
+
+
 class View(gym.Env[Any, Any]):
     """One agent's spaces and declarations. It hands on the step that it was last ``told`` of.
 
@@ -70,6 +81,8 @@ class View(gym.Env[Any, Any]):
             if value is not None:
                 own = value.get(agent) if isinstance(value, Mapping) else value
                 setattr(self, name, own(agent) if callable(own) else own)
+        clocks = (getattr(part, name, None) for part in parts_of(env) for name in _CLOCKS)
+        self.max_episode_steps = shortest(*map(as_limit, clocks))
         self.told: tuple[Any, Any, bool, bool, dict[str, Any]] | None = None
 
     def _told(self) -> tuple[Any, Any, bool, bool, dict[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from morl_norms.agents.environments import Agent, View, make_parallel, parallel_class
+from morl_norms.agents.environments import Agent, View, make_parallel, parallel_class, parts_of
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.norms import Norm, Permission
 from morl_norms.planning.model import Floats
@@ -150,11 +150,8 @@ class MultiAgentProblem:
 
 def _copied(env: Any) -> Any:
     """A deep copy that keeps what was changed after construction, which ``EzPickle`` would lose."""
-    parts = [env]
-    while (inner := vars(parts[-1]).get("env", vars(parts[-1]).get("aec_env"))) is not None:
-        parts.append(inner)
     try:
-        return copy_layers(parts, {})
+        return copy_layers(parts_of(env), {})
     except Exception as error:
         raise InputError(
             f"the environment cannot be copied ({error}); give a function that makes one"

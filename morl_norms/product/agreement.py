@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.planning.model import Floats
 from morl_norms.product.atoms import Names
+from morl_norms.product.clocks import LONGEST_CLOCK, Clock, survival
 from morl_norms.product.edits import numbers_of
 from morl_norms.product.environments import Env, declared
 from morl_norms.product.failures import NoModel
@@ -27,17 +27,6 @@ from morl_norms.progress import announce
 
 _SURPRISE = math.log(2e12)
 _MOST_STEPS = 30_000
-_LONGEST_CLOCK = 2500
-
-
-def _survival(table: BaseTable) -> Floats:
-    """Each choice's best chance of keeping the episode alive for some steps more."""
-    alive, going = np.ones(table.n_states), table.probability * ~table.terminated
-    live = np.flatnonzero(np.diff(table.first_choice))
-    for _ in range(min(50, 1 + 10**7 // len(going))):
-        chance = np.add.reduceat(going * alive[table.next_state], table.first_outcome[:-1])
-        alive[live] = np.maximum.reduceat(chance, table.first_choice[live])
-    return chance
 
 
 class _Walk:
@@ -52,7 +41,7 @@ class _Walk:
         self.distance: dict[int, float] = defaultdict(float)
         """For each choice, an estimate of the steps from it to one that is yet to be tried."""
         self.constants = numbers_of(env)
-        self.longest, self.cut_at, self.cut_by = 0, math.inf, ""
+        self.clock, self.cut_by = Clock(), ""
         self.rng = np.random.default_rng(1)
         self.reset(seed=0)
 
@@ -134,14 +123,13 @@ class _Walk:
 
     def check_clock(self, truncated: bool, place: str) -> None:
         """An episode that is cut off for where it went has an ending that the table lacks."""
-        if not truncated:
-            self.longest = max(self.longest, self.age)
-        elif self.age < self.cut_at:
-            self.cut_at, self.cut_by = self.age, place
-        if self.cut_at <= self.longest:
+        if truncated and self.age < self.clock.cut_at:
+            self.cut_by = place
+        self.clock.note(self.age, truncated)
+        if self.clock.irregular:
             raise self.differ(
-                f"{self.cut_by} truncated the episode at step {self.cut_at}, which is no time limit, since "
-                "other episodes went on; return terminated for an ending, and list it in the table"
+                f"{self.cut_by} truncated the episode at step {self.clock.cut_at}, which is no time limit, "
+                "since other episodes went on; return terminated for an ending, and list it in the table"
             )
 
     def explore(self, steps: int) -> None:
@@ -164,7 +152,7 @@ def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: boo
     walk = _Walk(env, table, observer)
     if trusted:
         # A function of the user's may still keep a memory of its own.
-        walk.explore(_LONGEST_CLOCK if observer.functions else 100)
+        walk.explore(LONGEST_CLOCK if observer.functions else 100)
         return set()
     before, steps = randomness(env.unwrapped), min(max(20 * len(table.probability), 1000), _MOST_STEPS)
     walk.explore(steps)
@@ -172,7 +160,7 @@ def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: boo
         walk.explore(_MOST_STEPS - steps)  # rare outcomes and wrong chances take many trials to show
     for _ in range(300):
         walk.reset()
-    survival = _survival(table)
-    for _ in range(_LONGEST_CLOCK):
-        walk.step(max(walk.choices(), key=lambda c: survival[c] + 1e-9 * walk.rng.random()))
+    chance = survival(table)
+    for _ in range(LONGEST_CLOCK):
+        walk.step(max(walk.choices(), key=lambda c: chance[c] + 1e-9 * walk.rng.random()))
     return set(walk.constants)

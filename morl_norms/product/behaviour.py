@@ -7,6 +7,7 @@ import numpy as np
 from morl_norms.planning import graph
 from morl_norms.planning.evaluation import evaluate, expected_total, violations
 from morl_norms.planning.model import END, Indices
+from morl_norms.product.horizons import ending_within
 from morl_norms.product.planned import Product
 from morl_norms.summary import by_name
 
@@ -20,7 +21,7 @@ class Behaviour:
     violations: dict[str, float]
     """The expected number in an episode, undiscounted, which may be infinite."""
     ends: float
-    """The chance that the episode ends."""
+    """The chance that the episode ends, within the time limit if there is one."""
     pending: dict[str, float]
     """For each duty that can stay pending for ever, the chance that it does."""
 
@@ -44,4 +45,6 @@ def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
                         stuck[model.owner], np.diff(model.first_outcome)
                     )
                     pending[name] = float(model.start @ stuck[:-1]) + expected_total(model, policy, entering)
+    if product.time_limit and ends:
+        ends = ending_within(model, policy, product.time_limit, ends)
     return Behaviour(float(values.start[0]), earns, counts, ends, pending)

@@ -3,7 +3,9 @@
 import copy
 import importlib
 import inspect
+import math
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -96,10 +98,33 @@ def core(env: Env) -> Env:
     return layer
 
 
+def limit_wrappers(env: Env) -> list[tuple[wrappers.TimeLimit[Any, Any], int]]:
+    """Each ``TimeLimit`` wrapper with its limit, which has no public name unless there is a ``spec``."""
+    return [(each, each._max_episode_steps) for each in layers(env) if isinstance(each, wrappers.TimeLimit)]
+
+
+def declared_clock(env: Env) -> int | None:
+    """The step at which the environment says that it truncates episodes itself."""
+    limit, inner = declared(env, "max_episode_steps"), env.unwrapped
+    is_minigrid = any(kind.__module__.startswith("minigrid.") for kind in type(inner).__mro__)
+    # BabyAI's levels can set a new limit for each mission.
+    if limit is None and is_minigrid and getattr(inner, "fixed_max_steps", True):
+        limit = declared(inner, "max_steps")
+    return as_limit(limit)
+
+
+def as_limit(value: object) -> int | None:
+    """A number of steps. Environments write "no limit" as ``None``, 0, -1 or infinity."""
+    return math.ceil(float(value)) if isinstance(value, Real) and 0 < float(value) < math.inf else None
+
+
+def shortest(*limits: int | None) -> int | None:
+    return min(filter(None, limits), default=None)
+
+
 def time_limit(env: Env) -> int | None:
-    """The step at which a ``TimeLimit`` wrapper truncates every episode."""
-    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, wrappers.TimeLimit)]
-    return min(limits, default=None)
+    """The step at which every episode is truncated, as far as that is known without taking any."""
+    return shortest(declared_clock(env), *(limit for _, limit in limit_wrappers(env)))
 
 
 def copy_env(env: Env, memo: dict[int, Any] | None = None) -> Env:

@@ -1,7 +1,6 @@
 """The product as a Gymnasium environment."""
 
 import copy
-import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -13,7 +12,8 @@ from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
 from morl_norms.product.atoms import NOTHING, Names, remember
 from morl_norms.product.base import Base
-from morl_norms.product.environments import copy_env, declared, time_limit
+from morl_norms.product.clocks import Endings
+from morl_norms.product.environments import copy_env, declared
 from morl_norms.product.layout import ObservationLayout
 from morl_norms.product.observations import snapshot
 from morl_norms.product.reader import Move, Reader
@@ -50,12 +50,25 @@ class ProductEnv(gym.Env[Any, Any]):
             self.reward_dim = len(reward_names)
         self._shared = base if env.unwrapped is base.env.unwrapped else None
         self._masks = declared(env, "action_masks")
-        self._time_limit = time_limit(env) or math.inf
+        self.endings = Endings(env, layout.horizon, bool(reader.rulebook.needs_ending))
         self._memories: dict[tuple[int, ...], Any] = {}
         self._memo: dict[Hashable, _Result] = {}
         self.base_observation: Any = None
         self.labels, self.monitor_states, self.steps = NOTHING, reader.initial, 0
         self._running = False
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The base environment's generator, since the product draws nothing itself."""
+        return self.env.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.env.np_random = generator
+
+    @property
+    def np_random_seed(self) -> int:
+        return self.env.np_random_seed
 
     def _memory(self, states: tuple[int, ...]) -> Any:
         memory = self._memories.get(states)
@@ -66,6 +79,7 @@ class ProductEnv(gym.Env[Any, Any]):
         if self._shared is not None:
             self._shared.user = self
         observation, info = self.env.reset(seed=seed, options=options)
+        self.endings.begin()
         self.labels = self.observer.start(observation, info)
         self.base_observation = snapshot(observation)
         self.monitor_states, self.steps, self._running = self.reader.initial, 0, True
@@ -90,7 +104,9 @@ class ProductEnv(gym.Env[Any, Any]):
             )
         observation, reward, terminated, truncated, info = self.env.step(action)
         steps = self.steps = self.steps + 1
-        ends = bool(terminated) or steps == self.horizon
+        ends = bool(terminated) or steps == self.endings.last_step
+        if truncated and self.endings.at_truncation:
+            ends, truncated = True, False
         if self.observer.pure and "action" not in info:
             # Nothing else bears on the step, so it is worked out once.
             key: Any = (self.monitor_states, self.base_observation, action, reward, observation, ends)
@@ -105,8 +121,6 @@ class ProductEnv(gym.Env[Any, Any]):
         (self.monitor_states, ends, _, violated, excused), self.labels, vector, scalar, memory = result
         self.base_observation = snapshot(observation) if self.observer.reads_before else observation
         self._running = not ends
-        if truncated and self.horizon and steps >= self._time_limit:
-            truncated = False  # the horizon takes the time limit's place
         info = {**info, "violated": violated.copy(), "excused": excused.copy()}
         joined = self.layout.join(observation, memory, steps)
         if scalar is None:

@@ -55,6 +55,8 @@ class Product:
     """For each row of ``model.charges``: counts per norm, excused counts, the task machine's payment."""
     in_words: Callable[[Any], str] = in_words
     """Says a base observation for people."""
+    time_limit: int | None = None
+    """The step at which episodes are truncated, where no horizon takes its place."""
 
     @property
     def exact(self) -> bool:

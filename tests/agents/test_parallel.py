@@ -62,6 +62,36 @@ def test_a_late_agents_deadline_runs_from_its_entry():
     assert [step[1]["b"][1] for step in steps[2:]] == [0, 0, -1]
 
 
+class Timed(Bridge):
+    """It truncates every episode at step 4."""
+
+    def reset(self, seed=None, options=None):
+        self.cycles = 0
+        return super().reset(seed, options)
+
+    def step(self, actions):
+        observations, rewards, terminated, _, infos = super().step(actions)
+        self.cycles += 1
+        self.agents = self.agents if self.cycles < 4 else []
+        return observations, rewards, terminated, dict.fromkeys(terminated, self.cycles >= 4), infos
+
+
+class Declared(Timed):
+    max_cycles = 4
+
+
+@pytest.mark.parametrize("horizon", [None, 9])
+@pytest.mark.parametrize("kind", [Timed, Declared])
+def test_no_agent_dodges_a_duty_by_running_out_the_clock(kind, horizon):
+    timed = problem([Norm("cross", oblige="on_bridge", by_end=True)], kind, horizon=horizon)
+    assert timed.first.effective_horizon == (4 if kind is Declared else horizon)
+    assert morl_norms.evaluate(timed, lambda seen: WAIT, episodes=3).violations == {
+        a: {"cross": 1} for a in "ab"
+    }
+    alone = timed.given("a", lambda seen: WAIT)
+    assert morl_norms.evaluate(alone, lambda seen: WAIT, episodes=3).violations == {"cross": 1}
+
+
 def test_a_live_environment_is_copied_as_it_is():
     live = Bridge()
     live.prize = 7.0

@@ -56,13 +56,51 @@ def test_changing_what_a_step_returned_changes_no_later_step():
 
 def test_truncation_is_no_ending_but_the_horizon_is():
     late = [Norm("arrive", oblige="goal", within=500)]
-    _, reward, terminated, truncated, _ = play(make(firm_lake(late)), [0] * 100)[-1]
+    _, reward, terminated, truncated, _ = play(make(firm_lake()), [0] * 100)[-1]
     assert (reward[1], terminated, truncated) == (0, False, True)
     steps = play(env := make(firm_lake(late, horizon=130)), [0] * 130)
     assert [step[2] or step[3] for step in steps] == [False] * 129 + [True]
     assert (steps[-1][0][-1], steps[-1][1][1], steps[-1][2], steps[-1][3]) == (130, -1, True, False)
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
+
+
+@pytest.mark.parametrize(("horizon", "last"), [(None, 100), (30, 30), (130, 130)])
+def test_the_spec_keeps_the_length_of_an_episode(horizon, last):
+    spec = make(firm_lake(horizon=horizon), [1]).spec
+    assert spec.max_episode_steps == gym.make(spec).spec.max_episode_steps == last
+    for env in (gym.make(spec), gym.make_vec(spec, 2, "sync")):
+        left = np.zeros(env.action_space.shape, int)[()]
+        assert [np.all(step[2] | step[3]) for step in play(env, [left] * last)] == [False] * (last - 1) + [
+            True
+        ]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_wrappers_above_a_lifted_limit_see_one_whole_episode(shared):
+    given = gym.wrappers.RecordEpisodeStatistics(gym.wrappers.TimeLimit(Corridor(), 4))
+    given.handle = threading.Lock() if shared else None
+    problem = Problem(given, [], 0.9, horizon=9)
+    for env in (make(problem), copy.deepcopy(make(problem)) if not shared else make(problem)):
+        assert [step[4].get("episode", {}).get("l") for step in play(env, [0] * 9)] == [None] * 8 + [9]
+    assert problem.time_limit == 4
+    assert [step[3] for step in play(given, [0] * 4)] == [False, False, False, True]
+
+
+def test_stable_baselines_monitor_goes_on_past_a_lifted_limit():
+    monitor = pytest.importorskip("stable_baselines3.common.monitor")
+    env = make(lake(env=monitor.Monitor(gym.make("FrozenLake-v1", is_slippery=False)), horizon=130))
+    assert play(env, [0] * 130)[-1][4]["episode"]["l"] == 130
+
+
+def test_a_generator_that_is_set_on_the_product_draws_its_steps():
+    def starts(seed):
+        env = make(Problem("Taxi-v4", [], 0.9))
+        env.np_random = generator = np.random.default_rng(seed)
+        assert env.np_random is generator
+        return [int(env.reset()[0][0]) for _ in range(8)]
+
+    assert starts(1) == starts(1) != starts(2)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -189,15 +189,6 @@ def test_observations_are_named_without_numpy_types():
     )
 
 
-@pytest.mark.parametrize(("limit", "horizon", "warns"), [(3, None, True), (4, None, False), (3, 3, False)])
-def test_a_time_limit_that_puts_states_out_of_reach_is_reported(limit, horizon, warns):
-    env = gym.wrappers.TimeLimit(Corridor(), limit)
-    problem = Problem(env, [Norm("keep_off", forbid="second")], 0.9, labels={"second": [1]}, horizon=horizon)
-    found = weights(problem)
-    for result in (found, verify(problem, found.weights)):
-        assert ("set horizon = 3" in " ".join(result.to_dict()["notes"])) == warns
-
-
 def test_a_norm_that_nothing_can_violate_is_pointed_out():
     norms = [Norm("keep_off", forbid="second"), Norm("idle", forbid="nowhere")]
     problem = Problem(Corridor(), norms, 0.9, labels={"second": [1], "nowhere": "obs > 99"})

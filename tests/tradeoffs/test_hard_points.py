@@ -239,7 +239,9 @@ def test_an_agent_that_gives_up_is_said_to():
     assert (result.task, result.best_compliant.task, result.agent.ends) == (0, 0, 0)
     assert result.unconstrained.task == pytest.approx(0.18047158)
     assert "gives up" in str(result)
-    assert "gives up" not in str(morl_norms.weights(morl_norms.load("lake")))
+    lake = morl_norms.load("lake")
+    assert "gives up" in str(morl_norms.weights(lake))  # its careful route often outlasts the time limit
+    assert "gives up" not in str(morl_norms.weights(lake.replace(env=lake.env.unwrapped)))
 
 
 def test_a_duty_left_pending_for_ever_is_shown():

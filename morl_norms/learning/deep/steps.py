@@ -77,6 +77,7 @@ class Encoded(gym.Env[Any, Any]):
         self.product, self._rows, self._encoding = make(problem), Rows(problem), encoding
         self._task, self._mix, self._record = problem.task_vector, mix, record
         self._longest = longest_episode(problem) or LONGEST
+        self.product.endings.stop_at(self._longest)
         width = encoding.width if encoding else len(self._rows.low)
         self.observation_space = spaces.Box(-np.inf, np.inf, (width,))
         self._discrete, n = isinstance(self.product.action_space, spaces.Discrete), n_outputs(problem)
@@ -106,7 +107,7 @@ class Encoded(gym.Env[Any, Any]):
         vector = whole if n_task == 1 else np.append(whole[:n_task] @ self._task, whole[n_task:])
         if self._record is not None:
             self._record.append((before, action if self._discrete else 0, vector, self._row, terminated))
-        truncated = truncated or product.steps >= self._longest
+        truncated = truncated or (product.steps >= self._longest and not terminated)
         return (
             inputs,
             float(vector @ self._mix),

@@ -1,11 +1,12 @@
 """What a reader could miss in an answer that says "safe", in words."""
 
-from morl_norms.planning.model import Model
 from morl_norms.problem import Problem
 from morl_norms.product.behaviour import Behaviour
-from morl_norms.product.environments import time_limit
 from morl_norms.product.planned import Product
 from morl_norms.summary import shown
+
+_AS_OFTEN = 0.999
+"""Under a time limit any detour loses a few episodes, and so few would be printed as none."""
 
 
 def of_problem(problem: Problem, product: Product) -> list[str]:
@@ -17,34 +18,30 @@ def of_problem(problem: Problem, product: Product) -> list[str]:
             f"No step {'can violate' if product.exact else 'that was seen violates'} {', '.join(idle)}, "
             "whatever the agent does. If that is a surprise, check where the atoms hold."
         )
-    limit = time_limit(problem.env)
-    if product.exact and limit and not product.horizon and not _within_reach(product.model, limit):
-        notes.append(
-            f"Some states lie beyond the environment's time limit of {limit} steps. An agent that is trained "
-            "under that limit never acts there, so it may not learn an optimal policy, and may not comply. "
-            f"Raise the limit, or set horizon = {limit}."
-        )
     return notes
 
 
-def _within_reach(model: Model, steps: int) -> bool:
-    """Whether an episode of so many steps can act in any state. A product numbers them breadth first."""
-    done, found = 0, len(model.starts)
-    for _ in range(steps):
-        if found == model.n_states:
-            return True
-        first, stop = model.first_outcome[model.first_choice[[done, found]]]
-        done, found = found, int(model.successor[first:stop].max(initial=found - 1)) + 1
-    return False
+def of_horizon(problem: Problem, horizon: int | None) -> tuple[str, ...]:
+    """Says so if an answer's ``horizon`` is the environment's time limit."""
+    if horizon is None or horizon != problem.time_limit:
+        return ()
+    if problem.horizon and problem.horizon > horizon:
+        return (
+            f"The environment's own time limit of {horizon:,} steps is the horizon, since it comes before "
+            f"the {problem.horizon:,} that were asked for.",
+        )
+    return (
+        f"The environment's time limit of {horizon:,} steps is the horizon: that step ends the episode, and "
+        "the agent sees the step number. For an answer without it, lift the limit.",
+    )
 
 
-def of_agent(agent: Behaviour, free: Behaviour) -> list[str]:
+def of_agent(agent: Behaviour, free: Behaviour, time_limit: int | None) -> list[str]:
     """Whether the compliant agent gives up what the ``free`` one achieves, or leaves a duty hanging."""
     signs = []
-    if agent.ends < free.ends - 1e-9:
-        signs.append(
-            "never ends its episode" if agent.ends == 0 else f"ends only {agent.ends:.1%} of its episodes"
-        )
+    if agent.ends < _AS_OFTEN * free.ends:
+        sign = "never ends its episode" if agent.ends == 0 else f"ends only {agent.ends:.1%} of its episodes"
+        signs.append(f"{sign} within the time limit of {time_limit:,} steps" if time_limit else sign)
     if free.earns and not agent.earns:
         signs.append("earns none of the task's rewards")
     remarks = [f"The compliant agent gives up: it {' and '.join(signs)}."] if signs else []

@@ -118,7 +118,8 @@ def plan_verdict(
     """Check weights directly on a model of the problem."""
     goal, names = goal or Goal.of(problem, product), problem.objectives
     checked = check(goal, weights)
-    result = Verdict(checked.safe, product.exact, goal.guarantee, by_name(names, weights))
+    timing = caveats.of_horizon(problem, product.horizon)
+    result = Verdict(checked.safe, product.exact, goal.guarantee, by_name(names, weights), notes=timing)
     if checked.breach is not None:
         result = replace(result, counterexample=_counterexample(goal, product, checked.breach))
     try:
@@ -126,12 +127,12 @@ def plan_verdict(
             agent = behaviour(product, checked.policy, goal.discount)
             result = replace(result, agent=agent, fewest=by_name(names, goal.fewest))
         if checked.safe is not False:
-            return replace(result, notes=tuple(caveats.of_problem(problem, product)))
+            return replace(result, notes=(*caveats.of_problem(problem, product), *timing))
         found = search(goal, problem.margin, origin=weights)
     except Undecided as error:
-        return replace(result, notes=(f"No more could be computed: {error}.",))
+        return replace(result, notes=(f"No more could be computed: {error}.", *timing))
     if found.minimal is None:
-        return replace(result, notes=(impossible.explanation(goal, names, found),))
+        return replace(result, notes=(impossible.explanation(goal, names, found), *timing))
     printed = dict(zip(names, printable(goal, found.minimal), strict=True))
     return replace(result, nearest=by_name(names, found.minimal.weights), printed=printed)
 

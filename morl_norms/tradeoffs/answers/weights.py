@@ -50,6 +50,8 @@ class Weights(Result, MayBeEstimated):
     unconstrained: Behaviour | None = None
     notes: tuple[str, ...] = ()
     basis: Basis | None = None
+    time_limit: int | None = None
+    """The limit within which the agents' ``ends`` are counted, where it is not the horizon."""
 
     @property
     def ok(self) -> bool:
@@ -128,7 +130,8 @@ class Weights(Result, MayBeEstimated):
         ]
         if self.randomised_task is not None:
             rows.insert(-1, ("randomised, within the budget", self.randomised_task, None))
-        return [Table(["agent", "task value", "chance that the episode ends"], rows)] if rows else []
+        within = f" within {self.time_limit:,} steps" if self.time_limit else ""
+        return [Table(["agent", "task value", f"chance that the episode ends{within}"], rows)] if rows else []
 
 
 def plan_weights(
@@ -141,7 +144,10 @@ def plan_weights(
     """The minimal weights, by planning on a model of the problem. ``at_most`` goes by norms' numbers."""
     goal, names = goal or Goal.of(problem, product), problem.objectives
     wanted = problem.margin or goal.default_margin
-    result = Weights("undecided", goal.guarantee, goal.discount, wanted, product.horizon)
+    result = Weights(
+        "undecided", goal.guarantee, goal.discount, wanted, product.horizon, time_limit=product.time_limit
+    )
+    timing = caveats.of_horizon(problem, product.horizon)
     try:
         free = behaviour(product, goal.solve(np.zeros(len(names))).policy, goal.discount)
         best = None if len(goal.endless) else behaviour(product, goal.best_compliant, goal.discount)
@@ -150,14 +156,14 @@ def plan_weights(
             goal, search = with_budget(goal, at_most), search_within_budget
         found = search(goal, problem.margin)
     except Undecided as error:
-        return replace(result, notes=(f"The reason: {error}.",))
+        return replace(result, notes=(f"The reason: {error}.", *timing))
     if goal.limits is not None:
         result = replace(result, at_most=by_name(names, goal.limits), randomised_task=found.randomised)
     if found.threshold is not None:
         result = replace(result, threshold=by_name(names, found.threshold))
 
     if found.minimal is None or found.policy is None:
-        notes = (impossible.explanation(goal, names, found),)
+        notes = (impossible.explanation(goal, names, found), *timing)
         result = replace(result, status="impossible", fitting_margin=found.fitting_margin, notes=notes)
         if (near := impossible.closest(goal, found)) is None:
             return result
@@ -166,7 +172,7 @@ def plan_weights(
         )
 
     agent = behaviour(product, found.policy, goal.discount)
-    remarks = [*caveats.of_agent(agent, free), *caveats.of_problem(problem, product)]
+    remarks = [*caveats.of_agent(agent, free, product.time_limit), *caveats.of_problem(problem, product)]
     if found.margin < wanted:
         remarks.append(f"The safe region is narrow, so the margin shrank from {shown(wanted)} to fit it.")
     if not found.exhaustive:
@@ -181,5 +187,5 @@ def plan_weights(
         printed=dict(zip(names, printable(goal, found.minimal), strict=True)),
         reasons=reasons(product, found.minimal, found.policy),
         agent=agent,
-        notes=tuple(remarks),
+        notes=(*remarks, *timing),
     )
