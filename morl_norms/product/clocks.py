@@ -90,7 +90,7 @@ class Endings:
         """Call after each ``reset``, so that no ``TimeLimit`` wrapper truncates before the horizon."""
         # Setting the count back lasts for one episode, so it leaves an environment that is shared as it was.
         for wrapper, extra in self._lifted:
-            wrapper._elapsed_steps = -extra
+            wrapper._elapsed_steps = -extra  # type: ignore[assignment]
 
     def stop_at(self, step: int) -> None:
         """Say that the caller abandons episodes at this step, so that the duties then pending are counted."""
