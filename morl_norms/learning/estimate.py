@@ -14,6 +14,8 @@ from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.problem import Problem
+from morl_norms.product.environments import shortest
+from morl_norms.product.horizons import needs_horizon
 from morl_norms.product.observations import in_words
 from morl_norms.product.planned import Product
 from morl_norms.summary import plain
@@ -103,6 +105,8 @@ class Estimate:
     product: Product
     experience: Experience | None = None
     new_steps: int = 0
+    found_horizon: bool = False
+    """Whether the samples showed that a time limit must be the horizon, which ``problem`` then has."""
     fresh: Evaluation | None = None
     """The answer's agent in confirming episodes, as it was before their steps joined the experience."""
 
@@ -205,7 +209,10 @@ def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Es
     Nothing is assumed of a state in which no action was tried: an action that only led to such is masked as
     if untried, and where an action led elsewhere too, those few episodes end there.
     """
-    horizon = problem.effective_horizon
+    horizon, needs_ending = problem.effective_horizon, problem.discount == 1 or problem.rulebook.needs_ending
+    limit = shortest(None if horizon else problem.time_limit, experience.clock)
+    if limit and (limit < horizon if horizon else needs_ending):
+        return _with_horizon(problem, limit, experience, new_steps)
     product = problem.product_of(experience.table(problem), horizon)
     unknown = np.zeros(len(experience.states), np.bool_)
     unknown[product.base_state] = True
@@ -219,7 +226,12 @@ def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Es
             )
         begun = replace(experience, starts=experience.starts * ~unknown)
         product = problem.product_of(begun.table(problem, count, unknown[experience.next_state]), horizon)
-    if (problem.discount == 1 or problem.rulebook.needs_ending) and not product.model.always_ends:
+    if limit and not horizon:
+        # With a model, that has settled whether the limit matters.
+        if not problem.has_model and needs_horizon(product.model, limit):
+            return _with_horizon(problem, limit, experience, new_steps)
+        product = replace(product, time_limit=limit)
+    if needs_ending and not product.model.always_ends:
         needs = "discount = 1" if problem.discount == 1 else f"the norm {problem.rulebook.needs_ending[0]!r}"
         raise InputError(
             f"{needs} needs every episode to end, but in the steps seen an agent could go on for ever; "
@@ -228,6 +240,10 @@ def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Es
     return Estimate(
         problem, replace(product, in_words=in_words) if problem.state else product, experience, new_steps
     )
+
+
+def _with_horizon(problem: Problem, limit: int, experience: Experience, new_steps: int) -> Estimate:
+    return replace(estimate(problem.replace(horizon=limit), experience, new_steps), found_horizon=True)
 
 
 def _known(experience: Experience, unknown: Mask) -> tuple[Any, Mask]:

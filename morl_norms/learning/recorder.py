@@ -19,7 +19,8 @@ from morl_norms.learning.tally import NEW_CHOICE, Tally, with_rows
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING, Names, remember
-from morl_norms.product.environments import declared, time_limit
+from morl_norms.product.environments import declared
+from morl_norms.product.clocks import Clock, Endings
 from morl_norms.product.failures import users_code
 from morl_norms.product.observations import in_words, key_of, snapshot
 from morl_norms.product.reader import Reader
@@ -46,7 +47,8 @@ class Recorder(Tally):
         self._env = problem.base.new_env()
         self._masks = declared(self._env, "action_masks")
         self._horizon = problem.effective_horizon or 0
-        self._time_limit = (time_limit(self._env) if self._horizon else None) or np.inf
+        self._endings = Endings(self._env, problem.effective_horizon, bool(problem.rulebook.needs_ending))
+        self._truncations = Clock()
         self._seed = seed
         self._rewards = Reader(
             problem.replace(norms=(), permissions=(), task=None, task_weights=None).rulebook,
@@ -135,6 +137,8 @@ class Recorder(Tally):
             observation, info = self._env.reset()
         else:
             observation, info = self._watch(k.RESET, self._env.reset)
+        self._endings.begin()
+        self._truncations.note(self._age - 1, False)
         self._age, self._before = 0, snapshot(observation)
         key, labels = self._observer.key(observation, info), self._observer.start(observation, info)
         allowed = self._allowed(self._masks and self._masks(), observation)
@@ -163,11 +167,15 @@ class Recorder(Tally):
         observation, reward, terminated, truncated, info = (
             self._env.step(action) if choice in self._watched else self._watch(choice, self._env.step, action)
         )
-        if self._horizon:
-            self._age += 1
-            truncated = self._age == self._horizon or (truncated and self._age < self._time_limit)
-            if terminated:
-                terminated = not self._time_is_up(choice, observation, info)
+        self._age += 1
+        if terminated:
+            terminated = not (self._horizon and self._time_is_up(choice, observation, info))
+        elif truncated and self._age != self._horizon:
+            self._truncations.note(self._age, True)
+            # A clock becomes the horizon later. Any other truncation is an ending, as in the live product.
+            if self._endings.at_truncation and self._truncations.irregular:
+                terminated, truncated = True, False
+        truncated = truncated or self._age == self._horizon
         mask = None if terminated or self._masks is None else self._masks()
         # All that bears on the outcome, in the forms that are quickest to hash.
         seen = observation
@@ -245,6 +253,9 @@ class Recorder(Tally):
 
     def experience(self, hidden: str | None = None) -> Experience:
         seen = super().experience(hidden)
+        self._truncations.note(self._age - 1, False)
+        if self._truncations.limit not in (None, self.problem.time_limit):
+            seen = replace(seen, clock=self._truncations.limit)
         starts_vary = np.count_nonzero(seen.starts) > 1
         unexplained = (seen.chancy & ~seen.draws).any() or (starts_vary and not seen.reset_draws)
         if unexplained or self._unwatched or (self._draws and self._draws.unwatched):

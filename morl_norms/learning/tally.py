@@ -14,7 +14,6 @@ from morl_norms.learning.sampling import accumulated
 from morl_norms.learning.states import States
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
-from morl_norms.product.environments import time_limit
 
 NEW_CHOICE = (0, 1, k.NONE, 0, 0, 0)
 
@@ -30,7 +29,7 @@ def with_rows(array: NDArray[Any], rows: int, filler: Any = 0) -> NDArray[Any]:
 
 def longest_episode(problem: Problem) -> int | None:
     """The horizon, which takes the place of any time limit."""
-    return problem.effective_horizon or time_limit(problem.env)
+    return problem.effective_horizon or problem.time_limit
 
 
 class Tally(ABC):
