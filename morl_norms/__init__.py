@@ -3,9 +3,6 @@
 import lazy_loader
 
 import morl_norms_envs  # noqa: F401  (registers the bundled environments)
-from morl_norms.files import ensure_compile_cache as _ensure_compile_cache
-
-_ensure_compile_cache()
 
 # The public names are listed in __init__.pyi and imported on first use, so that importing the package costs
 # no more than importing Gymnasium does.

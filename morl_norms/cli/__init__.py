@@ -21,7 +21,7 @@ def main() -> None:
     """Find the smallest penalties that make a reinforcement-learning agent obey norms.
 
     PROBLEM is a TOML file or the name of a bundled example. The exit status is 0 for yes, 1 for no (unsafe,
-    impossible, undecided), 2 for bad input and 130 after Ctrl-C.
+    impossible, undecided), 2 for bad input, 130 after Ctrl-C and 143 after SIGTERM.
     """
 
 

@@ -1,9 +1,12 @@
-"""Ctrl-C while numba compiles or loads a kernel, where it would be lost or come back as a crash."""
+"""Stopping a command with Ctrl-C, ``kill`` or a closed terminal, so that it saves what it has."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def _in_main_thread() -> bool:
@@ -12,14 +15,17 @@ def _in_main_thread() -> bool:
 
 @contextmanager
 def safe_interrupts() -> Iterator[None]:
-    """Inside the block, Ctrl-C waits until the kernel at hand is ready."""
-    if not _in_main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    """Inside the block SIGTERM and SIGHUP act as Ctrl-C does, and then set the exit status.
+
+    All three wait while numba compiles or loads a kernel, where they would be lost or come back as a crash.
+    """
+    if not _in_main_thread():
         yield
         return
     from numba.core import event
 
     class Holder(event.Listener):
-        depth, pending = 0, False
+        depth, pending, ended_by = 0, False, 0
 
         def on_start(self, _: object) -> None:
             self.depth += _in_main_thread()
@@ -30,15 +36,29 @@ def safe_interrupts() -> Iterator[None]:
                 if self.pending:
                     self.interrupt()
 
-        def interrupt(self, *_: object) -> None:
+        def interrupt(self) -> None:
             self.pending = self.depth > 0
             if not self.pending:
                 raise KeyboardInterrupt
 
+        def receive(self, number: int, _: object) -> None:
+            if number != signal.SIGINT:
+                if self.ended_by:  # `timeout` and shells send it twice, which must not cut the saving short
+                    return
+                self.ended_by = number
+            self.interrupt()
+
     holder = Holder()
-    signal.signal(signal.SIGINT, holder.interrupt)
+    # A signal that is ignored, as under nohup, or that has someone else's handler, stays so.
+    unhandled = [
+        each for each in _STOPS if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)
+    ]
+    before = {each: signal.signal(each, holder.receive) for each in unhandled}
     try:
         with event.install_listener("numba:compiler_lock", holder):
             yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for each, handler in before.items():
+            signal.signal(each, handler)
+        if holder.ended_by:
+            sys.exit(128 + holder.ended_by)

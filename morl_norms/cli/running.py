@@ -58,7 +58,9 @@ def problem_command(function: Command) -> click.Command:
 
     @wraps(function)
     def on_problem(problem: str, order: str | None, **options: Any) -> Result:
-        with safe_interrupts(), status_line():
+        # Until the command ends, so that a result is printed before a signal sets the exit status.
+        click.get_current_context().with_resource(safe_interrupts())
+        with status_line():
             loaded = morl_norms.load(problem)
             if order is not None:
                 loaded = loaded.reordered(order)

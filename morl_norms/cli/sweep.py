@@ -10,6 +10,7 @@ import click
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
+from morl_norms.files import is_stream
 from morl_norms.summary import Result
 
 _FOLDER = "morl-norms.runs"
@@ -53,6 +54,6 @@ def sweep(problem: "morl_norms.Problem", orders: tuple[str, ...], folder: str | 
     return morl_norms.sweep(
         problem,
         orders="all" if orders == ("all",) else orders or None,
-        folder=folder or (None if given["out"] else _FOLDER),
+        folder=folder or (None if given["out"] and not is_stream(given["out"]) else _FOLDER),
         **given,
     )

@@ -2,10 +2,10 @@
 
 from morl_norms.checks import optional_whole
 from morl_norms.commands.arguments import configured, modelled
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.files import PathLike
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Problem
-from morl_norms.reporting.formats import check_plot
 from morl_norms.tradeoffs.conflicts.result import Conflicts
 from morl_norms.tradeoffs.conflicts.search import MAX_SOLVES, plan_conflicts
 
@@ -31,7 +31,7 @@ def conflicts(
     """
     problem = configured(problem)
     most = optional_whole("max_solves", max_solves) or MAX_SOLVES
-    check_plot(plot)
+    check_outputs(problem, plot=plot, experience=experience)
     found = plan_conflicts(
         modelled(problem, method=method, steps=steps, seed=seed, experience=experience), most
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.files import PathLike, replacing
+from morl_norms.files import PathLike, real_path, replacing
 from morl_norms.summary import Block, Result, Table, plain
 from morl_norms_envs import examples as bundled
 
@@ -38,16 +38,19 @@ def examples(name: str | None = None, out: PathLike = ".") -> Examples:
         return Examples({name: bundled.description(name) for name in known})
     if name not in known:
         raise InputError(unknown("example", name, known))
-    problem = Path(out) if Path(out).suffix == ".toml" else Path(out, known[name].name)
+    out = Path(out).expanduser()
+    problem = out if out.suffix == ".toml" else out / known[name].name
     sources = {problem: known[name]} | {
         problem.with_name(path.name): path for path in bundled.companions(name)
     }
     for copy, source in sources.items():
-        if copy.exists() and not (copy.is_file() and copy.read_bytes() == source.read_bytes()):
+        found = real_path(copy)
+        if found.exists() and not (found.is_file() and found.read_bytes() == source.read_bytes()):
             raise InputError(
                 f"{copy} exists already and differs from the example; move it, or choose another folder"
             )
     for copy, source in sources.items():
-        with replacing(copy) as draft:
-            draft.write_bytes(source.read_bytes())
+        if not real_path(copy).exists():
+            with replacing(copy) as draft:
+                draft.write_bytes(source.read_bytes())
     return Examples({name: bundled.description(name)}, tuple(sources))

@@ -2,10 +2,10 @@
 
 from morl_norms.checks import named_numbers, optional_whole, real
 from morl_norms.commands.arguments import configured, modelled
-from morl_norms.files import PathLike, check_writable
+from morl_norms.commands.outputs import check_outputs
+from morl_norms.files import PathLike
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Numbers, Problem
-from morl_norms.reporting.formats import check_plot
 from morl_norms.reporting.spreadsheet import write_front
 from morl_norms.tradeoffs.fronts.pareto import Pareto
 from morl_norms.tradeoffs.fronts.search import MAX_POINTS, plan_front
@@ -41,8 +41,7 @@ def pareto(
     tolerance = real("tolerance", tolerance or 0, "from 0 to 1", lambda share: 0 <= share <= 1)
     names = (*problem.task_names, *problem.objectives)
     worst = None if reference is None else named_numbers("reference", reference, names)
-    check_plot(plot)
-    check_writable(csv)
+    check_outputs(problem, csv=csv, plot=plot, experience=experience)
     estimate = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
     front = plan_front(estimate, whole=not convex_only, max_points=most, tolerance=tolerance, reference=worst)
     if csv is not None and front.ok:

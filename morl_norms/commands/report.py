@@ -1,18 +1,34 @@
 """One page, and the figures, on a whole problem."""
 
+import glob
+import os
 from pathlib import Path
 
 from morl_norms.commands.arguments import configured
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.weights import weights
 from morl_norms.errors import InputError
-from morl_norms.files import PathLike, check_writable, replacing
+from morl_norms.files import PathLike, replacing
 from morl_norms.learning.gathering import Source
 from morl_norms.problem import Problem
-from morl_norms.reporting.formats import check_plot
+from morl_norms.reporting.formats import picture_format
 from morl_norms.reporting.page import page
 from morl_norms.reporting.report import Findings, Report
 from morl_norms.tradeoffs.conflicts.search import plan_conflicts
 from morl_norms.tradeoffs.fronts.space import WeightSpace
+
+
+def _figure_files(plot: PathLike | None, experience: Source) -> dict[str, Path]:
+    """The files that the figures could replace. Which figures there are is known only after the work."""
+    if plot is None:
+        return {}
+    picture_format(plot)
+    path = Path(os.path.expanduser(plot))
+    pattern = f"{glob.escape(path.stem)}-*{path.suffix}"
+    names = {path.with_stem(f"{path.stem}-front").name, *(file.name for file in path.parent.glob(pattern))}
+    if isinstance(experience, str | os.PathLike) and Path(experience).match(pattern):
+        names.add(Path(experience).name)
+    return {f"the figure {name}": path.with_name(name) for name in sorted(names)}
 
 
 def report(
@@ -36,8 +52,7 @@ def report(
     problem = configured(problem, guarantee=guarantee, margin=margin)
     if out is not None and not str(out).lower().endswith((".html", ".htm")):
         raise InputError(f"the report's file must end in .html, got {str(out)!r}")
-    check_plot(plot)
-    check_writable(out)
+    check_outputs(problem, out=out, experience=experience, **_figure_files(plot, experience))
     space = WeightSpace(
         problem, weights(problem, method=method, steps=steps, seed=seed, experience=experience)
     )

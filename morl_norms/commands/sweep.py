@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.checks import counted, optional_whole, whole
 from morl_norms.commands.arguments import configured
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.train import train
 from morl_norms.errors import InputError
-from morl_norms.files import PathLike, check_writable
+from morl_norms.files import PathLike, is_stream
 from morl_norms.problem import Numbers
 from morl_norms.progress import announce
-from morl_norms.sweeps import plan, run, workers
+from morl_norms.sweeps import dask_cluster, plan, run, workers
 from morl_norms.sweeps.parcel import packed
 from morl_norms.sweeps.store import Rows, Store
 from morl_norms.sweeps.table import Sweep
@@ -64,13 +66,11 @@ def sweep(
         "guarantee": guarantee,
         "steps": counted("steps", steps),
     }
-    if out is not None:
-        check_writable(out)
-        folder = f"{os.fspath(out)}.runs" if folder is None else folder
+    if folder is None and isinstance(out, str | os.PathLike) and not is_stream(out):
+        folder = f"{os.fspath(out)}.runs"
     if not isinstance(folder, str | os.PathLike | None):
         raise InputError(f"folder must be a path, got {folder!r}")
-    if folder is not None:
-        check_writable(Path(folder, "run.json"))
+    check_outputs(problem, out=out, folder=None if folder is None else Path(folder, "run.json"))
 
     parcel = packed(problem)
     fingerprint = run.fingerprinted(parcel)
@@ -79,8 +79,13 @@ def sweep(
     reused, left = len(found), [each for each in runs if each not in found]
     if left:
         announce("Sweeping", reused, len(runs))
-        calls = [(train, parcel, fingerprint, each, settings) for each in left]
-        with closing(workers.completed(run.outcome, calls, jobs, cluster)) as results:
+        calls = [partial(run.outcome, train, parcel, fingerprint, each, settings) for each in left]
+        results = (
+            workers.completed(calls, jobs)
+            if cluster is None
+            else dask_cluster.completed(calls, jobs, cluster)
+        )
+        with closing(results):
             for number, measured in results:
                 if store and isinstance(measured, list):
                     store.keep(left[number], measured)

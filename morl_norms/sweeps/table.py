@@ -55,7 +55,7 @@ class Sweep(Result):
         if len(self.rows) > _SHOWN:
             blocks.append(f"The whole table has {len(self.rows):,} rows.")
         if any(row["exact"] is False for row in self.rows):
-            given = ", for each agent given the others' policies" * ("agent" in self.columns)
+            given = ", for each agent given the others' policies" if "agent" in self.columns else ""
             blocks.append(f"Values are estimated from fresh episodes{given}. The whole table has intervals.")
         errors = dict.fromkeys(row["error"] for row in self.rows if row["error"])
         blocks += [f"Failed: {error}" for error in list(errors)[:3]]

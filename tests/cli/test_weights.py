@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from click.testing import CliRunner
 
 from morl_norms.cli import main
 from morl_norms.cli.interrupts import safe_interrupts
-from morl_norms.files import ensure_compile_cache
 from morl_norms.progress import listening
 from morl_norms_envs import examples
 
@@ -176,9 +174,12 @@ def test_ctrl_c_is_not_taken_for_a_no():
     assert (done.exit_code, done.stdout, done.stderr.strip()) == (130, "", "Interrupted.")
 
 
-def test_ctrl_c_waits_for_the_compiler():
+def test_ctrl_c_waits_for_the_compiler(request):
     from numba.core.compiler_lock import global_compiler_lock
 
+    # A job in the background starts with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     finished = False
     with pytest.raises(KeyboardInterrupt), safe_interrupts(), global_compiler_lock:
         with global_compiler_lock:
@@ -191,12 +192,3 @@ def test_a_console_without_unicode_shows_the_same():
     narrow = CliRunner(charset="cp1252").invoke(main, ["weights", "cliff"])
     assert narrow.stdout == run("weights", "cliff").stdout
     assert all(run(name, "--help").stdout.isascii() for name in main.commands)
-
-
-def test_compiled_code_has_a_folder_where_nothing_else_is_writable(monkeypatch):
-    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"})
-    ensure_compile_cache()
-    assert "NUMBA_CACHE_DIR" not in os.environ
-    monkeypatch.setattr(os, "access", lambda *_: False)
-    ensure_compile_cache()
-    assert os.listdir(os.environ["NUMBA_CACHE_DIR"]) == []

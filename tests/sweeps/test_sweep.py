@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -68,7 +69,7 @@ def test_a_killed_worker_loses_no_run_and_a_deadly_run_takes_no_other(tmp_path):
             os._exit(1)
         return -number
 
-    assert dict(workers.completed(job, [[n] for n in range(4)], 2, None)) == {0: 0, 1: -1, 2: -2, 3: None}
+    assert dict(workers.completed([partial(job, n) for n in range(4)], 2)) == {0: 0, 1: -1, 2: -2, 3: None}
 
 
 def test_a_failed_run_has_a_row_and_is_not_kept(tmp_path):
