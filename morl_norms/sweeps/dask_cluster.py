@@ -54,7 +54,8 @@ def _attempted(client: Any, jobs: Iterable[tuple[int, Job]], at_once: int | None
             for done in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 yield running.pop(done), None if isinstance(done.exception(), KilledWorker) else done.result()
     finally:
-        executor.shutdown(wait=False)
+        if client.status == "running":
+            executor.shutdown(wait=False)
 
 
 def completed(jobs: Sequence[Job], at_once: int | None, cluster: Any) -> Results:
