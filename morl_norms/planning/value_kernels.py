@@ -156,7 +156,8 @@ def sweep(
                     if q > best:
                         best, chosen = q, uint32(choice)
                 # Switching for a rounding error's worth could go round in circles, or into an endless loop.
-                if looping and best - kept <= SETTLED * size[state]:
+                # Outside the cycles too: tied choices can differ in size, which would then never settle.
+                if tracked and best - kept <= SETTLED * size[state]:
                     best, chosen = kept, held
                 gross = reward_size[chosen] + discount * _expect(
                     first_outcome, successor, probability, size, chosen

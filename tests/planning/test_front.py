@@ -12,6 +12,7 @@ from morl_norms.planning.cone import Cone
 from morl_norms.planning.front import convex_front
 from morl_norms.planning.model import END
 from tests.models import model_of
+from tests.problems import problem_of
 
 
 @pytest.mark.parametrize("width", [3, 4, 6])
@@ -30,6 +31,33 @@ def test_corners_equal_qhulls(width, degenerate):
         distances = cdist(cone.corners[:, :-1], theirs)
         assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 1e-9
         assert (cdist(cone.corners, cone.corners) < 1e-9).sum() == len(cone.corners)
+
+
+def orchard(ticks, rows, columns, risk):
+    """Fruit is fetched past a nest, which may send one home. A clock runs down to 0 and changes nothing."""
+    states = list(product(range(ticks - 1, -1, -1), (False, True), range(rows), range(columns)))
+    home, nest, tree = ((rows // 2, column) for column in (0, columns // 2, columns - 1))
+    states.sort(key=lambda state: state != (ticks - 1, False, *home))
+    number = {state: place for place, state in enumerate(states)}
+
+    def outcomes(clock, holds, row, column):
+        clock, cell = max(clock - 1, 0), (min(max(row, 0), rows - 1), min(max(column, 0), columns - 1))
+        sold, stung = holds and cell == home, risk if cell == nest else 0
+        onward = (1 - stung, number[clock, (holds or cell == tree) and not sold, *cell], sold, 0)
+        return [onward, (stung, number[clock, False, *home], 0, 1)] if stung else [onward]
+
+    moves = (0, 1), (0, -1), (1, 0), (-1, 0)
+    return problem_of(
+        model_of([[outcomes(t, h, y + dy, x + dx) for dy, dx in moves] for t, h, y, x in states])
+    )
+
+
+@pytest.mark.parametrize("ticks", range(15, 24))
+def test_choices_that_tie_before_the_cycles_do_not_switch_for_ever(ticks):
+    """At a corner of the front, a risky and a safe way have one value and different sizes."""
+    timed, plain = (convex_front(orchard(n, 3, 5, 0.1).product.model, 0.95, [0, 1], 100) for n in (ticks, 1))
+    values = [np.array(sorted(tuple(vertex.value) for vertex in front.vertices)) for front in (timed, plain)]
+    assert timed.complete and values[0] == pytest.approx(values[1], abs=1e-12)
 
 
 def menu(rows):
