@@ -19,6 +19,8 @@ from morl_norms.planning.parallel import spread
 from morl_norms.progress import announce
 
 Norms = frozenset[int]
+Together = Callable[[Sequence[Mask]], bool]
+"""Whether the norms whose best choices these are can all be kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +52,17 @@ def compatible(model: Model, masks: Sequence[Mask]) -> bool:
     )
 
 
-def _core(model: Model, masks: dict[int, Mask], norms: Norms, given: Sequence[Mask] = ()) -> Norms:
+def _core(together: Together, masks: dict[int, Mask], norms: Norms, given: Sequence[Mask] = ()) -> Norms:
     """A minimal subset of ``norms`` that cannot be kept together, or nothing if they all can."""
-    if compatible(model, [*given, *(masks[norm] for norm in norms)]):
+    if together([*given, *(masks[norm] for norm in norms)]):
         return frozenset()
     for spared in sorted(norms, reverse=True):
-        if not compatible(model, [*given, *(masks[norm] for norm in norms - {spared})]):
+        if not together([*given, *(masks[norm] for norm in norms - {spared})]):
             norms -= {spared}
     return norms
 
 
-def minimal_conflicts(model: Model, masks: dict[int, Mask], most_sets: int) -> tuple[list[Norms], bool]:
+def minimal_conflicts(together: Together, masks: dict[int, Mask], most_sets: int) -> tuple[list[Norms], bool]:
     """The minimal sets that cannot be kept together, and whether ``most_sets`` tests found them all.
 
     The largest sets that hold no known conflict are tested until all pass.
@@ -70,7 +72,7 @@ def minimal_conflicts(model: Model, masks: dict[int, Mask], most_sets: int) -> t
     waiting = [frozenset(masks)]
     while waiting and len(passed) + len(found) < most_sets and len(waiting) < most_sets:
         announce("Looking for conflicts", len(found))
-        if not (conflict := _core(model, masks, waiting[-1])):
+        if not (conflict := _core(together, masks, waiting[-1])):
             passed.append(waiting.pop())
             continue
         found.append(conflict)
@@ -136,8 +138,9 @@ class Orders:
         model, listed = part.model, sorted(norms)
         best = dict(zip(listed, spread(model, partial(self._best, part), listed), strict=True))
         masks = {norm: each.choices for norm, each in best.items()}
+        together = partial(compatible, model)
         ordered: Norms = frozenset()
-        while core := _core(model, masks, norms - ordered):
+        while core := _core(together, masks, norms - ordered):
             ordered |= core
         while True:
             heads = [] if ordered else [Outcome((), {}, part.choices)]
@@ -149,7 +152,7 @@ class Orders:
             heads = list({_digest(head.choices): head for head in heads}.values())
             left = [model.only(part.choices.searchsorted(head.choices).astype(np.int32)) for head in heads]
             others = norms - ordered
-            cores = (_core(model, masks, others, [kept]) for kept in left)
+            cores = (_core(together, masks, others, [kept]) for kept in left)
             if not (core := next((each for each in cores if each), frozenset())):
                 break
             squeezed = {

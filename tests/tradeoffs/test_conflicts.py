@@ -135,6 +135,35 @@ def test_infinite_counts():
     )
 
 
+def luckily(otherwise, *counts):
+    """A choice that ends the episode one time in two."""
+    return [(0.5, END, 0, *counts), (0.5, otherwise, 0, *counts)]
+
+
+WAIT, EITHER = [(1.0, 0, 0, 0, 0)], [[(1.0, END, 0, 1, 0)], [(1.0, END, 0, 0, 1)]]
+TRAP, BOTH = [[(1.0, 1, 0, 0, 0)]], [["n0", "n1"]]
+FINISHING = {
+    "waiting": ([[WAIT, *EITHER]], BOTH),
+    "a trap": ([[*TRAP, *EITHER], TRAP], BOTH),
+    "after bad luck": ([[[(0.5, END, 0, 0, 0), (0.5, 1, 0, 0, 0)]], [*TRAP, *EITHER]], BOTH),
+    "no agent is sure to finish": ([[WAIT, luckily(1, 1, 0), luckily(1, 0, 1)], TRAP], BOTH),
+    "each norm alone": ([[WAIT, [(1.0, END, 0, 1, 1)]]], [["n0"], ["n1"]]),
+    "a slow lawful way": ([[luckily(0, 0, 0), luckily(0, 1, 1)]], []),
+    "a lawful way": ([[WAIT, *EITHER, [(1.0, END, 0, 0, 0)]]], []),
+    "nothing ends": ([[WAIT, [(1.0, 0, 0, 1, 0)], [(1.0, 0, 0, 0, 1)]]], []),
+    "a plain conflict": ([EITHER], []),
+}
+
+
+@pytest.mark.parametrize("horizon", [None, 5])
+@pytest.mark.parametrize("case", FINISHING)
+def test_never_finishing_hides_no_conflict(case, horizon):
+    rows, stalls = FINISHING[case]
+    result = morl_norms.conflicts(problem_of(model_of(rows), horizon=horizon))
+    assert (result.status, result.stalls) == ("exact", stalls)
+    assert ("No norms conflict" in str(result)) == (not stalls and not result.conflicts)
+
+
 def junction(*norms):
     """Drive on through a red light at which a siren sounds, or park before it."""
     model = {

@@ -55,6 +55,8 @@ class Conflicts(Survey):
     alone: dict[str, float] = field(default_factory=dict)
     """Each norm's fewest violations, undiscounted, if the others did not matter. They may be infinite."""
     conflicts: list[list[str]] = field(default_factory=list)
+    stalls: list[list[str]] = field(default_factory=list)
+    """The minimal sets, of one norm or more, that only an agent that may never finish can keep."""
     dilemmas: list[list[Dilemma]] = field(default_factory=list)
     """For each conflict, an episode for each norm that could give way."""
     groups: list[Group] = field(default_factory=list)
@@ -93,9 +95,13 @@ class Conflicts(Survey):
     def findings(self) -> list[Block]:
         if not self.alone:
             return ["Undecided: the conflicts could not be computed."]
-        sets = "; ".join(" and ".join(names) for names in self.conflicts[:_ROWS])
-        sets += f"; and {len(self.conflicts) - _ROWS} more" * (len(self.conflicts) > _ROWS)
-        headline = f"These norms conflict: {sets}." if sets else "No norms conflict."
+        claims = [f"These norms conflict: {_listed(self.conflicts)}."] if self.conflicts else []
+        if self.stalls:
+            claims.append(
+                "Only an agent that may never finish, but go on for ever or until time runs out, has the "
+                f"fewest violations of: {_listed(self.stalls)}."
+            )
+        headline = " ".join(claims) or "No norms conflict."
         opening = {
             "estimated": "Estimated from samples. ",
             "undecided": "Undecided, so not to be relied on. ",
@@ -110,10 +116,12 @@ class Conflicts(Survey):
     def _remark(self, name: str) -> str:
         if np.isinf(self.alone[name]):
             return "violated for ever by any policy"
-        remarks = ["cannot be kept even alone"] * (name in self.unkeepable) + ["costs nothing"] * (
-            name in self.free
-        )
-        return "; ".join(remarks)
+        remarks = {
+            "cannot be kept even alone": name in self.unkeepable,
+            "only by not finishing": [name] in self.stalls,
+            "costs nothing": name in self.free,
+        }
+        return "; ".join(remark for remark, holds in remarks.items() if holds)
 
     def outcomes(self) -> list[Block]:
         rows = [
@@ -133,6 +141,11 @@ class Conflicts(Survey):
             more = f" These are {_ROWS} of {len(self.groups)} outcomes; --json gives them all."
             blocks.append("The arrow marks the problem's own order." + more * (len(self.groups) > _ROWS))
         return [*(blocks if rows else []), *self.notes]
+
+
+def _listed(sets: list[list[str]]) -> str:
+    more = [f"and {len(sets) - _ROWS} more"] if len(sets) > _ROWS else []
+    return "; ".join([*map(" and ".join, sets[:_ROWS]), *more])
 
 
 def in_brief(run: Episode, most: int = 40) -> str:

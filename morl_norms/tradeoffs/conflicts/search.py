@@ -17,6 +17,7 @@ from morl_norms.planning.solver import solve
 from morl_norms.product.episode import episode, way_to
 from morl_norms.summary import by_name
 from morl_norms.tradeoffs.conflicts.contradictions import contradictions
+from morl_norms.tradeoffs.conflicts.finishing import Finishing
 from morl_norms.tradeoffs.conflicts.noise import minimise_within_noise
 from morl_norms.tradeoffs.conflicts.orders import Ranking
 from morl_norms.tradeoffs.conflicts.result import Conflicts, Dilemma, Group
@@ -44,6 +45,7 @@ class _Study:
         self.estimate, self.max_solves = estimate, max_solves
         self.model, self.names = estimate.product.model, estimate.problem.objectives
         self.norms, self.whole = range(len(self.names)), graph.whole(self.model)
+        self.together = partial(compatible, self.model)
         self.orders = Orders(self.model, partial(minimise_within_noise, estimate), max_solves)
         alone = partial(minimise_within_noise, estimate, self.whole, doubt_zeros=True)
         self.alone = list(spread(self.model, alone, self.norms))
@@ -52,7 +54,10 @@ class _Study:
     def conflicts(self) -> Conflicts:
         estimate, names = self.estimate, self.names
         masks = {norm: best.choices for norm, best in enumerate(self.alone)}
-        sets, all_sets = minimal_conflicts(self.model, masks, self.max_solves // 4 + 1)
+        most = self.max_solves // 4 + 1
+        sets, all_sets = minimal_conflicts(self.together, masks, most)
+        finishing, all_finishing = minimal_conflicts(Finishing(estimate.product).together, masks, most)
+        all_sets &= all_finishing
         groups, orders, all_orders = self._groups(in_conflict=bool(sets))
         dilemmas = [
             [self._dilemma(each, norm) for norm in sorted(each)[::-1]] for each in sets[:_WITH_EPISODES]
@@ -77,6 +82,7 @@ class _Study:
             status,
             alone={name: best.least for name, best in zip(names, self.alone, strict=True)},
             conflicts=[[names[norm] for norm in sorted(norms)] for norms in sets],
+            stalls=[[names[norm] for norm in sorted(norms)] for norms in finishing if norms not in sets],
             dilemmas=dilemmas,
             groups=groups,
             orders=orders,
@@ -89,7 +95,9 @@ class _Study:
         if not self.estimate.resampled:
             return []
         masks = {norm: minimise(self.whole, norm).choices for norm in self.norms}
-        apparent = [norms for norms in minimal_conflicts(self.model, masks, 64)[0] if norms not in confirmed]
+        apparent = [
+            norms for norms in minimal_conflicts(self.together, masks, 64)[0] if norms not in confirmed
+        ]
         listed = "; ".join(" and ".join(self.names[norm] for norm in sorted(norms)) for norms in apparent[:8])
         return [f"These differ by no more than sampling noise, so more steps may tell: {listed}."] * bool(
             listed
