@@ -69,13 +69,20 @@ def _alike(one: Point, other: Point) -> bool:
 
 def _control(space: WeightSpace, norm: int) -> str:
     name, top = space.problem.objectives[norm], space.top[norm]
+    # A browser would otherwise put old values back after Back or a reload, and tell the script nothing.
+    shared = {"min": 0, "autocomplete": "off"}
     return element(
         "div",
         text("label", name, for_=f"weight-{norm}"),
         element(
-            "input", type="range", min=0, max=top, step=f"{top / 1000:.6g}", aria_label=f"Slider for {name}"
+            "input",
+            type="range",
+            max=top,
+            step=f"{top / 1000:.6g}",
+            aria_label=f"Slider for {name}",
+            **shared,
         ),
-        element("input", type="number", min=0, step="any", id=f"weight-{norm}"),
+        element("input", type="number", step="any", id=f"weight-{norm}", **shared),
         class_="control",
     )
 

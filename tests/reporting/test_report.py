@@ -5,7 +5,12 @@ import json
 import os
 import shutil
 from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import numpy as np
 import pytest
@@ -49,6 +54,17 @@ def pacifist(tmp_path_factory):
     ).out.as_uri()
 
 
+@pytest.fixture(scope="module")
+def served(pacifist):
+    """The address of the report's folder on a local server."""
+    folder = Path(url2pathname(urlparse(pacifist).path)).parent
+    (folder / "favicon.ico").touch()  # or the browser logs an error
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
 def find(browser, selector):
     return browser.find_elements("css selector", selector)
 
@@ -90,6 +106,28 @@ def test_sliders_and_fields_change_the_policy_and_the_verdict(browser, pacifist)
         field.send_keys(Keys.CONTROL, "a")
         field.send_keys(Keys.BACKSPACE, typed)
         assert find(browser, "#verdict")[0].get_attribute("class") == verdict
+
+
+@pytest.mark.parametrize("way", ["back", "reload", "back to a kept page"])
+def test_the_verdict_is_that_of_the_weights_shown_after_a_return(browser, pacifist, served, way):
+    from selenium.webdriver import Keys
+
+    # A page from a file is loaded anew and has its form restored. One from a server is kept as it was.
+    browser.get(served + "pacifist.html" if way == "back to a kept page" else pacifist)
+    field = find(browser, "[type=number]")[0]
+    field.send_keys(Keys.CONTROL, "a")
+    field.send_keys("3")
+    assert state(browser)[0] == "unsafe"
+    if way == "reload":
+        browser.refresh()
+    else:
+        browser.get(served)
+        browser.back()
+    browser.execute_async_script("setTimeout(arguments[0], 200)")  # forms are restored after loading
+    (slider, _), (field, _) = find(browser, "[type=range]"), find(browser, "[type=number]")
+    weight = float(field.get_property("value"))
+    assert state(browser)[0] == ("safe" if weight > 70.6 else "unsafe")
+    assert float(slider.get_property("value")) == pytest.approx(weight, abs=0.2)
 
 
 def judged(browser, space, trials):
