@@ -36,7 +36,11 @@ def unseen(problem, count):
 
 
 def outcomes(problem, policies, layouts):
-    """For each layout, the share of its trains with each outcome. Without policies, all keep to their way."""
+    """For each layout, the share of its trains with each outcome.
+
+    A train keeps to its way if it has no policy, or in a state that its policy has not learned.
+    """
+    policies = policies and {train: own.with_fallback(lambda seen: 0) for train, own in policies.items()}
     env, shares = problem.parallel_env(), np.zeros((len(layouts), len(OUTCOMES)))
     for row, number in zip(shares, layouts, strict=True):
         seen, infos = env.reset(options={"layout": number})

@@ -19,12 +19,14 @@ def sampled_together(
     seed: int,
     longest: int | None = None,
 ) -> Evaluations:
+    """If one agent has no action, the episode is aborted for all that are still in it."""
     played: dict[Agent, list[Totals]] = {agent: [] for agent in acts}
     with closing(problem.parallel_env()) as env, users_code("the environment"):
         for own_seed in seeds_of(episodes, seed):
             observations, infos = env.reset(seed=own_seed)
             rewards: dict[Agent, list[Floats]] = {}
             ended, unknown = dict.fromkeys(acts, False), dict.fromkeys(acts, 0)
+            aborted: list[Agent] = []
             for _ in range(longest or problem.first.horizon or LONGEST):
                 if not env.agents:
                     break
@@ -34,12 +36,17 @@ def sampled_together(
                         env.products[agent], observations[agent], infos[agent]
                     )
                     unknown[agent] += not known
+                    rewards.setdefault(agent, [])
+                if any(action is None for action in actions.values()):
+                    aborted = list(actions)
+                    break
                 observations, paid, terminated, _, infos = env.step(actions)
                 for agent in actions:
-                    rewards.setdefault(agent, []).append(paid[agent])
+                    rewards[agent].append(paid[agent])
                     ended[agent] = terminated[agent]
             for agent, vectors in rewards.items():
-                played[agent].append(Totals.of(problem.agents[agent], vectors, ended[agent], unknown[agent]))
-    for agent in (agent for agent in acts if not played[agent]):
-        raise InputError(f"{agent} took part in none of the {episodes:,} episodes")
+                fate = ended[agent], unknown[agent], agent in aborted
+                played[agent].append(Totals.of(problem.agents[agent], vectors, *fate))
+    if absent := [agent for agent in acts if not played[agent]]:
+        raise InputError(f"{absent[0]} took part in none of the {episodes:,} episodes")
     return Evaluations({agent: summed_up(problem.agents[agent], played[agent]) for agent in acts}, episodes)

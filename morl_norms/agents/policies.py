@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from morl_norms.files import PathLike
 from morl_norms.learning import archive
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.episodes import Act, following
-from morl_norms.learning.policy import Policy
+from morl_norms.learning.policy import Fallback, Policy, as_fallback
+from morl_norms.product.live import ProductEnv
 
 _KIND = "policies of many agents"
 
@@ -46,8 +47,8 @@ class Policies(Mapping[Agent, Policy]):
         archive.write(path, _KIND, {"agents": [str(agent) for agent in self]}, files)
 
     @classmethod
-    def load(cls, path: PathLike, problem: MultiAgentProblem) -> "Policies":
-        """Read the file that ``save`` or ``train`` wrote for this problem."""
+    def load(cls, path: PathLike, problem: MultiAgentProblem, fallback: Any = None) -> "Policies":
+        """Read the file that ``save`` or ``train`` wrote. ``fallback`` is as for ``with_fallbacks``."""
         policies, names = {}, [str(agent) for agent in problem.agents]
         with archive.reading(path, _KIND) as (header, files), tempfile.TemporaryDirectory() as folder:
             if header["agents"] != names:
@@ -58,7 +59,7 @@ class Policies(Mapping[Agent, Policy]):
                     policies[agent] = Policy.load(file, own)
                 except InputError as error:
                     raise InputError(str(error).replace(str(file), str(path))) from None
-        return cls(policies)
+        return cls(with_fallbacks(problem, policies, fallback))
 
     def __repr__(self) -> str:
         return f"<Policies of {', '.join(map(str, self))}>"
@@ -80,18 +81,47 @@ def controllers(problem: MultiAgentProblem, given: Any, but: Sequence[Agent] = (
     return found
 
 
+def with_fallbacks(
+    problem: MultiAgentProblem, found: Mapping[Agent, Any], fallback: Fallback | Mapping[Agent, Fallback]
+) -> dict[Agent, Any]:
+    """Give the policies one controller for all, or those that a mapping names their own."""
+    given = fallback if isinstance(fallback, Mapping) else dict.fromkeys(found, fallback)
+    own = {problem.agent(name): controller for name, controller in given.items()}
+    return {
+        agent: each.with_fallback(own.get(agent)) if isinstance(each, Policy) else each
+        for agent, each in found.items()
+    }
+
+
 def at_home(policy: Policy) -> Policy:
     """A policy that was learned given some others' policies, free to be used beside any."""
     view = getattr(policy.problem.env, "view", None)
     return replace(policy, problem=policy.problem.replace(env=view)) if isinstance(view, View) else policy
 
 
+def improvising(policy: Policy, fallback: Controller | None) -> Act:
+    """For the agents beside one that explores. It drives them into new states, and must be able to go on."""
+    follow = following(policy, fallback)
+
+    def act(env: ProductEnv, observation: Any, info: Mapping[str, Any]) -> tuple[Any, bool]:
+        action, known = follow(env, observation, info)
+        if action is None:
+            key = env.observer.key(env.base_observation, info)
+            action = policy.usual(key, env.action_masks()) + env.observer.first_action
+        return action, known
+
+    return act
+
+
 def acting(
-    problem: MultiAgentProblem, found: Mapping[Agent, Any], on_product: bool = False
+    problem: MultiAgentProblem,
+    found: Mapping[Agent, Any],
+    follow: Callable[[Policy, Controller | None], Act] = improvising,
+    on_product: bool = False,
 ) -> dict[Agent, Act]:
     return {
-        agent: following(each)
+        agent: follow(each, as_fallback(problem.agents[agent], each.fallback, on_product))
         if isinstance(each, Policy)
-        else Controller(problem.agents[agent], each, on_product, False).act
+        else Controller(problem.agents[agent], each, on_product).act
         for agent, each in found.items()
     }

@@ -44,8 +44,17 @@ class Evaluations(Result):
     def violations(self) -> dict[Agent, dict[str, float]]:
         return {agent: each.violations for agent, each in self.agents.items()}
 
+    @property
+    def unknown(self) -> dict[Agent, int]:
+        return {agent: each.unknown for agent, each in self.agents.items()}
+
+    @property
+    def ok(self) -> bool:
+        return all(each.ok for each in self.agents.values())
+
     def to_dict(self) -> dict[str, Any]:
-        return {**_each(self.agents, "task", "violations"), "exact": False, "episodes": self.episodes}
+        columns = _each(self.agents, "task", "violations", "unknown", "aborted")
+        return {**columns, "exact": False, "episodes": self.episodes}
 
     def summary(self) -> list[Block]:
         rows: list[list[Cell]] = []
@@ -54,14 +63,13 @@ class Evaluations(Result):
             bounds = each.intervals or {}
             rows.append([str(agent), "task value", each.task, *bounds["task"]])
             rows += [["", f"violations of {name}", n, *bounds[name]] for name, n in each.violations.items()]
-            if each.ends < 1:
-                notes.append(f"{1 - each.ends:.1%} of the episodes of {agent} were truncated.")
-            if each.unknown:
-                notes.append(f"In {each.unknown:,} steps, {agent} had learned nothing and had to guess.")
+            if remarks := each.remarks():
+                notes.append(f"For {agent}: {' '.join(remarks)}")
         return [
             f"Estimated from {self.episodes:,} fresh episodes:",
             Table(["agent", "objective", "mean", "95% interval from", "to"], rows),
-            " ".join([*notes, _CAVEAT]),
+            *notes,
+            _CAVEAT,
         ]
 
 
@@ -86,8 +94,12 @@ class Trainings(Result):
         return self.evaluation.violations
 
     @property
+    def unknown(self) -> dict[Agent, int]:
+        return self.evaluation.unknown
+
+    @property
     def ok(self) -> bool:
-        return self.stopped != "interrupted"
+        return self.stopped != "interrupted" and self.evaluation.ok
 
     def to_dict(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("learner", "weights", "steps", "rounds", "stopped", "out")}

@@ -6,7 +6,7 @@ from typing import Any
 from morl_norms.agents.environments import Agent
 from morl_norms.agents.episodes import sampled_together
 from morl_norms.agents.learning import ROUNDS, STEPS_PER_AGENT, learn
-from morl_norms.agents.policies import acting, controllers
+from morl_norms.agents.policies import acting, controllers, with_fallbacks
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.agents.results import AgentWeights, Evaluations, Trainings, Verdicts
 from morl_norms.agents.seat import among
@@ -16,7 +16,7 @@ from morl_norms.commands.weights import verify as verify_for_one
 from morl_norms.commands.weights import weights as weights_for_one
 from morl_norms.errors import InputError, located
 from morl_norms.files import PathLike, check_writable
-from morl_norms.learning.episodes import EPISODES
+from morl_norms.learning.episodes import EPISODES, conclusive, following
 from morl_norms.learning.sampling import stream
 from morl_norms.problem import Problem
 from morl_norms.summary import by_name
@@ -54,7 +54,7 @@ def train(
     if out is not None:
         learned.policies.save(out)
     named = None if penalties is None else {a: by_name(problem.objectives, w) for a, w in penalties.items()}
-    evaluation = sampled_together(problem, acting(problem, learned.policies), EPISODES, seed)
+    evaluation = sampled_together(problem, acting(problem, learned.policies, following), EPISODES, seed)
     return Trainings(
         learner, named, learned.steps, learned.rounds, learned.stopped, learned.policies, evaluation, out
     )
@@ -79,12 +79,21 @@ def evaluate(
     seed: int = 0,
     observes: str = "environment",
     longest: int | None = None,
+    fallback: Any = None,
 ) -> Evaluations:
-    """Run the agents together. ``policy`` is their file, a policy or function for each, or one function."""
-    acts = acting(_configured(problem), controllers(problem, policy), observes_product(observes))
+    """Run the agents together. ``policy`` is their file, a policy or function for each, or one function.
+
+    ``fallback`` is one controller for the states that any policy has not learned, or a mapping from agents.
+    """
+    found = with_fallbacks(problem, controllers(problem, policy), fallback)
+    acts = acting(_configured(problem), found, following, observes_product(observes))
     episodes = optional_whole("episodes", episodes) or EPISODES
     longest = optional_whole("longest", longest)
-    return sampled_together(problem, acts, episodes, counted("seed", seed) or 0, longest)
+    together = sampled_together(problem, acts, episodes, counted("seed", seed) or 0, longest)
+    for agent, own in together.agents.items():
+        with located(str(agent)):
+            conclusive(problem.agents[agent], own)
+    return together
 
 
 def weights(

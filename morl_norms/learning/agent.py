@@ -5,7 +5,7 @@ from typing import Any
 
 from morl_norms.errors import InputError
 from morl_norms.learning import identity
-from morl_norms.learning.policy import Policy
+from morl_norms.learning.policy import Fallback, Policy, as_fallback
 from morl_norms.product.atoms import NOTHING
 from morl_norms.product.observations import snapshot
 
@@ -24,10 +24,11 @@ class Agent:
     {}
     """
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, fallback: Fallback = None) -> None:
         self.policy = policy
         self.unknown = 0
-        """How often it has had to act in a state that its policy has not learned."""
+        """How often it was asked to act in a state that its policy has not learned."""
+        self._fallback = as_fallback(policy.problem, policy.fallback if fallback is None else fallback)
         self._first: _Seen | None = None
         self._steps: list[tuple[Any, Any, Any, bool, Mapping[str, Any]]] = []
         self._labels, self._monitors = NOTHING, policy.problem.reader.initial
@@ -35,24 +36,36 @@ class Agent:
 
     def reset(self, observation: Any, info: Mapping[str, Any]) -> None:
         """Begin an episode with what the environment's ``reset`` returned."""
+        if self._fallback is not None:
+            self._fallback.reset()
+        self._begin(observation, info)
+
+    def _begin(self, observation: Any, info: Mapping[str, Any]) -> None:
         problem = self.policy.problem
         self._first, self._steps = (snapshot(observation), _kept(info)), []
         self._labels, self._monitors = problem.observer.start(observation, info), problem.reader.initial
         self._key = problem.observer.key(observation, info)
 
     def act(self, mask: Any = None) -> int:
-        """The action to take. With the environment's ``action_masks()``, it is allowed in any state."""
-        self._begun()
-        action, known = self.policy.choose(self._key, self._labels, self._monitors, len(self._steps), mask)
-        self.unknown += not known
-        return action + self.policy.problem.observer.first_action
+        """The action to take, among those that the environment's ``action_masks()`` allow, if given.
+
+        In a state that the policy has not learned it is the fallback's, and without one a ``LookupError``.
+        """
+        observation, info = self._latest()
+        state = self._key, self._labels, self._monitors, len(self._steps)
+        action, known = self.policy.choose(*state, mask)
+        if known:
+            return action + self.policy.problem.observer.first_action
+        self.unknown += 1
+        if self._fallback is None:
+            raise self.policy.unknown_state(*state)
+        return self._fallback(snapshot(observation), info, mask)
 
     def observe(
         self, action: Any, observation: Any, reward: Any, terminated: bool, info: Mapping[str, Any]
     ) -> dict[str, float]:
         """Take in a step, whoever chose its action, and return the norms that it violated."""
-        problem, first = self.policy.problem, self._begun()
-        before = self._steps[-1][1] if self._steps else first[0]
+        problem, (before, _) = self.policy.problem, self._latest()
         carried_out, events, labels = problem.observer.step(before, action, reward, observation, info)
         ends = bool(terminated) or len(self._steps) + 1 == problem.effective_horizon
         move = problem.reader.read(self._monitors, self._labels, carried_out, events, labels, ends)
@@ -65,15 +78,18 @@ class Agent:
         if identity.environment(policy.problem) != identity.environment(self.policy.problem):
             raise InputError(f"cannot switch to a policy for another environment ({policy.problem.name!r})")
         self.policy, steps = policy, self._steps
+        if (fallback := as_fallback(policy.problem, policy.fallback)) is not None:
+            fallback.reset()
+            self._fallback = fallback
         if self._first is not None:
-            self.reset(*self._first)
+            self._begin(*self._first)
             for step in steps:
                 self.observe(*step)
 
-    def _begun(self) -> _Seen:
+    def _latest(self) -> _Seen:
         if self._first is None:
             raise InputError("call the agent's reset(observation, info) at the start of each episode")
-        return self._first
+        return (self._steps[-1][1], self._steps[-1][4]) if self._steps else self._first
 
 
 def _kept(info: Mapping[str, Any]) -> Mapping[str, Any]:

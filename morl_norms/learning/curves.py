@@ -26,6 +26,8 @@ class Curve:
     violations: dict[str, list[float]] = field(default_factory=dict)
     exact: bool = True
     """False where there is no model, and each point is as the experience up to then had it."""
+    aborted: list[float] = field(default_factory=list)
+    """The chance of reaching a state that was not learned yet, which counts as in an ``Evaluation``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,13 @@ def judged(problem: Problem, policy: Policy, estimated: Estimate | None) -> Eval
     """The policy's value on the model or, failing that, on its own experience."""
     if has_exact_value(problem, policy):
         return on_product(problem, problem.product, policy)
-    return on_product(problem, estimated.product, policy) if estimated else None
+    if estimated is None or (seen := estimated.experience) is None:
+        return None
+    product = estimated.product
+    if (seen.states.allowed.any(axis=1) & ~seen.tries.any(axis=1) & ~seen.out_of_reach).any():
+        # The estimate ends an episode before a state in which nothing was tried, as if all had gone well.
+        product = problem.product_of(seen.table(problem), product.horizon)
+    return on_product(problem, product, policy, seen.out_of_reach)
 
 
 def curve(problem: Problem, passed: Sequence[Stage], weights: Floats | None) -> Curve:
@@ -91,6 +99,7 @@ def curve(problem: Problem, passed: Sequence[Stage], weights: Floats | None) -> 
             if values := judged(problem, *stage.learned(problem, weights)):
                 made.steps.append(stage.steps)
                 made.task.append(values.task)
+                made.aborted.append(values.aborted)
                 for name, violations in values.violations.items():
                     made.violations[name].append(violations)
     return made

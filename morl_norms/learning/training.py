@@ -39,8 +39,12 @@ class Training(Result):
         return self.evaluation.violations
 
     @property
+    def unknown(self) -> int:
+        return self.evaluation.unknown
+
+    @property
     def ok(self) -> bool:
-        return self.stopped != "interrupted"
+        return self.stopped != "interrupted" and self.evaluation.ok
 
     def to_dict(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("learner", "weights", "steps", "stopped", "out", "notes")}

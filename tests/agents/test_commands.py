@@ -3,12 +3,14 @@ import re
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytest.importorskip("pettingzoo")
 
 import morl_norms
 from morl_norms import InputError, Policies
+from morl_norms.agents.policies import at_home
 from morl_norms.sweeps.fingerprint import fingerprint
 from tests.agents import bridge
 from tests.agents.bridge import Bridge, hasty, polite, problem
@@ -69,6 +71,29 @@ def test_a_late_agent_is_waited_for():
     done = morl_norms.train(problem(env=partial(Bridge, late=1)), steps=6000)
     assert done.violations == CLEAN
     assert done.task == pytest.approx({"a": 0.9, "b": 0.9})
+
+
+def test_an_unknown_state_aborts_the_episode_for_all_but_does_not_stop_a_learner(tmp_path):
+    # Beside a walker that stays at home, ``a`` has never seen the other on the bridge.
+    trained = morl_norms.train(problem().given("a", {"b": lambda seen: bridge.WAIT}), checkpoints=()).policy
+    policies = {"a": trained, "b": hasty}
+    audit = morl_norms.evaluate(problem(), policies, episodes=4)
+    assert (audit.ok, audit.unknown) == (False, {"a": 4, "b": 0})
+    assert audit.violations == {"a": {"give_way": 2}, "b": {"give_way": 2}}  # a bump, and the abort
+    for fallback in (hasty, {"a": hasty}):
+        audit = morl_norms.evaluate(problem(), policies, episodes=4, fallback=fallback)
+        assert (audit.ok, audit.unknown["a"], audit.task) == (True, 4, {"a": 0.9, "b": 0.9})
+    with pytest.raises(InputError, match="unknown agent"):
+        morl_norms.evaluate(problem(), policies, fallback={"c": hasty})
+    assert morl_norms.train(problem().given("b", {"a": trained})).violations == {"give_way": 0}
+
+    Policies({"a": at_home(trained), "b": morl_norms.train(problem(), steps=6000).policy["b"]}).save(
+        tmp_path / "p"
+    )
+    both_on_the_bridge = np.array([4])
+    with pytest.raises(LookupError, match="state 4"):
+        Policies.load(tmp_path / "p", problem())["a"](both_on_the_bridge)
+    assert Policies.load(tmp_path / "p", problem(), fallback=hasty)["a"](both_on_the_bridge) == bridge.GO
 
 
 def test_policies_belong_to_their_problem(tmp_path):

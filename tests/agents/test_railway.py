@@ -58,7 +58,8 @@ def test_a_copy_of_the_example_runs_from_the_command_line(tmp_path):
     morl_norms.examples("railway", tmp_path)
     file, saved = tmp_path / "railway.toml", tmp_path / "trains"
     file.write_text(file.read_text().replace("trains = 3", "trains = 2, layouts = 20"))
-    assert run("train", file, "--steps", 6000, "--rounds", 2, "--out", saved).exit_code == 0
+    trained = run("train", file, "--steps", 6000, "--rounds", 2, "--out", saved, "--json")
+    assert trained.exit_code == any(json.loads(trained.stdout)["unknown"].values())
     assert "given the other agents' policies" in run("evaluate", file, saved, "--episodes", 10).stdout
     found = run("weights", file, "--policies", saved, "--steps", 4000, "--episodes", 10, "--json")
     answer = json.loads(found.stdout)

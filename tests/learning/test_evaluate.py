@@ -3,6 +3,7 @@ import pytest
 
 from morl_norms import InputError, Norm, Problem, evaluate, load, train
 from morl_norms.learning.episodes import interval
+from tests.learning.worlds import Graph, to
 from tests.product.helpers import Slider
 
 
@@ -48,11 +49,49 @@ def test_a_controller_gets_the_mask_and_one_that_ignores_it_is_sampled():
     assert exact.exact and not heedless.exact and heedless.task == pytest.approx(exact.task)
 
 
+def by_taxis_mask(cell, info):
+    return np.flatnonzero(info["action_mask"])[-1]
+
+
+def forgiving(cell, info):
+    try:
+        return 0 * int(info["prob"])
+    except KeyError:
+        return 4
+
+
+@pytest.mark.parametrize(
+    ("controller", "exact"),
+    [
+        (by_taxis_mask, False),
+        (forgiving, False),
+        (lambda cell, info: 0 if "violated" in info else 4, False),
+        (lambda cell, info: 0 if len(dict(info)) > 2 else 4, False),
+        (lambda cell, info: 0, True),
+    ],
+)
+def test_exact_evaluation_never_rests_on_another_info_than_real_steps_give(controller, exact, monkeypatch):
+    monkeypatch.setattr("morl_norms.commands.evaluate.EPISODES", 5)
+    problem = Problem("Taxi-v4", [Norm("keep_out", forbid="lot")], 0.5, labels={"lot": [3]})
+    result, real = evaluate(problem, controller, deterministic=True), evaluate(problem, controller)
+    assert (result.exact, result.task) == (exact, pytest.approx(real.task))
+
+
 def test_continuous_actions_and_endless_episodes():
     problem = Problem(Slider(), [Norm("slow", forbid="fast")], 0.5, events={"fast": "info.speed > 0.5"})
     result = evaluate(problem, lambda obs: [1.0 if obs[0] < 3 else 0.0], episodes=3, longest=20)
     assert (result.task, result.violations, result.ends) == (1.75, {"slow": 3}, 0)
     assert "were truncated" in str(result)
+
+
+def test_truncation_does_not_let_a_duty_go_uncounted():
+    norms = [Norm("go_home", oblige="home", by_end=True)]
+    problem = Problem(Graph({0: {0: to(0), 1: to(1)}}), norms, 0.9, labels={"home": [1]})
+    assert evaluate(problem, lambda cell: 1, episodes=2).violations == {"go_home": 0}
+    assert evaluate(problem.replace(horizon=9), lambda cell: 0, episodes=2).violations == {"go_home": 1}
+    for endless, longest in ((problem, None), (problem.replace(horizon=9), 5)):
+        with pytest.raises(InputError, match="horizon"):
+            evaluate(endless, lambda cell: 0, episodes=2, longest=longest)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from morl_norms.learning import archive
 from morl_norms.learning.agent import Agent
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
-from morl_norms.learning.evaluation import Evaluation
+from morl_norms.learning.evaluation import Evaluation, of_controller
 from morl_norms.learning.identity import check_fingerprints, fingerprints_of
+from morl_norms.learning.policy import Fallback
 from morl_norms.problem import Problem
 from morl_norms.product.live import ProductEnv
 
@@ -49,6 +50,8 @@ class DeepPolicy:
     problem: Problem
     encoding: Encoding
     layers: Layers
+    fallback = None
+    """A network has an action in every state, so it takes a fallback only to be used as a ``Policy`` is."""
 
     @cached_property
     def rows(self) -> Rows:
@@ -74,9 +77,9 @@ class DeepPolicy:
         """Its value on the problem's model, if there is one."""
         if not self.problem.has_model:
             return None
-        return Controller(self.problem, lambda obs, info: self(obs, info), True, False).exactly()
+        return of_controller(self.problem, Controller(self.problem, self, on_product=True))
 
-    def agent(self) -> "DeepAgent":
+    def agent(self, fallback: Fallback = None) -> "DeepAgent":
         """Something that acts on the environment itself, and runs the monitors as it goes."""
         return DeepAgent(self)  # type: ignore[arg-type]
 
@@ -91,7 +94,7 @@ class DeepPolicy:
         archive.write(path, KIND, {**fingerprints_of(self.problem), "layers": len(self.layers)}, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, problem: Problem) -> "DeepPolicy":
+    def load(cls, path: PathLike, problem: Problem, fallback: Fallback = None) -> "DeepPolicy":
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
@@ -117,6 +120,5 @@ def _checked(layers: Sequence[tuple[NDArray[Any], NDArray[Any]]], inputs: int, o
 class DeepAgent(Agent):
     def act(self, mask: Any = None) -> Any:
         """The action to take, given the environment's ``action_masks()`` if it has them."""
-        first, layout = self._begun(), self.policy.problem.layout
-        seen = self._steps[-1][1] if self._steps else first[0]
+        (seen, _), layout = self._latest(), self.policy.problem.layout
         return self.policy(layout.join(seen, layout.memory(self._monitors), len(self._steps)), mask=mask)

@@ -42,6 +42,9 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
             edge = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": style["color"]}
             ax.plot(endless, np.ones(len(endless)), "^", markersize=5, **edge)
             entries["infinite in some run"] = swatch(marker="^", color="grey")
+        if (aborted := np.isin(steps, _aborting(curves)) & finite).any():
+            ax.plot(steps[aborted], middle[aborted], "x", markersize=7, color=style["color"])
+            entries["aborted in unlearned states"] = swatch(marker="x", color="grey")
     every = [curve for curves in groups.values() for curve in curves]
     if max(curve.steps[-1] for curve in every) > 100 * min(curve.steps[0] for curve in every) > 0:
         ax.set_xscale("log")
@@ -63,6 +66,13 @@ def plot_learning(runs: Runs | Mapping[str, Runs]) -> Figure:
     for place, name in enumerate(names, 1):
         plot_curves(runs, figure.add_subplot(rows, columns, place), objective=name)
     return figure
+
+
+def _aborting(curves: list[Curve]) -> list[int]:
+    """The steps after which some run's policy could reach a state that it had not learned."""
+    return [
+        step for curve in curves for step, chance in zip(curve.steps, curve.aborted, strict=False) if chance
+    ]
 
 
 def _grouped(runs: Runs | Mapping[str, Runs]) -> dict[str, list[Curve]]:
