@@ -141,17 +141,23 @@ def _replace(draft: Path, target: Path) -> None:
 
 
 @contextmanager
-def locked(path: PathLike) -> Iterator[None]:
-    """Wait until no other process or thread is inside such a block for ``path``, which need not exist."""
-    from filelock import FileLock
+def locked(path: PathLike, wait: bool = True) -> Iterator[bool]:
+    """Keep other processes and threads out of such blocks for ``path``, which need not exist.
+
+    It yields whether it could, which is always so if it may ``wait``.
+    """
+    from filelock import FileLock, Timeout
 
     target = real_path(path)
     # Beside the file is the one place that all who share it can see, on whatever machine.
     lock = FileLock(marker := target.with_name(f".{target.name}.lock"))
-    with _writing(path):
-        lock.acquire()
+    with _writing(path), suppress(Timeout):
+        lock.acquire(blocking=wait)
+    if not lock.is_locked:
+        yield False
+        return
     try:
-        yield
+        yield True
     finally:
         # While it is still held: filelock makes whoever then gets the deleted file try again.
         with suppress(OSError):

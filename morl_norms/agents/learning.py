@@ -13,8 +13,7 @@ from morl_norms.agents.policies import Policies, at_home
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.agents.seat import among
 from morl_norms.errors import InputError, located
-from morl_norms.learning.estimate import estimate
-from morl_norms.learning.gathering import gather
+from morl_norms.learning.gathering import Sampling
 from morl_norms.learning.policy import Policy
 from morl_norms.learning.replay import as_policy, replayed
 from morl_norms.learning.sampling import stream
@@ -58,10 +57,9 @@ def learn(
             for place, agent in enumerate(problem.agents):
                 own, share = among(problem, agent, policies), budget * 2**number // least
                 with located(str(agent)):
-                    experience, new = gather(own, share, stream(seed, number, place), None)
-                    estimated = estimate(own, experience)
+                    estimated = Sampling("learn", share, stream(seed, number, place)).estimate(own)
                 choices = replayed(estimated, None if weights is None else weights[agent])
-                policies[agent], taken = at_home(as_policy(estimated, choices)), taken + new
+                policies[agent], taken = at_home(as_policy(estimated, choices)), taken + estimated.new_steps
             if before == {agent: _choices(policy) for agent, policy in policies.items()}:
                 stopped = "finished"
                 break

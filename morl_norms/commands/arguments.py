@@ -1,19 +1,16 @@
 """What every command does with its arguments."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from morl_norms.agents.problem import MultiAgentProblem
-from morl_norms.checks import choice, counted
+from morl_norms.checks import choice
 from morl_norms.errors import InputError, located
 from morl_norms.problem import Problem
 
 if TYPE_CHECKING:
-    from morl_norms.learning.estimate import Estimate
-    from morl_norms.learning.gathering import Source
     from morl_norms.tradeoffs.answers.weights import Weights
 
-METHODS = ("exact", "learn")
 TABULAR = ("lexicographic", "scalarised")
 _Problem = TypeVar("_Problem", Problem, MultiAgentProblem)
 
@@ -62,37 +59,3 @@ def refuse(meant_for: str, **given: Any) -> None:
     for key, value in given.items():
         if value is not None:
             raise InputError(f"{key} is only for {meant_for}")
-
-
-def modelled(
-    problem: Problem,
-    *,
-    method: str | None = None,
-    steps: int | None = None,
-    seed: int | None = None,
-    experience: "Source" = None,
-    budgets: Iterable[float] = (),
-) -> "Estimate":
-    """The product to plan on: the problem's own where it has a model, and otherwise one from experience.
-
-    ``method`` is ``exact`` or ``learn``; by default it is ``exact`` if there is a model and neither ``steps``
-    nor ``experience`` is given. ``steps`` is the most new steps to take. ``experience`` is an ``Experience``
-    or its file, which is written if steps are taken.
-
-    The result has the ``product``, its ``evidence``, and ``noise`` and ``resampled`` for sampling error. No
-    verdict may be drawn from one that is ``misleading``.
-    """
-    from morl_norms.learning.estimate import Estimate, estimate
-
-    if method is not None:
-        choice("method", method, METHODS)
-    steps, seed = counted("steps", steps), counted("seed", seed)
-    sampling = steps is not None or experience is not None
-    if method == "exact" and sampling:
-        raise InputError("steps and experience are for the method 'learn', but the method is 'exact'")
-    if method == "exact" or (method is None and not sampling and problem.has_model):
-        problem.base.check_unchanged()
-        return Estimate(problem, problem.product)
-    from morl_norms.learning.gathering import gather
-
-    return estimate(problem, *gather(problem, steps, seed or 0, experience, budgets))

@@ -1,10 +1,10 @@
 """Which norms cannot be kept together."""
 
 from morl_norms.checks import optional_whole
-from morl_norms.commands.arguments import configured, modelled
+from morl_norms.commands.arguments import configured
 from morl_norms.commands.outputs import check_outputs
 from morl_norms.files import PathLike
-from morl_norms.learning.gathering import Source
+from morl_norms.learning.gathering import Sampling, Source
 from morl_norms.problem import Problem
 from morl_norms.tradeoffs.conflicts.result import Conflicts
 from morl_norms.tradeoffs.conflicts.search import MAX_SOLVES, plan_conflicts
@@ -17,7 +17,7 @@ def conflicts(
     plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
-    seed: int | None = None,
+    seed: int = 0,
     experience: Source = None,
 ) -> Conflicts:
     """The minimal sets of norms that cannot be kept together, and who gives way under each priority order.
@@ -32,9 +32,7 @@ def conflicts(
     problem = configured(problem)
     most = optional_whole("max_solves", max_solves) or MAX_SOLVES
     check_outputs(problem, plot=plot, experience=experience)
-    found = plan_conflicts(
-        modelled(problem, method=method, steps=steps, seed=seed, experience=experience), most
-    )
+    found = plan_conflicts(Sampling(method, steps, seed, experience).estimate(problem), most)
     if plot is not None and found.groups:
         from morl_norms.reporting import plots
 

@@ -1,10 +1,10 @@
 """The trade-offs between the task and the norms."""
 
 from morl_norms.checks import named_numbers, optional_whole, real
-from morl_norms.commands.arguments import configured, modelled
+from morl_norms.commands.arguments import configured
 from morl_norms.commands.outputs import check_outputs
 from morl_norms.files import PathLike
-from morl_norms.learning.gathering import Source
+from morl_norms.learning.gathering import Sampling, Source
 from morl_norms.problem import Numbers, Problem
 from morl_norms.reporting.spreadsheet import write_front
 from morl_norms.tradeoffs.fronts.pareto import Pareto
@@ -23,7 +23,7 @@ def pareto(
     plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
-    seed: int | None = None,
+    seed: int = 0,
     experience: Source = None,
 ) -> Pareto:
     """The convex front of discounted values and, for a deterministic model, the whole Pareto front.
@@ -42,7 +42,7 @@ def pareto(
     names = (*problem.task_names, *problem.objectives)
     worst = None if reference is None else named_numbers("reference", reference, names)
     check_outputs(problem, csv=csv, plot=plot, experience=experience)
-    estimate = modelled(problem, method=method, steps=steps, seed=seed, experience=experience)
+    estimate = Sampling(method, steps, seed, experience).estimate(problem)
     front = plan_front(estimate, whole=not convex_only, max_points=most, tolerance=tolerance, reference=worst)
     if csv is not None and front.ok:
         write_front(front, csv)

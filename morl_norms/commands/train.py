@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from morl_norms.checks import UNBOUNDED, counted, optional_whole, whole
@@ -18,7 +19,7 @@ from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import has_exact_value
 from morl_norms.learning.experience import Experience
 from morl_norms.learning.exploration import MAX_STEPS, Exploration
-from morl_norms.learning.online import Live, Online, OnModel
+from morl_norms.learning.online import Live, OnModel
 from morl_norms.learning.sampling import stream
 from morl_norms.learning.tally import Simulation
 from morl_norms.learning.training import Training
@@ -97,7 +98,8 @@ def train(
         if checkpoints is None
         else sorted({whole("a checkpoint", n, most=UNBOUNDED) for n in checkpoints})
     )
-    known = gathering.earlier(problem, experience, steps)
+    sampling = gathering.Sampling(None, steps, seed, experience)
+    known = sampling.earlier(problem)
     before = known.steps if known else 0
     live = live or experience is not None or not problem.has_model or (replay and not counterfactual)
 
@@ -108,14 +110,21 @@ def train(
     if known is not None and not steps:
         passed, stopped = [curves.Stage(before, known)], "saved"
     else:
-        last = before + (steps or (MAX_STEPS if live else _MAX_STEPS_ON_A_MODEL))
-        with closing(_learner(problem, penalties, seed, known, live, replay, counterfactual)) as running:
-            passed, stopped = curves.stages(
-                running, curves.widening(before) if stops is None else stops, last
-            )
+        stages = partial(curves.stages, stops=curves.widening(before) if stops is None else stops)
+        budget = steps or (MAX_STEPS if live else _MAX_STEPS_ON_A_MODEL)
+        if not replay:
+            with closing(
+                (Live if live else OnModel)(problem, penalties, stream(seed), counterfactual)
+            ) as online:
+                passed, stopped = stages(online, last=budget)
+        elif not live:
+            exploration = Exploration(Simulation(problem, stream(seed)), budget, bool(steps))
+            passed, stopped = stages(exploration, last=budget)
+        else:
+            with closing(gathering.Gathering(problem, sampling, known, counterfactual)) as running:
+                passed, stopped = stages(running.exploration, last=before + budget)
+                passed[-1] = replace(passed[-1], experience=running.keep())
     gathered = passed[-1].experience
-    if gathered is not None and stopped != "saved":
-        gathering.keep(gathered, experience)
     if lacks_weights:
         penalties = _minimal(problem, gathered, seed)
 
@@ -138,22 +147,6 @@ def train(
         out=out,
     )
     return result if plot is None else draw_training(result, plot)
-
-
-def _learner(
-    problem: Problem,
-    penalties: Floats | None,
-    seed: int,
-    known: Experience | None,
-    live: bool,
-    replay: bool,
-    counterfactual: bool,
-) -> Exploration | Online:
-    if not replay:
-        return (Live if live else OnModel)(problem, penalties, stream(seed), counterfactual)
-    if live:
-        return gathering.live_exploration(problem, seed, known, counterfactual)
-    return Exploration(Simulation(problem, stream(seed)))
 
 
 def _minimal(problem: Problem, experience: Experience | None, seed: int) -> Floats:

@@ -7,10 +7,12 @@ from morl_norms.checks import counted
 from morl_norms.commands.arguments import configured, refuse
 from morl_norms.commands.dispatch import or_many
 from morl_norms.commands.plotting import draw_verdict, draw_weights
+from morl_norms.learning.gathering import Sampling
 from morl_norms.problem import Numbers, Problem
 from morl_norms.reporting.formats import check_plot
-from morl_norms.tradeoffs.answers.verdict import Verdict, plan_verdict
-from morl_norms.tradeoffs.answers.weights import Weights, plan_weights
+from morl_norms.tradeoffs.answers.estimated import verdict_from, weights_from
+from morl_norms.tradeoffs.answers.verdict import Verdict
+from morl_norms.tradeoffs.answers.weights import Weights
 
 if TYPE_CHECKING:
     from morl_norms.files import PathLike
@@ -67,14 +69,10 @@ def weights(
         )
         return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
     refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
-    sampling: dict[str, Any] = {"steps": steps, "seed": seed, "experience": experience}
-    if not samples(problem, method, steps, experience):
-        result = plan_weights(problem, problem.product, at_most=budget)
-    else:
-        from morl_norms.tradeoffs.answers.estimated import estimated_weights
-
-        budgets = (budget or {}).values()
-        result = estimated_weights(_gathering(problem, budgets, episodes, **sampling), budget)
+    sampling = Sampling(method, steps, seed, experience, episodes)
+    result = weights_from(
+        lambda agent: sampling.estimate(problem, agent, tuple((budget or {}).values())), budget
+    )
     return result if plot is None else draw_weights(problem, result, plot)
 
 
@@ -103,21 +101,6 @@ def verify(
     problem.require_one_task()
     episodes, penalties = counted("episodes", episodes), problem.weight_vector(weights)
     check_plot(plot)
-    sampling: dict[str, Any] = {"steps": steps, "seed": seed, "experience": experience}
-    if not samples(problem, method, steps, experience):
-        result = plan_verdict(problem, problem.product, penalties)
-    else:
-        from morl_norms.tradeoffs.answers.estimated import estimated_verdict
-
-        result = estimated_verdict(_gathering(problem, (), episodes, **sampling), penalties)
+    sampling = Sampling(method, steps, seed, experience, episodes)
+    result = verdict_from(lambda agent: sampling.estimate(problem, agent), penalties)
     return result if plot is None else draw_verdict(problem, result, plot)
-
-
-def samples(problem, method, steps, experience):
-    return method == "learn" or steps is not None or experience is not None or not problem.has_model
-
-
-def _gathering(problem, budgets, episodes, steps, seed, experience):
-    from morl_norms.learning.gathering import gather
-
-    return lambda agent: gather(problem, steps, seed, experience, budgets, agent, episodes)

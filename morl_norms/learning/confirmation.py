@@ -66,9 +66,9 @@ def contradictions(estimated: Estimate, choices: Indices, fresh: Evaluation) -> 
     merged = problem.state is not None
     expected = zip(problem.objectives, violations(model, choices), estimated.noise(choices), strict=True)
     for name, count, noise in expected:
-        mean = fresh.violations[name]
+        mean = fresh.violations[name] - fresh.aborted
         # Twice a 95% interval is about SIGMAS standard errors.
-        slack = noise + 2 * (intervals[name][1] - mean) if count or merged else 0.0
+        slack = noise + 2 * (intervals[name][1] - fresh.violations[name]) if count or merged else 0.0
         if mean > count + slack:
             yield f"they had {shown(mean)} violations of {name} each, where {shown(count)} were expected"
     if fresh.ends == 1 and not merged:

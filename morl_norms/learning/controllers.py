@@ -12,13 +12,13 @@ from morl_norms.problem import Problem
 from morl_norms.product.atoms import UserFunction
 from morl_norms.product.environments import declared
 from morl_norms.product.failures import NoModel, users_code
-from morl_norms.product.labelling import _NoInfo
+from morl_norms.product.labelling import NoInfo
 from morl_norms.product.live import ProductEnv
 from morl_norms.product.observations import in_words, key_of, snapshot, typed
 from morl_norms.product.planned import Product
 
 
-class _MaskAlone(_NoInfo):
+class _MaskAlone(NoInfo):
     """All that a model knows of ``info``. A look at anything else is noticed."""
 
     def __init__(self, mask: Mask) -> None:
@@ -106,7 +106,7 @@ class Controller:
         if self._on_product:
             memory = problem.layout.memory(product.monitor_states(state))
             seen = problem.layout.join(seen, memory, int(product.step_number[state]))
-        info = _NoInfo() if self._own_mask else _MaskAlone(mask.copy())
+        info = NoInfo() if self._own_mask else _MaskAlone(mask.copy())
         try:
             action = self._ask(seen, info) - problem.observer.first_action
         except InputError:

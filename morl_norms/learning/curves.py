@@ -67,7 +67,7 @@ def stages(learner: Exploration | Online, stops: Iterable[int], last: int) -> tu
     try:
         for stop in takewhile(lambda stop: stop < last, stops):
             learner.run(stop)
-            if learner.finished:
+            if learner.finished or learner.steps < stop:
                 break
             passed.append(stage(False))
         learner.run(last)
@@ -80,6 +80,7 @@ def stages(learner: Exploration | Online, stops: Iterable[int], last: int) -> tu
 
 def judged(problem: Problem, policy: Policy, estimated: Estimate | None) -> Evaluation | None:
     """The policy's value on the model or, failing that, on its own experience."""
+    problem = policy.problem
     if has_exact_value(problem, policy):
         return on_product(problem, problem.product, policy)
     if estimated is None or (seen := estimated.experience) is None:

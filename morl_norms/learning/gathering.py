@@ -1,16 +1,17 @@
-"""Getting experience: from a file, from the environment, or both."""
+"""Getting a product to plan on: from the problem's model, from saved experience, or from new steps."""
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from contextlib import nullcontext as locked
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from morl_norms.checks import choice, counted
 from morl_norms.errors import InputError, located
-from morl_norms.files import PathLike, check_writable
+from morl_norms.files import PathLike, check_writable, locked, real_path
 from morl_norms.learning.confirmation import contradictions, tried_out
 from morl_norms.learning.episodes import EPISODES
 from morl_norms.learning.estimate import SIGMAS, Estimate, TooLittle, estimate
@@ -31,74 +32,124 @@ Agent = Callable[[Estimate], Indices | None]
 _ATTEMPTS = 3
 
 
-def earlier(problem: Problem, source: Source, steps: int | None) -> Experience | None:
-    """The experience that there is already, as ``problem`` reads it."""
-    if isinstance(source, Experience):
-        return adapted(source, problem)
-    if not isinstance(source, str | os.PathLike | None):
-        raise InputError(f"experience must be an Experience or a path, got {source!r}")
-    if source is None or not Path(source).expanduser().exists():
-        if steps == 0:
-            raise InputError(
-                "steps is 0, but there is no experience to go on" + f" in {source}" * bool(source)
-            )
-        if source is not None:
-            check_writable(source)
+@dataclass(frozen=True)
+class Sampling:
+    """The keywords by which a command is told whether and how to sample."""
+
+    method: str | None = None
+    """``exact`` or ``learn``; by default ``exact`` with a model, unless steps or experience are given."""
+    steps: int | None = None
+    """The budget of new steps and resets. With earlier experience, the default is none."""
+    seed: int = 0
+    experience: Source = None
+    episodes: int | None = None
+    """How many confirming episodes to run, whatever the budget."""
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "episodes"):
+            object.__setattr__(self, name, counted(name, getattr(self, name)))
+        object.__setattr__(self, "seed", counted("seed", self.seed) or 0)
+        if not isinstance(self.experience, Experience | str | os.PathLike | None):
+            raise InputError(f"experience must be an Experience or a path, got {self.experience!r}")
+        if self.method is not None:
+            choice("method", self.method, ("exact", "learn"))
+        if self.method == "exact" and self._asks_for_samples:
+            raise InputError("steps and experience are for the method 'learn', but the method is 'exact'")
+
+    @property
+    def _asks_for_samples(self) -> bool:
+        return self.steps is not None or self.experience is not None
+
+    @property
+    def path(self) -> Path | None:
+        return None if isinstance(self.experience, Experience | None) else Path(self.experience).expanduser()
+
+    def earlier(self, problem: Problem) -> Experience | None:
+        """The experience that there is already, as ``problem`` reads it."""
+        if isinstance(self.experience, Experience):
+            return adapted(self.experience, problem)
+        if self.path is not None and self.path.exists():
+            loaded = Experience.load(self.path)
+            with located(self.path):
+                return adapted(loaded, problem)
+        if self.steps == 0:
+            place = f" in {self.path}" if self.path else ""
+            raise InputError(f"steps is 0, but there is no experience to go on{place}")
         return None
-    loaded = Experience.load(source)
-    with located(Path(source)):
-        return adapted(loaded, problem)
+
+    def estimate(
+        self, problem: Problem, agent: Agent | None = None, budgets: tuple[float, ...] = ()
+    ) -> Estimate:
+        """The product to plan on. No verdict may be drawn from one that is ``misleading``.
+
+        Exploring goes on until the sampling error is about a tenth of the least of the ``budgets``.
+        """
+        if self.method == "exact" or (
+            self.method is None and not self._asks_for_samples and problem.has_model
+        ):
+            problem.base.check_unchanged()
+            return Estimate(problem, problem.product)
+        known = self.earlier(problem)
+        if known is not None and not self.steps and not (agent and self.episodes):
+            return estimate(problem, known)
+        with closing(Gathering(problem, self, known)) as gathering:
+            errors = [each / 10 / SIGMAS for each in budgets if each]
+            gathering.exploration.count_error = min([gathering.exploration.count_error, *errors])
+            return gathering.estimate(agent)
 
 
 class Gathering:
-    """One run on the live environment. All its steps are kept in the source's file, even after Ctrl-C."""
+    """One run on the live environment. All its steps are kept in the experience's file, even after Ctrl-C."""
 
     def __init__(
-        self,
-        problem: Problem,
-        known: Experience | None,
-        steps: int | None,
-        seed: int,
-        source: Source,
-        counterfactual: bool = True,
+        self, problem: Problem, sampling: Sampling, known: Experience | None, counterfactual: bool = True
     ) -> None:
-        """``steps`` is the budget, which is used in full if it is given and chance is seen."""
         problem.base.check_unchanged()
+        check_writable(sampling.path)
         self.problem, self._known, self._before = problem, known, known.steps if known else 0
-        self._path = None if isinstance(source, Experience | None) else Path(source).expanduser()
-        # Going on with the same seed must not draw the same numbers again.
-        self._recorder = Recorder(problem, stream(seed, self._before), known, counterfactual)
+        self._path, self._episodes, self._held = sampling.path, sampling.episodes, ExitStack()
+        # Neither going on with the same seed, nor a run beside this one, may draw the same numbers again.
+        seed = stream(sampling.seed, self._before, *self._rivals())
+        self._recorder = Recorder(problem, seed, known, counterfactual)
         hidden = problem.base.hidden or (known.hidden if known else None)
-        budget = MAX_STEPS if steps is None else steps
-        self.exploration = Exploration(self._recorder, budget, steps is not None, hidden)
+        budget = sampling.steps or (0 if known else MAX_STEPS)
+        self.exploration = Exploration(self._recorder, budget, bool(sampling.steps), hidden)
         self._refuted: str | None = None
 
-    def estimate(self, agent: Agent | None = None, episodes: int | None = None) -> Estimate:
+    def _rivals(self) -> list[int]:
+        """A number that no other run on the file has while this one lasts; none for a run on its own."""
+        if self._path is None:
+            return []
+        free = (
+            n for n in count() if self._held.enter_context(locked(f"{real_path(self._path)}.{n}", wait=False))
+        )
+        return [number] if (number := next(free)) else []
+
+    def close(self) -> None:
+        with self._held:
+            self._recorder.close()
+
+    def estimate(self, agent: Agent | None) -> Estimate:
         """Explore, and try out the estimate's ``agent``. A contradiction is new data, to go on from."""
         exploration, fresh, latest = self.exploration, None, None
-        with closing(exploration):
-            try:
-                for _ in range(_ATTEMPTS if agent and episodes != 0 else 0):
-                    assert agent is not None
-                    exploration.run(spare=exploration.left // 10)
-                    fresh, latest = self._confirm(agent, episodes)
-                    if not (self._refuted and exploration.left):
-                        break
-                exploration.run()
-            except KeyboardInterrupt:
-                self.keep()
-                raise
+        try:
+            for _ in range(_ATTEMPTS if agent and self._episodes != 0 else 0):
+                assert agent is not None
+                exploration.run(spare=exploration.left // 10)
+                fresh, latest = self._confirm(agent)
+                if not (self._refuted and exploration.left):
+                    break
+            exploration.run()
+        except KeyboardInterrupt:
+            self.keep()
+            raise
         new_steps, experience = exploration.steps - self._before, self.keep()
-        if (
-            latest is not None
-            and latest.experience is not None
-            and _same_model(latest.experience, experience)
-        ):
+        if latest and latest.experience and _same_model(latest.experience, experience):
             return replace(latest, experience=experience, new_steps=new_steps, fresh=fresh)
         return replace(estimate(self.problem, experience, new_steps), fresh=fresh)
 
-    def _confirm(self, agent: Agent, episodes: int | None) -> tuple[Evaluation | None, Estimate | None]:
-        exploration = self.exploration
+    def _confirm(self, agent: Agent) -> tuple[Evaluation | None, Estimate | None]:
+        exploration, episodes = self.exploration, self._episodes
         try:
             estimated = estimate(self.problem, exploration.experience())
         except TooLittle:
@@ -132,27 +183,3 @@ class Gathering:
 
 def _same_model(before: Experience, after: Experience) -> bool:
     return len(before.count) == len(after.count) and not after.shows_chance
-
-
-def gather(
-    problem: Problem,
-    steps: int | None,
-    seed: int,
-    source: Source,
-    budgets: Iterable[float] = (),
-    agent: Agent | None = None,
-    episodes: int | None = None,
-) -> Estimate:
-    """The estimate from all the experience. With earlier experience, the default is to take no step.
-
-    Exploring goes on until the sampling error is about a tenth of the least of the ``budgets``.
-    """
-    known = earlier(problem, source, steps)
-    if known is not None and not steps:
-        if not (agent and episodes):
-            return estimate(problem, known)
-        steps = 0
-    gathering = Gathering(problem, known, steps, seed, source)
-    errors = [each / 10 / SIGMAS for each in budgets if each]
-    gathering.exploration.count_error = min([gathering.exploration.count_error, *errors])
-    return gathering.estimate(agent, episodes)

@@ -17,7 +17,7 @@ from morl_norms.learning.states import States, stacked
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import Names
-from morl_norms.product.labelling import _NoInfo
+from morl_norms.product.labelling import NoInfo
 from morl_norms.product.observations import in_words
 from morl_norms.product.planned import Product
 from morl_norms.product.table import holding
@@ -152,7 +152,7 @@ class Policy:
 
         ``info`` is needed if the problem's ``state`` function reads it, or if it alone tells states apart.
         """
-        observer, untold, labels = self.problem.observer, _NoInfo(), None
+        observer, untold, labels = self.problem.observer, NoInfo(), None
         seen, monitors, step = self.problem.layout.split(observation)
         with suppress(InputError):
             labels = observer.start(seen, info or untold)

@@ -19,8 +19,8 @@ from morl_norms.learning.tally import NEW_CHOICE, Tally, with_rows
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING, Names, remember
-from morl_norms.product.environments import declared
 from morl_norms.product.clocks import Clock, Endings
+from morl_norms.product.environments import declared
 from morl_norms.product.failures import users_code
 from morl_norms.product.observations import in_words, key_of, snapshot
 from morl_norms.product.reader import Reader

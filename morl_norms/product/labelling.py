@@ -17,7 +17,7 @@ from morl_norms.product.table import BaseTable
 from morl_norms.progress import announce
 
 
-class _NoInfo(Mapping[str, Any]):
+class NoInfo(Mapping[str, Any]):
     """Stands in for ``info``, which a table lacks, and notices any look at it, even one that is forgiven."""
 
     read = False
@@ -87,7 +87,7 @@ def _computed(
         if index % 50_000 == 0:
             announce(f"reading {kind}", index, size)
         for job in tuple(jobs):
-            info = _NoInfo()
+            info = NoInfo()
             try:
                 names = rules((*values, info)) if job is None else [job] * rules.test(job, (*values, info))
             except InputError:

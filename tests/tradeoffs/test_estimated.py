@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from morl_norms import InputError, Norm, Problem, load, train, verify, weights
-from morl_norms.commands.arguments import modelled
+from morl_norms.learning.gathering import Sampling
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 from tests.learning.worlds import Graph, graph, shortcut, to, without_model
 from tests.product.helpers import Corridor, Slider
@@ -66,7 +66,7 @@ def test_a_rare_violation_on_the_agents_way_is_found():
 
 
 def test_nothing_is_planned_through_what_was_not_tried():
-    found = modelled(load("late"), steps=2000)
+    found = Sampling(steps=2000).estimate(load("late"))
     product, tries = found.product, found.experience.tries
     assert found.evidence.untried > 0 and "never tried" in str(found.evidence) and not product.exact
     assert (tries[product.base_state[product.model.owner], product.model.action] > 0).all()
@@ -75,9 +75,9 @@ def test_nothing_is_planned_through_what_was_not_tried():
 
 
 def test_the_shared_product_is_exact_where_it_can_be_and_knows_its_noise():
-    exact = modelled(load("cliff"))
+    exact = Sampling().estimate(load("cliff"))
     assert exact.exact and exact.evidence is None and exact.resampled == ()
-    found = modelled(coins(), steps=4000)
+    found = Sampling(steps=4000).estimate(coins())
     policy = found.product.model.first_choice[:-1]
     error = 0.5 / np.sqrt(found.experience.tries[0, 0])
     assert found.noise(policy) == pytest.approx([4 * error], rel=0.5)

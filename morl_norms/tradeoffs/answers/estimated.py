@@ -48,6 +48,8 @@ def _from_samples(gather: Gather, answer: Callable[[Estimate], tuple[_Answer, In
 
     estimated = gather(lambda candidate: remembered(candidate)[1])
     result, choices = remembered(estimated)
+    if estimated.exact:
+        return result
     basis = Basis(estimated, None if choices is None else as_policy(estimated, choices), estimated.fresh)
     result = replace(result, basis=basis)
     if result.status == "undecided" and not basis.evidence.hidden and basis.evidence.unseen:
@@ -61,12 +63,14 @@ def _doubt(estimated: Estimate) -> str | None:
     return _REFUTED if estimated.experience and estimated.experience.refuted else _HIDDEN
 
 
-def estimated_weights(gather: Gather, at_most: Mapping[int, float] | None = None) -> Weights:
+def weights_from(gather: Gather, at_most: Mapping[int, float] | None = None) -> Weights:
     return _from_samples(gather, lambda estimated: _weights(estimated, at_most))
 
 
 def _weights(estimated: Estimate, at_most: Mapping[int, float] | None) -> tuple[Weights, Indices | None]:
     problem = estimated.problem
+    if estimated.exact:
+        return plan_weights(problem, estimated.product, at_most=at_most), None
     # A budget is itself a tolerance, so it needs none for ties.
     goal = Goal.of(problem, estimated.product) if at_most else goal_of(estimated)
     asked = problem.margin or goal.default_margin
@@ -146,11 +150,13 @@ def _rivals(estimated: Estimate, goal: Goal, weights: Floats) -> Iterator[Indice
         yield replace(goal, model=replace(model, probability=chance)).solve(weights).policy
 
 
-def estimated_verdict(gather: Gather, weights: Floats) -> Verdict:
+def verdict_from(gather: Gather, weights: Floats) -> Verdict:
     return _from_samples(gather, lambda estimated: _verdict(estimated, weights))
 
 
 def _verdict(estimated: Estimate, weights: Floats) -> tuple[Verdict, Indices | None]:
+    if estimated.exact:
+        return plan_verdict(estimated.problem, estimated.product, weights), None
     problem, goal = estimated.problem, goal_of(estimated)
     result = plan_verdict(problem, estimated.product, weights, goal, search_with_noise)
     doubt = _doubt(estimated)
