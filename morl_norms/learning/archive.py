@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike, replacing
 
-VERSION = 1
+VERSION = 2
+"""Version 1 has the same arrays. ``identity`` tells how its fingerprints differ."""
 # Whatever a damaged archive, or one with wrong contents, makes NumPy and its readers raise.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError, TypeError)
 
@@ -32,7 +33,7 @@ def write(path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[
 
 @contextmanager
 def reading(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Mapping[str, NDArray[Any]]]]:
-    """Yield a file's header and arrays. Whatever goes wrong in the block is put down to damage."""
+    """Yield a file's header, with its ``version``, and arrays. What goes wrong in the block is damage."""
     try:
         file = Path(path).expanduser().open("rb")
     except OSError as error:
@@ -42,9 +43,9 @@ def reading(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], Mapping
             header = json.loads(arrays["header"].tobytes())
             if header["kind"] != kind:
                 raise InputError(f"{path} holds no {kind}, but {header['kind']!r}")
-            if header["version"] != VERSION:
+            if header["version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"{path} has format version {header['version']!r}; this release reads version {VERSION}"
+                    f"{path} has format version {header['version']!r}; this release reads 1 to {VERSION}"
                 )
             yield header, arrays
     except InputError:

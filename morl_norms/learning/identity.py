@@ -1,124 +1,201 @@
 """Fingerprints, by which a policy or some experience is known to belong to a problem."""
 
-import dataclasses
-import hashlib
-import inspect
-import os
+import json
 import re
-import types
-from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.learning import code
+from morl_norms.learning import archive
+from morl_norms.learning.states import States
 from morl_norms.problem import Problem
-from morl_norms.product.environments import core, layers
+from morl_norms.product.edits import Places
+from morl_norms.product.environments import Env, core, layers, package_of, time_limit
+from morl_norms.product.fingerprint import Digest, Inventory
+from morl_norms.product.labelling import labelled
+from morl_norms.product.observer import Observer
+from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.product.syntax import syntax_of
+from morl_norms.product.user_files import FileFunction
 
-_DEEPEST = 8
+_digest = Digest()
 
 
-def _essence(thing: Any, depth: int = 0) -> Any:
-    """What stays the same of a setting from one process, folder or Python release to the next."""
-    inner = partial(_essence, depth=depth + 1)
-    if isinstance(thing, np.generic):
-        thing = thing.item()
-    if isinstance(thing, str | os.PathLike):
-        return Path(thing).read_bytes().split() if os.path.isfile(thing) else os.fspath(thing)
-    if isinstance(thing, int | float):
-        return float(thing)
-    if depth == _DEEPEST:
+class _Sourceless(Digest):
+    def syntax(self, function: FunctionType) -> None:
         return None
-    if isinstance(thing, np.ndarray):
-        return hashlib.sha256(thing.tobytes()).hexdigest() if thing.dtype != object else inner(list(thing))
-    if isinstance(thing, Mapping):
-        return sorted(repr((key, inner(value))) for key, value in thing.items())
-    if isinstance(thing, set | frozenset):
-        return sorted(repr(inner(item)) for item in thing)
-    if isinstance(thing, list | tuple | range):
-        return [inner(item) for item in thing]
-    if isinstance(thing, partial):
-        return inner([thing.func, thing.args, thing.keywords])
-    if isinstance(thing, types.FunctionType | types.MethodType):
-        if not hasattr(thing, "__code__"):
-            return type(thing).__name__
-        return code.logic(thing), inner(code.read_by(thing))
-    if dataclasses.is_dataclass(thing) and not isinstance(thing, type):
-        return [inner(getattr(thing, each.name)) for each in dataclasses.fields(thing)]
-    return type(thing).__name__
 
 
-def _layer(layer: Any) -> list[Any]:
-    """An environment's or wrapper's own code, and the arguments that it keeps under their own names."""
-    kinds = [kind for kind in type(layer).__mro__ if not code.is_stock(kind)]
-    own = {name: value for kind in kinds[::-1] for name, value in vars(kind).items() if name[:2] != "__"}
-    methods = [
-        each for kind in type(layer).__mro__ for each in vars(kind).values() if inspect.isfunction(each)
-    ]
-    given = inspect.signature(type(layer).__init__).parameters.keys() - {"render_mode"}
-    settings = {name: value for name, value in own.items() if not inspect.isfunction(value)}
-    settings |= {name: value for name, value in vars(layer).items() if name in given or name == "P"}
-    running = [each for each in methods if each.__name__ != "__init__"]
-    steering = [each for each in methods if each.__name__ != "render" and not code.is_stock(each)]
-    return [type(layer).__name__, steering, code.unchanged(settings, running)]
+def _twofold(*things: Any) -> str:
+    """With and without source, since a function may have one in one process and none in the next."""
+    return " ".join(dict.fromkeys([_digest(*things), _Sourceless()(*things)]))
 
 
-def _digest(*things: Any) -> str:
-    return hashlib.sha256(repr(_essence(things)).encode()).hexdigest()[:16]
+class _Format1(Digest):
+    """Files of format 1 have the same digests of values, and digests of code that cannot be made again."""
+
+    has_code = False
+
+    def other(self, thing: Any, depth: int) -> Any:
+        self.has_code |= isinstance(thing, FunctionType | MethodType | FileFunction)
+        return super().other(thing, depth)
 
 
-def environment(problem: Problem) -> str:
-    """Of the environment, its arguments, and the ``state`` function."""
+def environment(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
+    """Of the environment's class, arguments and spaces, and the ``state`` function."""
     env = problem.env
     spec = env.unwrapped.spec
     arguments = {key: value for key, value in (spec.kwargs if spec else {}).items() if key != "render_mode"}
     # A space that holds a function, as MiniGrid's mission does, shows its address in this process.
     spaces = [re.sub(r" at 0x\w+", "", repr(space)) for space in (env.observation_space, env.action_space)]
     table = problem.model if problem.base.given is None else None
-    return _digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
+    return digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
 
 
-def dynamics(problem: Problem) -> str:
-    """Of all that experience depends on: the ``environment``, its wrappers and the user's code in them."""
-    acting = [each for each in layers(problem.env) if core(each) is each and not _only_watches(each)]
-    return _digest(environment(problem), *(_digest(*_layer(each)) for each in acting))
+def atoms(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
+    """Of the labels and events."""
+    return digest(problem.observer.atoms, problem.labels, problem.events)
+
+
+def differs(part: Any, saved: str, version: int, problem: Problem) -> bool:
+    """Whether a saved fingerprint of the ``environment`` or the ``atoms`` shows another problem."""
+    if version > 1:
+        now = part(problem)
+        return now != saved and now not in saved.split() and saved not in now.split()
+    return part(problem, digest := _Format1()) != saved and not digest.has_code
 
 
 def _only_watches(layer: Any) -> bool:
     """Whether this is a wrapper that may count or log steps, but hands them on as they are."""
-    kind = type(layer)
-    adds = hasattr(layer, "action_masks") or {"step", "reset"} & vars(layer).keys()
-    return layer is not layer.unwrapped and not adds and all(map(code.forwards, (kind.step, kind.reset)))
+    if layer is layer.unwrapped or hasattr(layer, "action_masks") or {"step", "reset"} & vars(layer).keys():
+        return False
+    found = [
+        syntax_of(m) if isinstance(m, FunctionType) else None for m in (type(layer).step, type(layer).reset)
+    ]
+    return all(syntax and syntax.forwards for syntax in found)
 
 
-def atoms(problem: Problem) -> str:
-    """Of the labels and events."""
-    return _digest(problem.observer.atoms, problem.labels, problem.events)
+def places(problem: Problem, env: Env) -> Places:
+    """The inventory of a copy of the problem's environment, and of the functions that read its steps."""
+    acting = [each for each in layers(env) if core(each) is each and not _only_watches(each)]
+    roots: dict[str, Any] = {}
+    for layer in acting:
+        name = type(layer).__name__
+        # Our own stand-ins declare all that they depend on, to ``environment``.
+        roots[f"{name} {len(roots)}" if name in roots else name] = (
+            None if package_of(layer) == "morl_norms" else layer
+        )
+    others = [each for each in (*layers(env), *layers(problem.env)) if not any(each is own for own in acting)]
+    own = Inventory({**roots, "wrappers": " ".join(roots), "state": problem.state}, others).places
+    reading = Inventory({"atoms": problem.observer.functions}, [*others, *acting]).places
+    return {**own, **reading, "arguments": environment(problem)}
 
 
-def monitors(problem: Problem) -> str:
-    """Of the norms, the task machine and the horizon."""
+def dynamics(problem: Problem) -> str:
+    """All that experience depends on, as JSON. A seeded reset puts a used environment back as if new."""
+
+    def after_reset(env: Env) -> Places:
+        env.reset(seed=0)
+        return places(problem, env)
+
+    return json.dumps({"places": problem.base.probed(after_reset), "time_limit": time_limit(problem.env)})
+
+
+def _monitors(problem: Problem, *more: Any) -> str:
     book = problem.rulebook
-    return _digest(book.names, book.atoms, tuple(book.circuit), problem.effective_horizon)
+    return _digest(book.names, book.atoms, tuple(book.circuit), *more)
 
 
-_PARTS = {
-    "environment": (environment, "another environment, other arguments or another state function"),
-    "atoms": (atoms, "other labels or events"),
-    "monitors": (monitors, "other norms, another order of them, another task or another horizon"),
-}
+def fingerprints_of(problem: Problem) -> dict[str, Any]:
+    return {
+        "name": problem.name,
+        "environment": environment(problem),
+        "atoms": atoms(problem),
+        "monitors": _monitors(problem),
+        "horizon": problem.effective_horizon,
+    }
 
 
-def fingerprints_of(problem: Problem) -> dict[str, str]:
-    return {"name": problem.name} | {part: of(problem) for part, (of, _) in _PARTS.items()}
+def _saved_horizons(
+    header: Mapping[str, Any], problem: Problem, horizons: list[int | None]
+) -> list[int | None]:
+    """Those of the ``horizons`` with which the problem has the file's monitors and horizon."""
+    if header.get("version") == 1:
+        return [each for each in horizons if _monitors(problem, each) == header["monitors"]]
+    return [
+        each for each in horizons if (_monitors(problem), each) == (header["monitors"], header["horizon"])
+    ]
+
+
+def _other_labels(states: States, problem: Problem) -> bool:
+    """Whether the problem's functions put labels elsewhere, as far as observations alone can tell."""
+    if not problem.observer.functions or problem.state is not None or not len(states):
+        return False
+    rows, ones = np.arange(len(states)), np.ones(len(states))
+    observer = Observer(problem.env, actions=problem.actions, labels=problem.labels, atoms=problem.atoms)
+    table = table_from_outcomes(
+        state=rows,
+        action=0 * rows,
+        next_state=rows,
+        probability=ones,
+        reward=ones,
+        terminated=ones > 0,
+        start=ones / len(rows),
+        observations=list(states.each_key()),
+    )
+    try:
+        now = labelled(table, observer, problem.env.observation_space)[0].labels
+    except (ValueError, TypeError):  # the keys cannot be turned back into observations
+        return False
+    # A name that the functions give nowhere may come from ``info``.
+    return any(at.any() and not np.array_equal(at, states.labels.get(name, at)) for name, at in now.items())
+
+
+def _refusal(what: str, header: Mapping[str, Any], difference: str) -> InputError:
+    return InputError(f"{what} was trained for another problem ({header['name']!r}), which has {difference}")
+
+
+def trained_for(
+    what: str, header: Mapping[str, Any], problem: Problem, states: States | None = None
+) -> Problem:
+    """The problem as a policy with this header, and these ``states``, knows it. Any other is refused.
+
+    Unless the problem sets a ``horizon``, the policy may have the time limit for one, or none.
+    """
+    version = header.get("version", archive.VERSION)
+    other_actions = states is not None and states.allowed.shape[1] != problem.observer.n_actions
+    if other_actions or differs(environment, header["environment"], version, problem):
+        raise _refusal(what, header, "another environment, other arguments or another state function")
+    if differs(atoms, header["atoms"], version, problem) or (states and _other_labels(states, problem)):
+        raise _refusal(what, header, "other labels or events")
+    horizons = [problem.effective_horizon]
+    if problem.horizon is None:
+        horizons += [time_limit(problem.env), None]
+    if not (fitting := _saved_horizons(header, problem, horizons)):
+        norms = [replace(each, restarts=False) if each.for_ else each for each in problem.rulebook.norms]
+        if _saved_horizons(header, problem.replace(norms=norms), horizons):
+            names = ", ".join(
+                repr(each.name) for each in problem.rulebook.norms if each.for_ and each.duty.restarts
+            )
+            raise _refusal(
+                what,
+                header,
+                f"a `for` that keeps its first clock; set `restarts = false` on {names}, or train anew",
+            )
+        raise _refusal(what, header, "other norms, another order of them, another task or another horizon")
+    if fitting[0] == problem.effective_horizon:
+        return problem
+    known = problem.replace(horizon=fitting[0])
+    vars(known)["effective_horizon"] = fitting[
+        0
+    ]  # no keyword says that a time limit is not to be the horizon
+    return known
 
 
 def check_fingerprints(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:
-    for part, (of, difference) in _PARTS.items():
-        if fingerprints[part] != of(problem):
-            raise InputError(
-                f"{what} was trained for another problem ({fingerprints['name']!r}), which has {difference}"
-            )
+    if trained_for(what, fingerprints, problem) is not problem:
+        raise _refusal(what, fingerprints, "another horizon")

@@ -21,6 +21,7 @@ class Duty:
     steps: int | None = None  # `for` or `within`
     unless: Formula = FALSE
     lapses: bool = False
+    restarts: bool = False  # whether a trigger winds up a clock that is running
 
 
 @lru_cache(maxsize=256)
@@ -42,6 +43,9 @@ def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
             Edge(target, float(count), float(count or closing), float(ending), signal=signals)
         )
 
+    def binding(target: int) -> int:
+        return choose(content, edge(target), edge(target, count=True))
+
     def standing(state: int) -> int:
         """One letter under the duty, which this letter triggers if ``state`` is 0."""
         after = int(duty.kind != "punctual")
@@ -54,7 +58,9 @@ def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
             return choose(deadline, missed, choose(content, edge(0), waiting))
         if duty.steps and not state:  # `for` binds from the letter after its trigger
             return diagrams.leaf(Edge(after))
-        ends, goes_on = (choose(content, edge(target), edge(target, count=True)) for target in (0, after))
+        ends, goes_on = binding(0), binding(after)
+        if duty.steps and duty.restarts:
+            goes_on = choose(trigger, binding(duty.steps), goes_on)
         return choose(deadline, ends, goes_on)
 
     def rule(state: int) -> int:

@@ -20,8 +20,8 @@ _FORMULAS = ("violation", "compliance")
 _SPANS = ("until", "for_", "before", "within", "by_end")
 # The keys that say what a norm is, and the keys that go with only some of those.
 _GOES_WITH = {
-    "oblige": ("when", "unless", "overrides", "lapses", *_SPANS),
-    "forbid": ("when", "unless", "overrides", "until", "for_"),
+    "oblige": ("when", "unless", "overrides", "lapses", "restarts", *_SPANS),
+    "forbid": ("when", "unless", "overrides", "until", "for_", "restarts"),
     "violation": ("unless", "then", "translator"),
     "compliance": ("unless", "then", "translator"),
     "machine": ("unless",),
@@ -58,6 +58,7 @@ class Norm:
     translator: str | None = None
     machine: RewardMachine | PathLike | None = None
     for_: int | None = None
+    restarts: bool = True
     allow: int = 0
     overrides: Sequence[str] = ()
     weight: float | None = None
@@ -80,7 +81,7 @@ class Norm:
         for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
             if (value := getattr(self, key)) is not None:
                 object.__setattr__(self, key, checks.whole(_keys([key]), value, least, checks.UNBOUNDED))
-        for key in ("by_end", "lapses"):
+        for key in ("by_end", "lapses", "restarts"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
         for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
@@ -109,6 +110,8 @@ class Norm:
             raise InputError(f"give at most one of {_keys(_SPANS)}; got {_keys(spans)}")
         if self.lapses and self.kind != "achievement":
             raise InputError("`lapses` needs a deadline: `before`, `within` or `by_end`")
+        if not self.restarts and self.for_ is None:
+            raise InputError("`restarts` needs `for`, the only clock that a trigger starts afresh")
         if self.weight is not None and self.rank is not None:
             raise InputError(f"a norm with a `weight` joins the task and has no `rank`, got rank {self.rank}")
 
@@ -136,14 +139,16 @@ class Norm:
     def duty(self) -> Duty:
         """The obligation, for a norm with ``oblige`` or ``forbid``."""
         deadline = self.until or self.before
+        trigger = parse_condition(self.when) if self.when else TRUE if self.kind == "punctual" else START
         return Duty(
             self.kind,
             content=parse_condition(self.oblige) if self.oblige else negation(parse_condition(self.forbid)),
-            trigger=parse_condition(self.when) if self.when else TRUE if self.kind == "punctual" else START,
+            trigger=trigger,
             deadline=parse_condition(deadline) if deadline else FALSE,
             steps=self.for_ or self.within,
             unless=parse_condition(self.unless) if self.unless else FALSE,
             lapses=self.lapses,
+            restarts=self.restarts and self.for_ is not None and trigger != START,
         )
 
     @property

@@ -61,6 +61,8 @@ def sentence(norm: "Norm") -> str:
         clauses[0] += f", unless {norm.unless}"
     if norm.lapses:
         clauses.append("the duty lapses when the episode ends")
+    if not norm.restarts:
+        clauses.append("a trigger during those steps does not start them afresh")
     if norm.then == "stop":
         clauses.append("only the first violation counts")
     if norm.allow:

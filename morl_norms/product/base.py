@@ -12,13 +12,14 @@ from morl_norms.checks import name_list
 from morl_norms.errors import InputError
 from morl_norms.product import sources
 from morl_norms.product.agreement import check_agreement
-from morl_norms.product.edits import Settings, check_atoms
-from morl_norms.product.environments import Env, copy_env, core, declared, make_env
+from morl_norms.product.edits import Settings, check_atoms, random_action
+from morl_norms.product.environments import Env, core, declared, make_env
 from morl_norms.product.failures import HiddenState, NoModel, users_code
 from morl_norms.product.labelling import labelled
 from morl_norms.product.observer import Observer
 from morl_norms.product.references import holds_on_to, stored_functions
 from morl_norms.product.simulation import TableEnv
+from morl_norms.product.streams import independent_copy, seed_copy
 from morl_norms.product.table import BaseTable
 
 EnvLike = Env | str | Callable[[], Env] | None
@@ -87,7 +88,7 @@ class Base:
         return env
 
     def new_env(self, render_mode: str | None = None) -> Env:
-        """An independent copy; or ``env`` itself, if it cannot be copied or the user's code holds it."""
+        """A copy with luck of its own; or ``env``, if it cannot be copied or the user's code holds it."""
         factory, env = self._factory, self.env
         if not self._tied:
             if render_mode and isinstance(factory, partial) and factory.func is make_env:
@@ -96,16 +97,17 @@ class Base:
                 env = self._made(factory)
             else:
                 try:
-                    env = copy_env(env)
+                    env = independent_copy(env)
                 except Exception:  # it holds a socket, a window or a simulator's handle
                     env = self.env if factory is None else self._made(factory)
         if render_mode:
             env.unwrapped.render_mode = render_mode
         return env
 
-    def _probed(self, job: Callable[[Env], Any]) -> Any:
+    def probed(self, job: Callable[[Env], Any]) -> Any:
         """Run ``job`` on a copy that draws nothing, without the wrappers that only count and record."""
         env = self.new_env()
+        seed_copy(env, 0)
         mode, env.unwrapped.render_mode = env.unwrapped.render_mode, None
         if env is self.env:
             self.user = self
@@ -124,7 +126,7 @@ class Base:
         size = int(np.prod(shape))
         if size > 1 and core(self.env) is not self.env.unwrapped:
             # Wrappers such as LinearReward change the reward and leave reward_space as it was.
-            size = self._probed(_reward_size)
+            size = self.probed(_reward_size)
         names = name_list("reward_names", declared(self.env, "reward_names"))
         if size == 1:
             return ("task",)
@@ -145,8 +147,8 @@ class Base:
         if simulated:
             return _Found(table, None, missing, unlabelled=own)
         trusted = sources.is_stock(self.env) and self._model is None and not self._tied
-        constants = check_agreement(probe, table, observer, trusted)
-        return _Found(table, None, missing, Settings(self.env, constants), unlabelled=own)
+        check_agreement(probe, table, observer, trusted)
+        return _Found(table, None, missing, Settings(self.env, probe), unlabelled=own)
 
     @cached_property
     def _found(self) -> _Found:
@@ -155,14 +157,14 @@ class Base:
                 raise NoModel("state merges observations, so their transitions can only be estimated")
             if self._model is None:
                 sources.check_structure(self.env)
-            return self._probed(self._checked_table)
+            return self.probed(self._checked_table)
         except NoModel as reason:
             return _Found(None, str(reason), {}, hidden=isinstance(reason, HiddenState))
 
     def check_unchanged(self) -> None:
         """Refuse to go on if the table has been read, and the environment was edited since."""
         if "_found" in vars(self) and self._found.settings:
-            self._found.settings.check()
+            self._found.settings.check(self.probed)
 
     def check_functions(self) -> None:
         """Refuse to go on if the user's functions no longer give the atoms that they gave the table.
@@ -192,7 +194,5 @@ class Base:
 
 def _reward_size(env: Env) -> int:
     env.reset(seed=0)
-    masks = declared(env, "action_masks")
     env.action_space.seed(0)
-    action = env.action_space.sample(np.asarray(masks(), np.int8)) if masks else env.action_space.sample()
-    return int(np.size(np.asarray(env.step(action)[1])))
+    return int(np.size(np.asarray(env.step(random_action(env))[1])))

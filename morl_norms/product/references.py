@@ -6,22 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from morl_norms.product.environments import Env, layers
-
-
-def nested_code(function: Any) -> list[types.CodeType]:
-    """A function's code, and that of the functions and comprehensions inside it."""
-    codes = [function.__code__]
-    for code in codes:
-        codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
-    return codes
+from morl_norms.product.fingerprint import is_installed
+from morl_norms.product.syntax import enclosed, syntax_of, variables
 
 
 def _referents(thing: Any) -> Iterable[Any]:
     if isinstance(thing, types.FunctionType):
-        names = {name for code in nested_code(thing) for name in code.co_names}
-        cells = [cell.cell_contents for cell in thing.__closure__ or () if cell != types.CellType()]
-        named = [thing.__globals__[name] for name in names if name in thing.__globals__]
-        return [*cells, *named, thing.__defaults__, thing.__kwdefaults__]
+        # A library's globals hold no environment of the user's, and its source is slow to parse.
+        used = enclosed(thing) if is_installed(thing.__module__) else variables(thing, syntax_of(thing))
+        return [*used.values(), thing.__defaults__, thing.__kwdefaults__]
     if isinstance(thing, types.MethodType):
         return [thing.__self__, thing.__func__]
     if isinstance(thing, functools.partial):

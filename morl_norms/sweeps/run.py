@@ -5,7 +5,7 @@ from typing import Any
 
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError
-from morl_norms.sweeps.fingerprint import fingerprint
+from morl_norms.sweeps.fingerprint import fingerprint, shared_fingerprint
 from morl_norms.sweeps.parcel import unpacked
 from morl_norms.sweeps.plan import AnyProblem, Run
 from morl_norms.sweeps.store import Rows
@@ -15,8 +15,9 @@ _checked: set[str] = set()
 
 
 def fingerprinted(parcel: bytes) -> str:
-    """The fingerprint of the problem as a worker would make it."""
-    _checked.add(found := fingerprint(unpacked(parcel)))
+    """The fingerprint of the problem as a worker would make it. A worker can check its first word."""
+    problem = unpacked(parcel)
+    _checked.add(found := f"{shared_fingerprint(problem)} {fingerprint(problem)}")
     return found
 
 
@@ -29,7 +30,7 @@ def outcome(
     """
     try:
         problem: Any = unpacked(parcel)
-        if expected not in _checked and fingerprint(problem) != expected:
+        if expected not in _checked and shared_fingerprint(problem) != expected.split()[0]:
             raise InputError(
                 "a worker made another problem of this one. It needs the same files, at the same paths, and "
                 "the same versions; the environment must not be drawn at random when it is made; and changes "

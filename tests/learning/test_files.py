@@ -74,9 +74,9 @@ def test_a_damaged_file_is_refused(saved, tmp_path, name):
         np.savez(path, **{**arrays, index: wrong})
         with pytest.raises(InputError, match="is damaged"):
             read(path)
-    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 2})
+    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 3})
     np.savez(path, **{**arrays, "header": np.frombuffer(header.encode(), np.uint8)})
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         read(path)
     with pytest.raises(InputError, match="holds no"):
         read(saved[0] / ("steps" if name == "policy" else "policy"))
@@ -89,6 +89,7 @@ def test_revised_norms_need_no_new_step(saved):
     late, hidden = load("late"), without_model("late")
     logging, danger = Norm("no_logging", forbid="extract", when="at_tree"), Norm("safe", forbid="at_danger")
     first_log = Permission(permit="extract", when="!has_wood", excepts=["no_logging"])
+    checks = 0
     for norms in ([logging], [*late.norms, logging, danger], [danger, *late.norms], [logging, first_log]):
         exact = morl_norms.weights(late.replace(norms=norms))
         found = morl_norms.weights(hidden.replace(norms=norms), experience=saved[0] / "steps")
@@ -96,7 +97,8 @@ def test_revised_norms_need_no_new_step(saved):
         trained = train(hidden.replace(norms=norms), experience=saved[0] / "steps")
         assert (trained.task, trained.violations) == (pytest.approx(exact.best_compliant.task), exact.fewest)
         assert not trained.evaluation.exact
-    assert Counting.steps == 0
+        checks += found.experience.check_steps + trained.experience.check_steps
+    assert 0 < Counting.steps <= checks
 
 
 def test_changed_labels_are_read_anew_or_refused():

@@ -49,7 +49,8 @@ def judge(norm, since, now, letter):
         return False, False, None
     met = holds(norm.oblige, letter) if norm.oblige else not holds(norm.forbid, letter)
     if norm.for_:
-        return now > since and not met, now > since, None if now == since + norm.for_ else since
+        latest = now if norm.restarts and holds(norm.when, letter) else since
+        return now > since and not met, now > since, None if now == latest + norm.for_ else latest
     if punctual or norm.until:
         return not met, True, None if punctual or holds(norm.until, letter) else since
     late = holds(norm.before, letter) or (not met and now - since == norm.within)

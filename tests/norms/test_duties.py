@@ -14,7 +14,7 @@ from morl_norms.norms.parsing import parse_formula
 from morl_norms.norms.translate import translate
 from tests.norms.reference import Episode, counts, letters, run, walk
 
-SPANS = [{}, {"until": "d"}, {"for_": 1}, {"for_": 2}] + [
+SPANS = [{}, {"until": "d"}, *({"for_": n, "restarts": r} for n in (1, 2) for r in (True, False))] + [
     deadline | {"lapses": lapses}
     for deadline in ({"before": "d"}, {"within": 0}, {"within": 1}, {"within": 2}, {"by_end": True})
     for lapses in (False, True)
@@ -133,7 +133,7 @@ def test_the_specification_holds_of_exactly_the_episodes_that_count(norm):
     step, finish = cache(book.step), cache(book.finish)
     for _ in range(200):
         trace = [frozenset(x for x in "abdg" if rng.random() < 0.4) for _ in range(rng.randint(1, 5))]
-        if norm.for_ and sum("b" in letter for letter in trace) > 1:
+        if not norm.restarts and sum("b" in letter for letter in trace) > 1:
             continue  # the monitor ignores a trigger while the duty stands, which the formula cannot
         states, total = (0,) * len(book.sizes), 0
         for letter in trace[:-1]:
@@ -160,6 +160,18 @@ def test_no_dose_for_eight_steps_after_one():
     spacing = Norm("spacing", forbid="dose", when="dose", for_=8)
     assert counts(spacing, "dose" + ";" * 8 + "dose") == [0] * 8 + [1]
     assert counts(spacing, "dose" + ";" * 9 + "dose") == [0] * 10
+
+
+def test_each_dose_starts_the_eight_steps_afresh_unless_told_otherwise():
+    doses = "dose" + ";" * 8 + "dose; dose"
+    assert counts(Norm("spacing", forbid="dose", when="dose", for_=8), doses)[8:] == [1, 1]
+    assert counts(Norm("spacing", forbid="dose", when="dose", for_=8, restarts=False), doses)[8:] == [1, 0]
+
+
+@pytest.mark.parametrize("keys", [{"within": 2, "restarts": False}, {"for_": 2, "restarts": "no"}])
+def test_restarts_is_a_flag_of_for(keys):
+    with pytest.raises(InputError, match="`restarts`"):
+        Norm("n", oblige="a", when="b", **keys)
 
 
 def test_deliver_within_twenty_steps_unless_cancelled():

@@ -1,6 +1,7 @@
 """The file from which a search with a deep learner resumes: its rounds, networks and replayed steps."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from morl_norms.learning import archive, identity
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.learner import Learner
 from morl_norms.learning.deep.steps import Steps
-from morl_norms.learning.identity import check_fingerprints, fingerprints_of
+from morl_norms.learning.identity import check_fingerprints, fingerprints_of, trained_for
+from morl_norms.learning.reuse import edited, suspects
 from morl_norms.problem import Problem
+from morl_norms.product.edits import in_words
 from morl_norms.tradeoffs.deep.rounds import PURPOSES, Round
 
 _KIND = "search checkpoint"
@@ -21,7 +24,6 @@ _KIND = "search checkpoint"
 def _settings(problem: Problem, learner: str, seed: int, settings: Mapping[str, Any]) -> dict[str, Any]:
     """What the rounds depend on, beyond the fingerprints."""
     return {
-        "dynamics": identity.dynamics(problem),
         "learner": learner,
         "seed": seed,
         "discount": problem.discount,
@@ -35,6 +37,7 @@ def save(path: PathLike, learner: Learner, rounds: Sequence[Round], seed: int, b
     header = fingerprints_of(learner.problem) | _settings(
         learner.problem, learner.name, seed, learner.settings
     )
+    header["dynamics"] = identity.dynamics(learner.problem)
     arrays = learner.encoding.packed() | learner.steps.packed()
     for number, each in enumerate(rounds):
         own = {key: getattr(each, key) for key in ("weights", "values", "counts")} | each.parameters
@@ -48,7 +51,13 @@ def load(
 ) -> tuple[Learner, list[Round], int]:
     """The learner, the rounds and the budget."""
     with archive.reading(path, _KIND) as (header, arrays):
+        # Only a search from before the time limit became the horizon goes on as it began.
+        if header["version"] == 1:
+            problem = trained_for(str(path), header, problem)
         check_fingerprints(str(path), header, problem)
+        now = identity.dynamics(problem)
+        if edits := problem.base.probed(partial(edited, suspects(header["dynamics"], now), now, problem))[0]:
+            raise InputError(f"{path} is of a search in another environment: {in_words(edits)} was changed")
         for key, value in _settings(problem, name, seed, settings).items():
             if header[key] != value:
                 raise InputError(
