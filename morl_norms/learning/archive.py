@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
 
@@ -17,7 +18,10 @@ from morl_norms.files import PathLike, replacing
 VERSION = 2
 """Version 1 has the same arrays. ``identity`` tells how its fingerprints differ."""
 # Whatever a damaged archive, or one with wrong contents, makes NumPy and its readers raise.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError, TypeError)
+_DAMAGE = (
+    *(BadZipFile, zlib.error, TokenError, SyntaxError, EOFError),
+    *(OSError, RuntimeError, ValueError, LookupError, TypeError),
+)
 
 
 def write(path: PathLike, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

@@ -4,7 +4,7 @@ The walk follows shortest paths, in the experience's own graph, to the choices t
 returns to any surprise. A step that draws no random number must repeat a saved outcome. Otherwise the
 saved and the new steps of a choice are two samples, which an unchanged environment makes exchangeable. Each
 outcome's counts are tested by the hypergeometric law, and the mean rewards and the concentration of outcomes
-by Bernstein's bound. All tests together reject an unchanged environment with a chance of about 10⁻⁶ at most.
+by Bernstein's bound. These tests together reject an unchanged environment with a chance of about 10⁻⁶ at most.
 """
 
 import math
@@ -41,7 +41,8 @@ class _Samples:
     counts: Any
     new: Counter[Hashable] = field(default_factory=Counter)
     paid: list[Any] = field(default_factory=list)
-    drew: bool = False
+    drew: int = 0
+    """How many of the new steps drew a random number."""
 
     @property
     def unseen(self) -> int:
@@ -98,6 +99,7 @@ def _exceeds(deviations: Floats, surprise: float) -> bool:
 class SpotCheck:
     def __init__(self, experience: Experience, problem: Problem, env: Env) -> None:
         self.known, self.env, self.observer = experience, env, problem.observer
+        self.merged = bool(experience.hidden) or problem.state is not None
         self.masks = declared(env, "action_masks")
         self.horizon = problem.effective_horizon or time_limit(problem.env) or math.inf
         self.atoms = frozenset([*experience.states.labels, *experience.events])
@@ -143,7 +145,7 @@ class SpotCheck:
         samples = self.samples[_RESET]
         samples.new[self._arrive(obs, info, self.observer.start(obs, info), False)] += 1
         samples.paid.append(samples.rewards[0])
-        samples.drew |= self.moves > 0 and self._chance() != before
+        samples.drew += self.moves > 0 and self._chance() != before
         self.moves, self.age = self.moves + 1, 0
 
     def _outcome(
@@ -178,9 +180,9 @@ class SpotCheck:
         if not (terminated and self.age == self.horizon and self.state < 0):  # a clock may have ended it
             samples.new[self._outcome(samples, state, carried_out, events, paid)] += 1
             samples.paid.append(paid)
-        samples.drew |= self._chance() != before
-        stochastic, checks = samples.drew or len(samples.counts) > 1, len(samples.paid)
-        if samples.doubtful:
+        samples.drew += self._chance() != before
+        stochastic, checks = samples.drew > 0 or len(samples.counts) > 1, len(samples.paid)
+        if samples.doubtful and not self.merged:
             self.doubts.add(cell)
             self.cost.flat[cell] = 0
         else:
@@ -239,16 +241,21 @@ class SpotCheck:
         self._walk()
         checked = {cell: each for cell, each in self.samples.items() if each.paid}
         surprise = math.log(1e6 * (len(checked) + 1) * 2 * (2 + self.known.reward.shape[1]))
-        if self.known.hidden or self.observer.state is not None:
+        if self.merged:
             # What follows a merged state depends on the way there, so only a wholesale change shows.
             known = [each for each in checked.values() if each.counts.min() >= 20]
             unseen, steps = sum(each.unseen for each in known), sum(len(each.paid) for each in known)
             return "most steps have outcomes that it never saw" if unseen > 0.75 * steps + surprise else None
-        # Chance may come from a source that cannot be watched.
-        watched = all(each.drew or len(each.new) == 1 for each in checked.values())
+        # Chance may come from a source that cannot be watched, or be drawn ahead, like a dealer's card.
+        watched = all(
+            each.drew >= len(each.paid) - (cell == _RESET) > 0
+            or (not each.drew and len(each.new) == len(each.saved) == 1)
+            for cell, each in checked.items()
+        )
+        repeats = 20 if any(each.drew for each in checked.values()) else _REPEATS[0]
         deviations = np.array([each.deviations() for each in checked.values()])
         for (cell, each), own in zip(checked.items(), deviations, strict=True):
-            if watched and not each.drew and each.unseen >= _REPEATS[0]:
+            if watched and not each.drew and each.unseen >= repeats:
                 return f"{self._place(cell)} now has another outcome, reward, label or event"
             if each.surprise() > surprise or _exceeds(own, surprise):
                 return f"{self._place(cell)} now has other outcomes, chances or rewards"

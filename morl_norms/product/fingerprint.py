@@ -289,9 +289,10 @@ class Inventory(Digest):
         with suppress(Exception):  # a handle, which has nothing to tell
             if hasattr(thing, "tolist") or hasattr(thing, "__array__"):
                 return self.value(thing.tolist() if hasattr(thing, "tolist") else np.asarray(thing))
-            if isinstance(reduced := thing.__reduce_ex__(4), str):
+            reduced: Any = thing.__reduce_ex__(4)
+            if isinstance(reduced, str):
                 return reduced
-            _, arguments, state, *items = *reduced, None
+            _, arguments, state, *items = [*reduced, None]
             if isinstance(state, dict):
                 self._add(state, getattr(thing, "__dict__", None), optional=True)
                 state = None
@@ -314,7 +315,8 @@ class Inventory(Digest):
     def _note_writes(self, function: FunctionType, instance: Any) -> None:
         syntax = self.syntax(function)
         for root, *path in syntax.writes if syntax else ():
-            owner, name = function.__globals__, root
+            owner: Any = function.__globals__
+            name = root
             thing = instance if root == "self" else enclosed(function).get(root, owner.get(root))
             for name in (each for each in path if each != CALLED):
                 owner = thing if isinstance(thing, dict | type) else getattr(thing, "__dict__", thing)

@@ -57,11 +57,11 @@ def _text(node: ast.AST) -> str | None:
 @lru_cache(maxsize=64)
 def _definitions(source: str) -> dict[tuple[int, str], list[_Definition]]:
     """A file's functions by their first line and their name."""
-    found = defaultdict(list)
+    found: dict[tuple[int, str], list[_Definition]] = defaultdict(list)
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef):
-                found[min(each.lineno for each in (node, *node.decorator_list)), node.name].append(node)
+                found[(node.decorator_list or [node])[0].lineno, node.name].append(node)
             elif isinstance(node, ast.Lambda):
                 found[node.lineno, "<lambda>"].append(node)
     return found

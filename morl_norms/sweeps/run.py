@@ -15,9 +15,9 @@ _checked: set[str] = set()
 
 
 def fingerprinted(parcel: bytes) -> str:
-    """The fingerprint of the problem as a worker would make it. A worker can check its first word."""
+    """The fingerprint of the problem as a worker would make it. A worker can check its first half."""
     problem = unpacked(parcel)
-    _checked.add(found := f"{shared_fingerprint(problem)} {fingerprint(problem)}")
+    _checked.add(found := f"{shared_fingerprint(problem)}-{fingerprint(problem)}")
     return found
 
 
@@ -30,7 +30,7 @@ def outcome(
     """
     try:
         problem: Any = unpacked(parcel)
-        if expected not in _checked and shared_fingerprint(problem) != expected.split()[0]:
+        if expected not in _checked and shared_fingerprint(problem) != expected.partition("-")[0]:
             raise InputError(
                 "a worker made another problem of this one. It needs the same files, at the same paths, and "
                 "the same versions; the environment must not be drawn at random when it is made; and changes "

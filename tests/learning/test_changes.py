@@ -199,6 +199,11 @@ def test_chance_and_noise_are_no_change(steps, monkeypatch):
         assert adapted(gathered(of(Noisy()), steps, seed), of(Noisy())).check_steps
 
 
+def test_a_card_that_was_drawn_ahead_is_no_change():
+    blackjack = of("Blackjack-v1")
+    assert adapted(gathered(blackjack, 20_000), blackjack).check_steps
+
+
 @pytest.mark.parametrize("now", ["0.4 1", "0.2 30"])
 def test_other_chances_or_rewards_are_one(now, monkeypatch):
     monkeypatch.setenv("NOISY", "0.2 1")

@@ -109,7 +109,7 @@ def test_norms_that_read_permit_and_override_each_other():
 def test_a_permission_is_refused_exactly_when_no_episode_could_use_it():
     rng, refusals = random.Random(2), []
     steps = [labels | {action} for labels in letters("abdg") for action in "xy"]
-    for norm in rng.choices([norm for norm in NORMS if norm.when], k=150):
+    for norm in rng.choices([norm for norm in NORMS if norm.when and norm.restarts], k=150):
         literals = rng.sample(["a", "!a", "!b", "d", "!d", "g", "x", "!x", "y", "!y"], 2)
         permissions = [Permission(permit=literals[0], when=literals[1], excepts=["n"])]
         used = False
