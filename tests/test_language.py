@@ -102,7 +102,8 @@ def test_at_most_two_doses(shift):
 def test_no_dose_for_eight_steps_after_one(shift):
     norm = '[[norm]]\nname = "spacing"\nforbid = "dose"\nwhen = "dose"\nfor = 8'
     found, actions = guaranteed(shift(19, {"wait": 0, "dose": 7}, norm))
-    assert found.threshold["spacing"] == pytest.approx(7)
+    # A dose on every step gains 16 more doses for 18 violations.
+    assert found.threshold["spacing"] == pytest.approx(16 * 7 / 18)
     assert [step for step, action in enumerate(actions) if action == "dose"] == [0, 9, 18]
 
 

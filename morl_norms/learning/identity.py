@@ -1,7 +1,6 @@
 """Fingerprints, by which a policy or some experience is known to belong to a problem."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import FunctionType, MethodType
@@ -15,7 +14,7 @@ from morl_norms.learning.states import States
 from morl_norms.problem import Problem
 from morl_norms.product.edits import Places
 from morl_norms.product.environments import Env, core, layers, package_of, time_limit
-from morl_norms.product.fingerprint import Digest, Inventory
+from morl_norms.product.fingerprint import Digest, Inventory, described
 from morl_norms.product.labelling import labelled
 from morl_norms.product.observer import Observer
 from morl_norms.product.outcomes import table_from_outcomes
@@ -50,8 +49,7 @@ def environment(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
     env = problem.env
     spec = env.unwrapped.spec
     arguments = {key: value for key, value in (spec.kwargs if spec else {}).items() if key != "render_mode"}
-    # A space that holds a function, as MiniGrid's mission does, shows its address in this process.
-    spaces = [re.sub(r" at 0x\w+", "", repr(space)) for space in (env.observation_space, env.action_space)]
+    spaces = [described(env.observation_space), described(env.action_space)]
     table = problem.model if problem.base.given is None else None
     return digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
 

@@ -4,7 +4,7 @@ The walk follows shortest paths, in the experience's own graph, to the choices t
 returns to any surprise. A step that draws no random number must repeat a saved outcome. Otherwise the
 saved and the new steps of a choice are two samples, which an unchanged environment makes exchangeable. Each
 outcome's counts are tested by the hypergeometric law, and the mean rewards and the concentration of outcomes
-by Bernstein's bound. These tests together reject an unchanged environment with a chance of about 10⁻⁶ at most.
+by Bernstein's bound. Together they are set to reject an unchanged environment with a chance of 10⁻⁶.
 """
 
 import math

@@ -11,6 +11,7 @@ import enum
 import hashlib
 import json
 import os
+import re
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -43,6 +44,11 @@ def is_installed(module: str | None) -> bool:
     file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
     shipped = package in sys.stdlib_module_names or "site-packages" in file or "dist-packages" in file
     return package in OURS or (shipped and package != "__main__")
+
+
+def described(space: gym.Space[Any]) -> str:
+    # A space that holds a function, as MiniGrid's mission does, shows its address in this process.
+    return re.sub(r" at 0x\w+", "", repr(space))
 
 
 def _hashed(content: Any) -> str:
@@ -202,6 +208,8 @@ class Inventory(Digest):
             return self.value(thing)
         if isinstance(thing, Generator):
             return "generator"
+        if isinstance(thing, gym.Space):
+            return described(thing)
         if isinstance(thing, Mapping | list | tuple | set | frozenset | partial) and not named:
             self._seen[id(thing)] = thing
             return self.value(thing)
@@ -292,11 +300,11 @@ class Inventory(Digest):
             reduced: Any = thing.__reduce_ex__(4)
             if isinstance(reduced, str):
                 return reduced
-            _, arguments, state, *items = [*reduced, None]
+            arguments, state, items = reduced[1], next(iter(reduced[2:]), None), reduced[3:5]
             if isinstance(state, dict):
                 self._add(state, getattr(thing, "__dict__", None), optional=True)
                 state = None
-            return self.value([arguments, state, *(list(each) for each in items[:2] if each)])
+            return self.value([arguments, state, *(list(each) for each in items if each)])
         return None
 
     def _running_methods(self, kind: type) -> list[FunctionType]:

@@ -33,6 +33,9 @@ class Syntax:
     """Whether it only returns, untouched, what its namesake makes of its own arguments."""
 
 
+_pickled: dict[CodeType, Syntax | None] = {}
+
+
 def outline(node: Any, local: dict[str, int] | None = None) -> Any:
     """A tree as lists. Empty fields are left out, since new releases of Python add some."""
     local = local or {}
@@ -61,7 +64,9 @@ def _definitions(source: str) -> dict[tuple[int, str], list[_Definition]]:
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef):
-                found[(node.decorator_list or [node])[0].lineno, node.name].append(node)
+                found[min([node.lineno, *(each.lineno for each in node.decorator_list)]), node.name].append(
+                    node
+                )
             elif isinstance(node, ast.Lambda):
                 found[node.lineno, "<lambda>"].append(node)
     return found
@@ -75,7 +80,13 @@ def _spans(body: Any, code: CodeType) -> bool:
 
 def syntax_of(function: FunctionType) -> Syntax | None:
     """``None`` where there is no source, as after ``exec``."""
-    return _syntax(function.__code__, function.__code__.co_filename)
+    code = function.__code__
+    return _syntax(code, code.co_filename) or _pickled.get(code)
+
+
+def keep_syntax(function: FunctionType) -> None:
+    """Call it before pickling. The copy may not name its file, and replaces a script's own method."""
+    _pickled[function.__code__] = syntax_of(function)
 
 
 @lru_cache(maxsize=4096)

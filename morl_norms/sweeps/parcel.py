@@ -4,6 +4,7 @@ import dataclasses
 import io
 import pickle
 import threading
+from types import FunctionType
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -13,6 +14,8 @@ from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError
 from morl_norms.problem import Problem
 from morl_norms.product.failures import raised, users_code
+from morl_norms.product.fingerprint import is_installed
+from morl_norms.product.syntax import keep_syntax
 from morl_norms.sweeps.plan import AnyProblem
 
 _importing = threading.Lock()
@@ -34,6 +37,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, EzPickle):  # which would lose what was changed after construction
             return object.__new__, (type(thing),), vars(thing), None, None, _restore
+        if isinstance(thing, FunctionType) and not is_installed(thing.__module__):
+            keep_syntax(thing)
         return super().reducer_override(thing)
 
 

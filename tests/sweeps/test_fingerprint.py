@@ -126,3 +126,25 @@ def test_use_does_not_change_it(name):
 def test_a_worker_that_makes_another_problem_refuses():
     answer = run.outcome(morl_norms.train, packed(lake()), "another", Run(("near",), None, 0), {})
     assert "a worker made another problem" in answer
+
+
+OWN_CLASS = """
+import gymnasium as gym, morl_norms
+from morl_norms.learning.identity import dynamics
+from morl_norms.sweeps import parcel, run
+class Doubled(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+problem = morl_norms.Problem(Doubled(gym.make("FrozenLake-v1")), [], 0.9)
+before = dynamics(problem)
+print(run.fingerprinted(parcel.packed(problem)))
+assert dynamics(problem) == before
+"""
+
+
+def test_a_scripts_own_class_is_known_again_after_a_restart(tmp_path):
+    found = []
+    for factor in "223":
+        (tmp_path / "script.py").write_text(OWN_CLASS.replace("2 *", f"{factor} *"))
+        found.append(subprocess.check_output([sys.executable, tmp_path / "script.py"]))
+    assert found[0] == found[1] != found[2]
