@@ -215,7 +215,7 @@ class Problem:
             if base.why_no_table(()):
                 return None
             steps = max(LONGEST_CLOCK, min(self.horizon or 0, self.max_states))
-            return base._probed(lambda env: seen_limit(env, base.table(), self.observer.first_action, steps))
+            return base.probed(lambda env: seen_limit(env, base.table(), self.observer.first_action, steps))
 
     @property
     def time_limit(self) -> int | None:
@@ -273,6 +273,14 @@ class Problem:
         if changes.keys() <= {"margin", "guarantee", "name"}:
             kept += ["reader", "product", "effective_horizon", "layout"]
         vars(changed).update({key: vars(self)[key] for key in kept if key in vars(self)})
+        return changed
+
+    def with_horizon(self, horizon: int | None) -> "Problem":
+        """The problem with its time limit, which samples may have found, as the horizon; or with none."""
+        changed = self.replace(horizon=horizon)
+        vars(changed)["effective_horizon"] = horizon
+        if horizon not in (None, self.time_limit):
+            vars(changed)["_own_clock"] = horizon
         return changed
 
     def reordered(self, names: Sequence[str] | str) -> "Problem":

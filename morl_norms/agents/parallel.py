@@ -11,6 +11,7 @@ from morl_norms.agents.environments import Agent, View
 from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError
 from morl_norms.problem import make
+from morl_norms.product.streams import seed_copy
 
 
 class ParallelProduct(ParallelEnv):
@@ -61,6 +62,7 @@ class ParallelProduct(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Any = None
     ) -> tuple[dict[Agent, Any], dict[Agent, Any]]:
+        seed_copy(self.env, seed)
         seen, told = self.env.reset(seed=seed, options=options)
         self.agents, self._begun = list(self.env.agents), set(self.env.agents)
         observations, infos = {}, {}

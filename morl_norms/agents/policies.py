@@ -76,8 +76,7 @@ def controllers(problem: MultiAgentProblem, given: Any, but: Sequence[Agent] = (
     for agent, controller in found.items():
         if isinstance(controller, Policy):
             with located(str(agent)):
-                found[agent] = at_home(controller)
-                found[agent].check(problem.agents[agent])
+                found[agent] = at_home(controller).on(problem.agents[agent])
     return found
 
 

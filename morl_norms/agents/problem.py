@@ -12,6 +12,7 @@ from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.product.environments import copy_layers
 from morl_norms.product.failures import users_code
+from morl_norms.product.streams import independent_copy
 
 if TYPE_CHECKING:
     from morl_norms.agents.parallel import ParallelProduct
@@ -151,7 +152,7 @@ class MultiAgentProblem:
 def _copied(env: Any) -> Any:
     """A deep copy that keeps what was changed after construction, which ``EzPickle`` would lose."""
     try:
-        return copy_layers(parts_of(env), {})
+        return independent_copy(env, lambda env, memo: copy_layers(parts_of(env), memo))
     except Exception as error:
         raise InputError(
             f"the environment cannot be copied ({error}); give a function that makes one"

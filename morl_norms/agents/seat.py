@@ -24,7 +24,9 @@ class Seat(View):
     def __init__(self, problem: MultiAgentProblem, agent: Agent, others: Mapping[Agent, Any]) -> None:
         # Experience is of no use once the others act differently, so they are part of the fingerprint.
         habits = {
-            str(name): (each.states, each.rows, each.actions) if isinstance(each, Policy) else each
+            str(name): (each.states, each.rows, each.actions, each.fallback)
+            if isinstance(each, Policy)
+            else each
             for name, each in others.items()
         }
         super().__init__(problem.env, agent, {**problem.known_by, "others": habits})

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from morl_norms.checks import counted, optional_whole
@@ -59,12 +58,13 @@ def evaluate(
     if isinstance(policy, str | os.PathLike):
         policy = (DeepPolicy if holds(policy, KIND) else Policy).load(policy, problem)
     if isinstance(policy, DeepPolicy):
-        policy.check(problem)
-        exact = replace(policy, problem=problem).exactly() if may_plan else None
+        policy = policy.on(problem)
+        problem = policy.problem
+        exact = policy.exactly() if may_plan else None
         return exact or run(policy.act)
     if isinstance(policy, Policy):
-        policy.check(problem)
-        policy = policy.with_fallback(fallback)
+        policy = policy.on(problem).with_fallback(fallback)
+        problem = policy.problem
         backup = as_fallback(problem, policy.fallback, on_the_product, deterministic)
         may_plan = may_plan and has_exact_value(problem, policy)
         exact = on_product(problem, problem.product, policy) if may_plan else None

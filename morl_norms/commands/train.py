@@ -140,7 +140,7 @@ def train(
         steps=passed[-1].steps,
         stopped=stopped,
         policy=policy,
-        evaluation=evaluation or sampled(problem, following(policy), episodes or EPISODES, seed),
+        evaluation=evaluation or sampled(policy.problem, following(policy), episodes or EPISODES, seed),
         curve=curves.curve(problem, passed, penalties),
         experience=gathered if counterfactual else None,
         evidence=replace(estimated, new_steps=passed[-1].steps - before).evidence if estimated else None,

@@ -243,7 +243,7 @@ def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Es
 
 
 def _with_horizon(problem: Problem, limit: int, experience: Experience, new_steps: int) -> Estimate:
-    return replace(estimate(problem.replace(horizon=limit), experience, new_steps), found_horizon=True)
+    return replace(estimate(problem.with_horizon(limit), experience, new_steps), found_horizon=True)
 
 
 def _known(experience: Experience, unknown: Mask) -> tuple[Any, Mask]:

@@ -13,7 +13,7 @@ from morl_norms.learning import archive
 from morl_norms.learning.states import States
 from morl_norms.problem import Problem
 from morl_norms.product.edits import Places
-from morl_norms.product.environments import Env, core, layers, package_of, time_limit
+from morl_norms.product.environments import Env, core, layers, package_of, shortest, time_limit
 from morl_norms.product.fingerprint import Digest, Inventory, described
 from morl_norms.product.labelling import labelled
 from morl_norms.product.observer import Observer
@@ -115,6 +115,7 @@ def fingerprints_of(problem: Problem) -> dict[str, Any]:
         "atoms": atoms(problem),
         "monitors": _monitors(problem),
         "horizon": problem.effective_horizon,
+        "time_limit": problem.time_limit,
     }
 
 
@@ -172,7 +173,9 @@ def trained_for(
         raise _refusal(what, header, "other labels or events")
     horizons = [problem.effective_horizon]
     if problem.horizon is None:
-        horizons += [time_limit(problem.env), None]
+        horizons += [problem.time_limit, None]
+    if header.get("time_limit") and not problem.has_model:  # so only samples can find its clock
+        horizons.append(shortest(problem.horizon, problem.time_limit or header["time_limit"]))
     if not (fitting := _saved_horizons(header, problem, horizons)):
         norms = [replace(each, restarts=False) if each.for_ else each for each in problem.rulebook.norms]
         if _saved_horizons(header, problem.replace(norms=norms), horizons):
@@ -185,13 +188,7 @@ def trained_for(
                 f"a `for` that keeps its first clock; set `restarts = false` on {names}, or train anew",
             )
         raise _refusal(what, header, "other norms, another order of them, another task or another horizon")
-    if fitting[0] == problem.effective_horizon:
-        return problem
-    known = problem.replace(horizon=fitting[0])
-    vars(known)["effective_horizon"] = fitting[
-        0
-    ]  # no keyword says that a time limit is not to be the horizon
-    return known
+    return problem if fitting[0] == problem.effective_horizon else problem.with_horizon(fitting[0])
 
 
 def check_fingerprints(what: str, fingerprints: Mapping[str, Any], problem: Problem) -> None:

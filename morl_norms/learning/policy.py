@@ -12,7 +12,7 @@ from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.learning import archive
 from morl_norms.learning.controllers import Controller
-from morl_norms.learning.identity import check_fingerprints, fingerprints_of
+from morl_norms.learning.identity import fingerprints_of, trained_for
 from morl_norms.learning.states import States, stacked
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
@@ -174,9 +174,9 @@ class Policy:
         """The same policy, which leaves the states that it has not learned to this controller, if any."""
         return self if as_fallback(self.problem, fallback) is None else replace(self, fallback=fallback)
 
-    def check(self, problem: Problem) -> None:
-        """Refuse a problem that this policy was not trained for."""
-        check_fingerprints("the policy", fingerprints_of(self.problem), problem)
+    def on(self, problem: Problem) -> "Policy":
+        """The policy for this problem, with the horizon that it was trained for. Any other is refused."""
+        return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
 
     def save(self, path: PathLike) -> None:
         header, arrays = self.states.packed()
@@ -189,8 +189,8 @@ class Policy:
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
         with archive.reading(path, "policy") as (header, arrays):
-            check_fingerprints(str(path), header, problem)
             states, n = States.unpacked(header, arrays), len(arrays["actions"])
+            problem = trained_for(str(path), header, problem, states)
             rows = archive.checked(arrays["rows"], np.int32, (n, 2 + len(problem.rulebook.sizes)), np.inf)
             actions = archive.checked(arrays["actions"], np.int32, (n,), problem.observer.n_actions)
             if not states.allowed[rows[:, 0], actions].all():

@@ -24,6 +24,7 @@ from morl_norms.product.environments import declared
 from morl_norms.product.failures import users_code
 from morl_norms.product.observations import in_words, key_of, snapshot
 from morl_norms.product.reader import Reader
+from morl_norms.product.streams import seed_copy
 from morl_norms.product.table import holding
 
 _REWARDS = 16
@@ -130,6 +131,7 @@ class Recorder(Tally):
         if self._env.unwrapped is self.problem.env.unwrapped:
             self.problem.base.user = self
         if self._draws is None:
+            seed_copy(self._env, self._seed)
             observation, info = self._env.reset(seed=self._seed)
             self._draws = Draws(self._env)
             self.choices[k.RESET, k.DRAWS] = True  # seeding hides whether it does, until the next one

@@ -16,7 +16,6 @@ import numpy as np
 
 from morl_norms.product.atoms import Names
 from morl_norms.product.clocks import LONGEST_CLOCK, Clock, survival
-from morl_norms.product.edits import numbers_of
 from morl_norms.product.environments import Env, declared
 from morl_norms.product.failures import NoModel
 from morl_norms.product.observations import in_words, key_of, snapshot
@@ -40,7 +39,6 @@ class _Walk:
         self.tallies: dict[Hashable, tuple[int, float, float]] = {}
         self.distance: dict[int, float] = defaultdict(float)
         """For each choice, an estimate of the steps from it to one that is yet to be tried."""
-        self.constants = numbers_of(env)
         self.clock, self.cut_by = Clock(), ""
         self.rng = np.random.default_rng(1)
         self.reset(seed=0)
@@ -57,8 +55,6 @@ class _Walk:
 
     def arrive(self, state: int, obs: Any, labels: Names, info: Any) -> None:
         self.state, self.obs = state, snapshot(obs)
-        now = vars(self.env.unwrapped)
-        self.constants = {name: value for name, value in self.constants.items() if now.get(name) is value}
         if (expected := holding(self.table.labels, state)) != labels & self.atoms:
             raise self.differ(f"{in_words(obs)} has the labels {sorted(labels)}, not {sorted(expected)}")
         for kind in self.observer.undeclared:
@@ -143,17 +139,16 @@ class _Walk:
             distance[choice] = 1 + max(distance[choice], min(distance[c] for c in self.choices()))
 
 
-def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: bool) -> set[str]:
+def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: bool) -> None:
     """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms.
 
-    The steps of a ``trusted`` environment are known to follow it. Of any other, the result names the numbers
-    that no step changed.
+    The steps of a ``trusted`` environment are known to follow it.
     """
     walk = _Walk(env, table, observer)
     if trusted:
         # A function of the user's may still keep a memory of its own.
         walk.explore(LONGEST_CLOCK if observer.functions else 100)
-        return set()
+        return
     before, steps = randomness(env.unwrapped), min(max(20 * len(table.probability), 1000), _MOST_STEPS)
     walk.explore(steps)
     if randomness(env.unwrapped) != before:
@@ -163,4 +158,3 @@ def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: boo
     chance = survival(table)
     for _ in range(LONGEST_CLOCK):
         walk.step(max(walk.choices(), key=lambda c: chance[c] + 1e-9 * walk.rng.random()))
-    return set(walk.constants)

@@ -16,12 +16,6 @@ Places = Mapping[str, str]
 _MOVES = 200
 
 
-def numbers_of(env: Env) -> dict[str, Any]:
-    """The public attributes that are plain numbers. Those that no step changes are settings."""
-    plain = int | float | np.number
-    return {k: v for k, v in vars(env.unwrapped).items() if isinstance(v, plain) and k[0] != "_" and v == v}
-
-
 def random_action(env: Env) -> Any:
     masks = declared(env, "action_masks")
     return env.action_space.sample(np.asarray(masks(), np.int8)) if masks else env.action_space.sample()

@@ -17,6 +17,7 @@ from morl_norms.product.environments import copy_env, declared
 from morl_norms.product.layout import ObservationLayout
 from morl_norms.product.observations import snapshot
 from morl_norms.product.reader import Move, Reader
+from morl_norms.product.streams import seed_copy
 
 _Result = tuple[Move, Names, Floats, float | None, Any]
 
@@ -78,6 +79,7 @@ class ProductEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         if self._shared is not None:
             self._shared.user = self
+        seed_copy(self.env, seed)
         observation, info = self.env.reset(seed=seed, options=options)
         self.endings.begin()
         self.labels = self.observer.start(observation, info)

@@ -1,12 +1,12 @@
 """Giving each copy of an environment random streams of its own."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from morl_norms.product.environments import Env, copy_env
+from morl_norms.product.environments import copy_env
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
 UNSEEDED = "_morl_norms_generators"
@@ -22,17 +22,17 @@ def _reseed(generators: Sequence[Generator], seed: int | None) -> None:
             generator.seed(own)
 
 
-def independent_copy(env: Env) -> Env:
+def independent_copy(env: Any, copy: Callable[[Any, dict[int, Any]], Any] = copy_env) -> Any:
     """A copy in which every generator, however deeply it is held, starts afresh. What was drawn stays."""
     memo: dict[int, Any] = {}
-    twin = copy_env(env, memo)
+    twin = copy(env, memo)
     generators = [each for each in memo.values() if isinstance(each, Generator)]
     _reseed(generators, None)
     setattr(twin.unwrapped, UNSEEDED, generators)
     return twin
 
 
-def seed_copy(env: Env, seed: int | None) -> None:
+def seed_copy(env: Any, seed: int | None) -> None:
     """Call it before ``reset(seed=seed)``, which may not reach all of a copy's generators. It acts once."""
     if seed is not None and (generators := vars(env.unwrapped).pop(UNSEEDED, None)):
         _reseed(generators, seed)

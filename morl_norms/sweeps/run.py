@@ -57,7 +57,7 @@ def _measured(done: Any, weights: Mapping[str, float] | None, evaluation: Any) -
     for name, value in {"task": evaluation.task, **evaluation.violations}.items():
         low, high = (evaluation.intervals or {}).get(name, (value, value))
         row |= dict(zip(_value_columns(name), map(float, (value, low, high)), strict=True))
-    return row | {"chance of ending": float(evaluation.ends)}
+    return row | {"chance of ending": float(evaluation.ends), "chance of aborting": float(evaluation.aborted)}
 
 
 def _value_columns(name: str) -> tuple[str, str, str]:
@@ -72,6 +72,8 @@ def rows(problem: AnyProblem, run: Run, measured: Rows | str) -> Rows:
     bounds = [column for pair in zip(lows, highs, strict=True) for column in pair]
     given = {f"weight of {name}": dict(run.weights or ()).get(name) for name in problem.objectives}
     settings = {"order": " > ".join(run.order), "learner": None, **given, "seed": run.seed}
-    blank = dict.fromkeys([*values, "chance of ending", "steps", "exact", *bounds, "error"])
+    blank = dict.fromkeys(
+        [*values, "chance of ending", "chance of aborting", "steps", "exact", *bounds, "error"]
+    )
     found: Sequence[Any] = [{"error": measured}] * len(agents) if isinstance(measured, str) else measured
     return [settings | agent | blank | own for agent, own in zip(agents, found, strict=True)]

@@ -114,9 +114,10 @@ def test_changed_labels_are_read_anew_or_refused():
 
 def test_more_steps_join_the_saved_ones(tmp_path):
     late, path = load("late"), tmp_path / "steps"
-    assert morl_norms.weights(late, steps=3000, experience=path).evidence.untried > 0
+    first = morl_norms.weights(late, steps=3000, experience=path).evidence
+    assert first.untried > 0
     found = morl_norms.weights(late, steps=100_000, experience=path)
-    assert found.evidence.steps == found.evidence.new_steps + 3000 == Experience.load(path).steps
+    assert found.evidence.steps == found.evidence.new_steps + first.steps == Experience.load(path).steps
     assert found.evidence.untried == 0 and found.weights == pytest.approx(morl_norms.weights(late).weights)
 
 

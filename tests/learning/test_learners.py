@@ -146,7 +146,10 @@ def test_without_a_model_the_weights_come_from_the_same_steps():
 
 def test_the_budget_is_kept():
     result = train(without_model("late"), steps=700)
-    assert (result.steps, result.stopped) == (700, "budget") and result.evidence.untried > 0
+    assert (result.steps + result.evidence.episodes, result.stopped) == (
+        700,
+        "budget",
+    ) and result.evidence.untried > 0
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from morl_norms import Experience, Norm, Problem, load, pareto, verify, weights
+from morl_norms import Experience, Norm, Problem, evaluate, load, pareto, verify, weights
 from morl_norms.progress import listening
 from morl_norms.summary import shown
 from tests.learning.worlds import Counting, Graph, graph, to, without_model
@@ -149,3 +149,39 @@ def test_two_runs_on_one_file_keep_the_steps_of_both(earlier, tmp_path):
     with listening(meanwhile):
         run(10_000)
     assert len(runs) == 2 + bool(earlier) and Experience.load(path).steps == sum(runs)
+
+
+class Lane(Graph):
+    """It truncates by a clock of its own, which it does not declare."""
+
+    def reset(self, *, seed=None, options=None):
+        self.age = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.age += 1
+        observation, reward, terminated, _, info = super().step(action)
+        return observation, reward, terminated, self.age == 6, info
+
+
+@pytest.mark.parametrize("horizon", [None, 20])
+@pytest.mark.parametrize("limited", [Lane, lambda edges: gym.wrappers.TimeLimit(Graph(edges), 6)])
+def test_samples_find_the_limit_that_hides_the_lawful_reward(limited, horizon, tmp_path):
+    edges = {0: {0: to(1), 1: to(50, 0.0)}, 50: {0: to(99, 10.0)}, 9: {0: to(99, 100.0)}}
+    edges |= {cell: {0: to(cell + 1)} for cell in range(1, 9)}
+    problem = graph(edges, [50], horizon=horizon).replace(env=limited(edges))
+    found = weights(problem)
+    lifted = horizon and limited is not Lane
+    assert (found.horizon, found.threshold) == (
+        (20, {"keep_out": 0}) if lifted else (6, pytest.approx({"keep_out": 10}))
+    )
+    found.policy.save(tmp_path / "policy")
+    assert evaluate(problem, tmp_path / "policy", episodes=3).violations == {"keep_out": 0}
+
+
+def test_samples_count_a_duty_at_a_clock_that_was_not_declared():
+    edges = {0: {0: to(0, 1.0), 1: to(1)}, 1: {0: to(9)}}
+    problem = Problem(Lane(edges), [Norm("arrive", oblige="home", by_end=True)], 0.9, labels={"home": [1]})
+    found = weights(problem)
+    assert found.horizon == 6 and found.unconstrained.violations == {"arrive": 1}
+    assert found.violations == found.fresh.violations == {"arrive": 0}

@@ -1,7 +1,7 @@
 """A deep learner's greedy policy, which acts, is saved and is loaded with NumPy alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from morl_norms.learning.agent import Agent
 from morl_norms.learning.controllers import Controller
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
 from morl_norms.learning.evaluation import Evaluation, of_controller
-from morl_norms.learning.identity import check_fingerprints, fingerprints_of
+from morl_norms.learning.identity import fingerprints_of, trained_for
 from morl_norms.learning.policy import Fallback
 from morl_norms.problem import Problem
 from morl_norms.product.live import ProductEnv
@@ -83,9 +83,9 @@ class DeepPolicy:
         """Something that acts on the environment itself, and runs the monitors as it goes."""
         return DeepAgent(self)  # type: ignore[arg-type]
 
-    def check(self, problem: Problem) -> None:
-        """Refuse a problem that this policy was not trained for."""
-        check_fingerprints("the policy", fingerprints_of(self.problem), problem)
+    def on(self, problem: Problem) -> "DeepPolicy":
+        """The policy for this problem, with the horizon that it was trained for. Any other is refused."""
+        return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
 
     def save(self, path: PathLike) -> None:
         arrays = self.encoding.packed()
@@ -99,7 +99,7 @@ class DeepPolicy:
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
         with archive.reading(path, KIND) as (header, arrays):
-            check_fingerprints(str(path), header, problem)
+            problem = trained_for(str(path), header, problem)
             encoding = Encoding.unpacked(arrays, Rows(problem))
             layers = [(arrays[f"matrix{n}"], arrays[f"bias{n}"]) for n in range(header["layers"])]
             return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))

@@ -82,8 +82,8 @@ class Weights(Result, MayBeEstimated):
         }[self.status]
         if self.basis and self.status == "impossible":
             headline += ", as estimated from samples"
-        if self.evidence and self.evidence.untried and self.weights:
-            headline += ", among the actions that were tried"
+        if self.evidence and self.weights:
+            headline += self.evidence.limits
         basis = self.basis.summary() if self.basis else []
         return [
             f"{headline} ({self._setting}).",
