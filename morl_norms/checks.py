@@ -71,6 +71,24 @@ def named_numbers(
     return np.array([values[name] for name in names], np.float64)
 
 
+def flag(what: str, value: Any) -> bool:
+    """True or false, also as 1 or 0. Python would take a cost of 0.2, a NaN or the word "no" for true."""
+    if type(value) is bool:
+        return value
+    single = value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value
+    if not (isinstance(single, Real) and single in (0, 1)):
+        raise InputError(f"{what} must be true or false, got {value!r:.80}")
+    return bool(single)
+
+
+def action_flags(mask: Any, n_actions: int) -> NDArray[np.bool_]:
+    """An action mask, as a new array. A list of actions, or of 0 and -inf to add to logits, is not one."""
+    flags = np.array(mask).ravel()
+    if len(flags) != n_actions or (flags.dtype != np.bool_ and not {0, 1}.issuperset(flags.tolist())):
+        raise InputError(f"an action mask needs {n_actions} flags, each true or false, got {mask!r:.80}")
+    return flags.astype(np.bool_, copy=False)
+
+
 def text(what: str, value: object) -> str:
     if not isinstance(value, str):
         raise InputError(f'{what} must be text, such as "a & !b", got {value!r}')

@@ -1,6 +1,8 @@
 """Looking at the norms' monitors, and running them over logged episodes."""
 
-from morl_norms.checks import optional_whole
+from collections.abc import Sequence
+
+from morl_norms.checks import name_list, optional_whole
 from morl_norms.commands.arguments import configured
 from morl_norms.errors import InputError, unknown
 from morl_norms.files import PathLike, check_writable, replacing
@@ -19,6 +21,7 @@ def monitor(
     log: Log | None = None,
     *,
     norm: str | None = None,
+    ignore: str | Sequence[str] = (),
     dot: PathLike | None = None,
     plot: PathLike | None = None,
     states: int | None = None,
@@ -28,6 +31,8 @@ def monitor(
     Args:
         log: A file of JSON lines or CSV, or a list of dictionaries, with one row for each step.
         norm: The one norm to show or check, or ``task`` for the task machine.
+        ignore: The log's keys that have no bearing on the norms, as a list or parted by commas. A key that
+            is not understood is otherwise refused if it could change the counts.
         dot: A file for the state diagrams, in Graphviz's language.
         plot: A file for them as PNG, SVG or PDF.
         states: How many states of each automaton to show: by default 50 in a table, and 6 in a picture.
@@ -40,6 +45,7 @@ def monitor(
     problem = configured(problem)
     book = problem.rulebook
     states = optional_whole("states", states)
+    ignored = name_list("ignore", ignore.split(",") if isinstance(ignore, str) else ignore)
     monitors = dict(book.monitors) | ({"task": book.task.monitor} if book.task and log is None else {})
     if not monitors:
         raise InputError(f"the problem {problem.name!r} has no norm")
@@ -51,7 +57,7 @@ def monitor(
     check_plot(plot)
     check_writable(dot)
     overview = Overview(monitors, {each.name: each for each in book.norms}, states or _IN_A_TABLE)
-    result = overview if log is None else audit(problem, log, tuple(monitors))
+    result = overview if log is None else audit(problem, log, tuple(monitors), ignored)
     if dot is not None:
         with replacing(dot) as draft:
             draft.write_text(overview.dot, encoding="utf-8")

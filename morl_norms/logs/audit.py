@@ -2,17 +2,17 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 from morl_norms.errors import InputError, located
 from morl_norms.logs.episodes import LoggedEpisode, episodes
-from morl_norms.logs.letters import Letters
+from morl_norms.logs.letters import Letters, differing
 from morl_norms.logs.records import Log, records
 from morl_norms.logs.rows import Columns
+from morl_norms.logs.unread import check_unread
 from morl_norms.problem import Problem
-from morl_norms.product.atoms import NOTHING
 from morl_norms.summary import Block, Cell, Result, Table, plain, several, shown
 
 _MOST_ROWS = 200
@@ -50,6 +50,8 @@ class Audit(Result):
     norms: tuple[str, ...]
     episodes: tuple[CheckedEpisode, ...]
     findings: tuple[Finding, ...]
+    unread: tuple[str, ...]
+    """The keys that were neither understood nor declared as ignored, and found not to matter."""
 
     @property
     def violations(self) -> dict[str, float]:
@@ -92,6 +94,8 @@ class Audit(Result):
             blocks.append(
                 "An episode that is not marked terminated is read as cut short: no ending is judged."
             )
+        if self.unread:
+            blocks.append(f"Not read: {', '.join(map(repr, self.unread))}.")
         return blocks
 
 
@@ -105,15 +109,17 @@ def _row(found: Finding) -> list[Cell]:
     return [str(found.episode), found.step, found.place, found.norm + size, letter]
 
 
-def audit(problem: Problem, log: Log, norms: tuple[str, ...]) -> Audit:
-    """What ``norms``, which are the problem's, count in the log."""
+def audit(problem: Problem, log: Log, norms: tuple[str, ...], ignore: Collection[str]) -> Audit:
+    """What ``norms``, which are the problem's, count in the log, without its keys in ``ignore``."""
     try:
         horizon = problem.effective_horizon
     except InputError:  # planning needs every episode to end, and a log does not
         horizon = None
     with located(str(log) if isinstance(log, str | os.PathLike) else "the log"):
-        found = records(log)
-        columns = Columns(dict.fromkeys(key for _, record in found for key in record), problem.observer)
+        observer = problem.observer
+        found = records(log, (*observer.atoms, *observer.action_names))
+        keys = dict.fromkeys(key for _, record in found for key in record)
+        columns = Columns((key for key in keys if str(key).strip() not in ignore), observer)
         rows = []
         for place, record in found:
             with located(place):
@@ -121,9 +127,10 @@ def audit(problem: Problem, log: Log, norms: tuple[str, ...]) -> Audit:
         letters = Letters(problem, columns, rows) if rows else None
         if letters is None or not (logged := episodes(rows, columns, bool(letters.labels))):
             raise InputError("it has no steps")
+        unread = check_unread(letters, logged, norms, horizon)
         findings: list[Finding] = []
         checked = tuple(_checked(problem, letters, each, horizon, norms, findings) for each in logged)
-    return Audit(norms, checked, tuple(findings))
+    return Audit(norms, checked, tuple(findings), unread)
 
 
 def _checked(
@@ -141,16 +148,13 @@ def _checked(
     numbers = episode.numbers if len(episode.numbers) == length else range(1, length + 1)
     for taken, (row, letter) in enumerate(zip(episode.steps, letters.of(episode), strict=True), 1):
         ends = taken == horizon or (taken == length and episode.terminated)
-        read_with = partial(reader.read, states, *letter[:3], letter.next_labels or NOTHING)
-        move = read_with(ends)
-        if taken == length and not letters.marks_endings and letter.next_labels is not None:
-            for name in (
-                name for name in norms if read_with(True).violated.get(name) != move.violated.get(name)
-            ):
-                raise InputError(
-                    f"{row.place}: {name!r} is violated if the episode terminated here, and the log does not "
-                    "say whether it did; add 'terminated' or 'truncated'"
-                )
+        move = letter.read(reader, states, ends)
+        may_end = taken == length and not letters.marks_endings and letter.next_labels is not None
+        if may_end and (at_stake := differing(move, letter.read(reader, states, True), norms)):
+            raise InputError(
+                f"{row.place}: {at_stake[0]!r} is violated if the episode terminated here, and the log does "
+                "not say whether it did; add 'terminated' or 'truncated'"
+            )
         states, ended = move.states, move.terminated
         if ended and taken < length:
             cause = f"its horizon of {horizon} steps" if ends else "its task machine"
@@ -177,5 +181,5 @@ def _checked(
                 )
     standing = zip(problem.rulebook.names, problem.rulebook.pending(states), strict=True)
     pending = tuple(name for name, stands in standing if stands and not ended and name in norms)
-    ending = "terminated" if ended else "truncated" if episode.truncated else "unmarked"
+    ending = "terminated" if ended else episode.ending
     return CheckedEpisode(episode.name, length, ending, violations, excused, pending)

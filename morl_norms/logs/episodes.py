@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from morl_norms.errors import InputError, located
+from morl_norms.logs.records import Decimal
 from morl_norms.logs.rows import Columns, Row
 from morl_norms.product.atoms import Names
 from morl_norms.product.observations import in_words
@@ -31,6 +32,8 @@ class LoggedEpisode:
     states: list[State]
     """One more than there are steps."""
     steps: list[Row] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    """Its steps, and any row for its reset or its final state."""
     terminated: bool = False
     truncated: bool = False
     closed: bool = False
@@ -41,6 +44,10 @@ class LoggedEpisode:
     @property
     def over(self) -> bool:
         return self.terminated or self.truncated or self.closed
+
+    @property
+    def ending(self) -> str:
+        return "terminated" if self.terminated else "truncated" if self.truncated else "unmarked"
 
 
 def episodes(rows: Sequence[Row], columns: Columns, reads_labels: bool) -> list[LoggedEpisode]:
@@ -81,7 +88,8 @@ def _check_beginnings(numbered: Sequence[LoggedEpisode]) -> None:
 
 
 def _name(row: Row, columns: Columns) -> Hashable:
-    name = plain(row.values.get("episode"))
+    name = row.values.get("episode")
+    name = name.text if isinstance(name, Decimal) and not name.is_integer() else plain(name)
     if "episode" in columns.fields and not isinstance(name, str | int | float):
         raise InputError(f"episode must be a number or a name, got {name!r:.80}")
     return name
@@ -117,6 +125,9 @@ def _begins(
 
 
 def _add(episode: LoggedEpisode, row: Row, number: int | None, bare: bool, resets: bool) -> None:
+    if row.starts and episode.steps:
+        raise InputError("it lists 'start', but the row before it is marked neither terminated nor truncated")
+    episode.rows.append(row)
     if number is not None and not bare:
         if episode.numbers and number != episode.numbers[-1] + 1:
             raise InputError(

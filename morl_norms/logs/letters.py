@@ -5,6 +5,8 @@ that never held.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -12,10 +14,11 @@ from gymnasium import spaces
 
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.logs.episodes import LoggedEpisode, State
-from morl_norms.logs.rows import Columns, Row
+from morl_norms.logs.rows import ENDINGS, Columns, Row
 from morl_norms.problem import Problem
 from morl_norms.product.atoms import NOTHING, Names
 from morl_norms.product.observations import typed
+from morl_norms.product.reader import Move, Reader
 from morl_norms.summary import plain
 
 _NOT_TYPED = (TypeError, ValueError, OverflowError, LookupError, InputError)
@@ -28,20 +31,28 @@ class Letter(NamedTuple):
     next_labels: Names | None
     """``None`` if the log does not tell."""
 
+    def read(self, reader: Reader, states: tuple[int, ...], ends: bool) -> Move:
+        return reader.read(states, self.labels, self.action, self.events, self.next_labels or NOTHING, ends)
+
+
+def differing(one: Move, other: Move, norms: Sequence[str]) -> list[str]:
+    """The norms that two moves count differently."""
+    return [name for name in norms if one.violated.get(name) != other.violated.get(name)]
+
 
 class _Unlogged:
     """Stands in for a value that the log lacks, and refuses any use of it."""
 
-    def __init__(self, what: str) -> None:
-        self.what = what
+    def __init__(self, what: str, why: str = "the log lacks") -> None:
+        self.what = f"{what}, which {why}"
 
     def _refuse(self, *_: Any) -> NoReturn:
-        raise InputError(f"it reads {self.what}, which the log lacks")
+        raise InputError(f"it reads {self.what}")
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __float__ = __getitem__ = _refuse
 
     def __repr__(self) -> str:
-        return f"<{self.what}, which the log lacks>"
+        return f"<{self.what}>"
 
 
 class _PartOfInfo(dict[str, Any]):
@@ -71,13 +82,19 @@ class Letters:
         """The atoms read that are labels, or may be."""
         own = observer.loose if observer.has_function else NOTHING
         own = own.union(*(rules.names for rules in observer.rules.values()))
-        self.marks_endings = any(row.values.keys() & {"terminated", "truncated", "done"} for row in rows)
+        self.marks_endings = any(row.values.keys() & ENDINGS for row in rows)
         self._raw = any(observer.rules.values()) and "obs" in fields
         self._missing = read - self._named(rows, own)
         says_next = "next_obs" in fields and rows[0].next_labels is None
         self._observes = (self._raw or not any(observer.rules.values())) and bool(
             self._missing or says_next or "info" in fields
         )
+        self.reads_obs = self._raw and self._observes
+        looks_ahead = self.reads_obs and observer.rules["events"] and "next_obs" not in fields
+        self.from_next_row = (read & own) - columns.kinds["labels"] if looks_ahead else NOTHING
+        """The events that are worked out with the next row's observation."""
+        self.from_last_row = self._observes and "info" in fields and bool(self.labels & self._missing)
+        """Whether labels may come from the ``info`` of the row before."""
         self._reported, self._own_labels = self.labels - own, bool(self.labels & own)
         for name in sorted(self._missing):
             if source := self._lacking(name, own):
@@ -147,13 +164,22 @@ class Letters:
             raise InputError(f"the problem's events need this step's {'next_obs' if acted else 'action'}")
         if not acted:
             action = observer.first_action if observer.n_actions else _Unlogged("action")
-        reward = row.values.get("reward", _Unlogged("reward"))
-        reward = np.array(reward, object) if isinstance(reward, list) else reward
-        info = self._info(state, "info")
+        reward, info = self._reward(row), self._info(state, "info")
         index, events, labels = observer.step(
             obs, action, reward, obs if next_obs is None else next_obs, info
         )
         return index if acted or "action" in info else None, events, labels if self._can_see(state) else None
+
+    def _reward(self, row: Row) -> Any:
+        if (reward := row.values.get("reward")) is None:
+            return _Unlogged("reward")
+        if isinstance(reward, Real):
+            return reward
+        with suppress(ValueError):
+            parts = np.asarray(reward)
+            if parts.dtype.kind in "biuf" and parts.size == len(self.problem.base.reward_names):
+                return parts
+        return _Unlogged("reward", f"is {reward!r:.80}; write each of its numbers plainly, such as -1234.5")
 
     def _can_see(self, state: State) -> bool:
         """Whether the log has what the observer needs for the state's labels."""
@@ -176,7 +202,7 @@ class Letters:
 
     def _obs(self, state: State) -> Any:
         """The observation as the environment gave it. One of the product's will do."""
-        if not (self._raw and self._observes):
+        if not self.reads_obs:
             return 0  # nothing reads it
         if state.obs is None:
             return None

@@ -13,12 +13,34 @@ from morl_norms.product.table import BaseTable
 
 _LAYOUTS = (
     "an array of shape (states, actions, states) or (states * actions, states), dense or sparse, "
-    "or a list with one sparse (states, states) matrix per action"
+    "or a list with one (states, states) matrix per action"
 )
 
 
-def _matrix(what: str, given: Any) -> Any:
-    """A dense or sparse array of two dimensions, in which state s and action a share row s * actions + a."""
+def _is_list_of_arrays(given: Any) -> bool:
+    return isinstance(given, list | tuple) and any(getattr(part, "ndim", 0) for part in given)
+
+
+def _check_order(what: str, array: NDArray[Any]) -> None:
+    """For an array that may have been given by action or by state, refuse a shape that fits both."""
+    square = array.ndim > 1 and array.shape[0] == array.shape[1]
+    if square and not np.array_equal(array, array.swapaxes(0, 1), equal_nan=True):
+        remedy = (
+            "a list of sparse matrices, one per action, or one array of shape (states * actions, states)"
+            if array.ndim == 3
+            else "one array of shape (states, actions)"
+        )
+        raise InputError(
+            f"the model's {what}: the shape {array.shape} does not tell whether actions or states come "
+            f"first; give {remedy}"
+        )
+
+
+def _matrix(what: str, given: Any, by_action: bool = False) -> Any:
+    """A dense or sparse array of two dimensions, in which state s and action a share row s * actions + a.
+
+    ``by_action`` says that the transitions came as a list of matrices, whose order ``given`` may follow.
+    """
     from scipy import sparse
 
     if isinstance(given, list | tuple) and any(sparse.issparse(part) for part in given):
@@ -28,6 +50,11 @@ def _matrix(what: str, given: Any) -> Any:
         stacked = sparse.csr_array(sparse.vstack([sparse.csr_array(part) for part in given]))
         return stacked[np.arange(stacked.shape[0]).reshape(len(given), -1).T.ravel()]
     array = given if sparse.issparse(given) else numbers(what, given)
+    listed = _is_list_of_arrays(given)
+    if listed or (by_action and array.ndim == 3 and not sparse.issparse(array)):
+        _check_order(what, array)
+    if listed and array.ndim == 3 and array.shape[0] != array.shape[1] == array.shape[2]:
+        array = array.swapaxes(0, 1)
     if array.ndim == 3 and array.shape[0] == array.shape[2] > 0:
         array = array.reshape((-1, array.shape[2]))
     if array.ndim != 2:
@@ -42,6 +69,8 @@ def _states(what: str, given: ArrayLike, n_states: int) -> Mask:
         if array.shape != (n_states,):
             raise InputError(f"the model's {what} needs {n_states} booleans, got shape {array.shape}")
         return array
+    if array.squeeze().ndim > 1:  # such as a grid's rows and columns
+        raise InputError(f"the model's {what} must list states' numbers, got shape {array.shape}")
     listed = numbers(what, array, np.int32).ravel()
     if (bad := (listed < 0) | (listed >= n_states)).any():
         raise InputError(f"the model's {what} lists state {listed[bad][0]}, but there are {n_states} states")
@@ -68,7 +97,7 @@ def table_from_arrays(
 
     Args:
         transitions: Probabilities, of shape (states, actions, states) or (states * actions, states), dense
-            or sparse; or a list with one sparse (states, states) matrix per action.
+            or sparse; or a list with one (states, states) matrix per action.
         rewards: Of shape (states, actions), or laid out like ``transitions``. For a vector reward, a
             mapping from each component's name to such an array.
         start: The first state, or one probability per state.
@@ -91,6 +120,8 @@ def table_from_arrays(
     allowed = np.ones((n_states, n_actions), np.bool_) if masks is None else numbers("masks", masks, np.bool_)
     if allowed.shape != (n_states, n_actions):
         raise InputError(f"the model's masks need the shape {(n_states, n_actions)}, got {allowed.shape}")
+    if _is_list_of_arrays(masks):
+        _check_order("masks", allowed)
     ends = _states("terminal", terminal, n_states)
     allowed = (allowed & ~ends[:, None]).ravel()
 
@@ -101,7 +132,7 @@ def table_from_arrays(
     next_state = np.concatenate((chances.col[read], np.zeros_like(empty)))
 
     def per_outcome(what: str, given: Any) -> NDArray[Any]:
-        matrix = _matrix(what, given)
+        matrix = _matrix(what, given, _is_list_of_arrays(transitions))
         if matrix.shape == (n_states, n_actions):
             return matrix[pair // n_actions, pair % n_actions]
         if matrix.shape == chances.shape:

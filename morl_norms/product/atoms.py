@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from morl_norms.checks import name_list
+from morl_norms.checks import flag, name_list
 from morl_norms.errors import InputError, unknown
 from morl_norms.product.comparisons import Comparison, MissingEntry
 from morl_norms.product.failures import raised
@@ -70,7 +70,9 @@ def as_names(place: str, given: Any, known: Collection[str] | None) -> Names:
     if given is None or isinstance(given, str):
         given = [given] if given else []
     elif type(given) is not frozenset and isinstance(given, Mapping):
-        given = [name for name, holds in given.items() if holds]
+        given = [
+            name for name, holds in given.items() if holds is not False and flag(f"{place}: {name!r}", holds)
+        ]
     try:
         names = frozenset(given)
     except TypeError:
@@ -91,6 +93,13 @@ def _observation_key(place: str, written: Any, space: spaces.Space[Any]) -> Hash
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{place} lists {written!r}, which is no observation of {space}")
+
+
+def _observation_keys(place: str, listed: Iterable[Any], space: spaces.Space[Any]) -> list[Hashable]:
+    keys = [_observation_key(place, written, space) for written in listed]
+    if isinstance(space, spaces.Discrete) and len(keys) == space.n > len(set(keys)) and set(keys) <= {0, 1}:
+        raise InputError(f"{place} has a 0 or 1 for each observation; list the observations where it holds")
+    return keys
 
 
 class AtomRules:
@@ -115,7 +124,7 @@ class AtomRules:
             elif callable(rule):
                 self.tests[name] = UserFunction(place, rule, variables)
             elif isinstance(rule, Iterable) and not isinstance(rule, Mapping):
-                for key in (_observation_key(place, written, space) for written in rule):
+                for key in _observation_keys(place, rule, space):
                     self.listed[key] = self.listed.get(key, NOTHING) | {name}
             else:
                 raise InputError(f"{place} must be a list of observations or a comparison, got {rule!r}")
@@ -138,9 +147,7 @@ class AtomRules:
             if first:
                 return False
             raise
-        if not isinstance(holds, int | np.bool_ | np.integer):
-            raise InputError(f"{test.place} must give true or false, got {holds!r}")
-        return bool(holds)
+        return flag(test.place, holds)
 
     def __call__(self, values: tuple[Any, ...], first: bool = False) -> Names:
         if self.function:

@@ -43,6 +43,14 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _operands(left: Any, right: Any) -> tuple[Any, Any]:
+    """Two numbers. A Python number takes the precision of a NumPy one, which NumPy 1 does not see to."""
+    a, b = _number(left), _number(right)
+    if isinstance(a, np.floating):
+        return a, b if isinstance(b, np.floating) else type(a)(b)
+    return type(b)(a) if isinstance(b, np.floating) else a, b
+
+
 def _equal(left: Any, right: Any) -> bool:
     a, b = _plain(left), _plain(right)
     if a is None or b is None:
@@ -53,7 +61,7 @@ def _equal(left: Any, right: Any) -> bool:
         return a == b
     if isinstance(a, str | list) or isinstance(b, str | list):
         raise TypeError(f"{a!r} can never equal {b!r}")
-    return bool(_number(left) == _number(right))
+    return bool(operator.eq(*_operands(left, right)))
 
 
 def _among(item: Any, group: Any) -> bool:
@@ -76,7 +84,7 @@ def _entry(whole: Any, key: Any) -> Any:
 
 
 def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: function(*map(_number, values))
+    return lambda left, right: function(*_operands(left, right))
 
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -95,7 +103,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Div: _numeric(operator.truediv),
     ast.FloorDiv: _numeric(operator.floordiv),
     ast.Mod: _numeric(operator.mod),
-    ast.USub: _numeric(operator.neg),
+    ast.USub: lambda a: -_number(a),
 }
 
 
@@ -126,7 +134,7 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return applied(lambda *parts: list(parts), *items)
         case ast.Call(func=ast.Name(id="abs"), args=[argument], keywords=[]):
-            return applied(_numeric(abs), argument)
+            return applied(lambda a: abs(_number(a)), argument)
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return applied(_OPERATORS[type(op)], operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:

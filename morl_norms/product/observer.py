@@ -111,7 +111,10 @@ class Observer:
         if known and kind in info:
             # Where the problem has functions, an entry that the environment never declared may be anything.
             strict = kind not in self.undeclared or not self.has_function
-            reported = as_names(f"{self._prefix}info[{kind!r}]", info[kind], known if strict else None)
+            given = info[kind]
+            if not strict and isinstance(given, Mapping):
+                given = {name: given[name] for name in known if name in given}
+            reported = as_names(f"{self._prefix}info[{kind!r}]", given, known if strict else None)
             reported = reported if strict else reported & known
             names = names | reported if names else reported
         elif kind == "labels" and self.reported[kind]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from morl_norms.checks import action_flags
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
 from morl_norms.product.environments import Env
@@ -64,7 +65,7 @@ def _state_attribute(probe: Env, actions: Sequence[int]) -> str:
         whole = {name: value for name, value in vars(probe).items() if isinstance(value, int | np.integer)}
         same = {name for name, value in whole.items() if value == observation}
         names = same if names is None else names & same
-        allowed = np.flatnonzero(probe.action_masks())  # type: ignore[attr-defined]
+        allowed = np.flatnonzero(action_flags(probe.action_masks(), len(actions)))  # type: ignore[attr-defined]
         observation, _, terminated, truncated, _ = probe.step(actions[rng.choice(allowed)])
         if terminated or truncated:
             observation, _ = probe.reset()
@@ -81,7 +82,7 @@ def _masks(probe: Env, states: Iterable[int], actions: Sequence[int]) -> dict[in
     name, masks = _state_attribute(probe, actions), {}
     for state in states:
         setattr(probe, name, state)
-        masks[state] = np.array(probe.action_masks(), np.bool_)  # type: ignore[attr-defined]
+        masks[state] = action_flags(probe.action_masks(), len(actions))  # type: ignore[attr-defined]
     return masks
 
 

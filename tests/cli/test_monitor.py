@@ -44,9 +44,17 @@ def test_each_violation_is_listed_with_its_step(tmp_path):
     assert run("green", log).exit_code == 0
 
 
-def test_a_counterexample_is_a_log():
-    problem = morl_norms.load("pacifist")
-    episode = morl_norms.verify(problem, [0, 0]).counterexample.episode
+def test_columns_can_be_declared_to_have_no_bearing(tmp_path):
+    (log := tmp_path / "log.csv").write_text("labels,action,won,was sunny\nat_home,east,0,1\n,east,1,0\n")
+    assert run("pacifist", log).exit_code == run("pacifist", log, "--ignore", "won").exit_code == 2
+    assert run("pacifist", log, "--ignore", "won, was sunny").exit_code == 0
+    assert run("pacifist", log, "--ignore", "won", "--ignore", "was sunny").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["pacifist", "early"])
+def test_a_counterexample_is_a_log(name):
+    problem = morl_norms.load(name)
+    episode = morl_norms.verify(problem, dict.fromkeys(problem.objectives, 0)).counterexample.episode
     expected = [(number, name) for number, step in enumerate(episode.steps, 1) for name in step.violated]
     assert expected
     assert [(f.step, f.norm) for f in morl_norms.monitor(problem, [episode.to_dict()]).findings] == expected

@@ -101,6 +101,59 @@ def test_a_wrong_setting_is_named():
         train(Fork.problem(), 9, settings={"learning_rat": 0.1})
 
 
+@pytest.mark.parametrize("learner", ["dqn", "ppo"])
+@pytest.mark.parametrize("road", [Fork, Barred])
+def test_the_saved_policy_acts_as_the_trained_network(learner, road, tmp_path):
+    import torch
+
+    from morl_norms.learning.deep.callback import ViolationsCallback
+    from morl_norms.learning.deep.learner import Learner
+
+    problem, rng = road.problem(), np.random.default_rng(0)
+    network = {"net_arch": [16, 8], "optimizer_class": torch.optim.RMSprop}
+    running = Learner.begun(problem, learner, 200, 0, {"policy_kwargs": network})
+    watching = ViolationsCallback(problem)
+    running.learn(np.array([5.4]), 200, 0, callback=watching).policy.save(tmp_path / "policy")
+    saved, trained = DeepPolicy.load(tmp_path / "policy", problem), watching.model.policy
+    assert [len(bias) for _, bias in saved.layers[:-1]] == [16, 8]
+    signal = rng.normal(size=(50, saved.encoding.width)).astype(np.float32)
+    with torch.no_grad():
+        inputs = torch.tensor(signal)
+        if learner == "dqn":
+            expected = trained.q_net.q_net(inputs)
+        else:
+            expected = trained.action_net(trained.mlp_extractor.forward_actor(inputs))
+    for number, (matrix, bias) in enumerate(saved.layers):
+        signal = (np.maximum(signal, 0) if number else signal) @ matrix.T + bias
+    assert signal == pytest.approx(expected.numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("learner", ["dqn", "ppo"])
+def test_a_network_that_could_not_be_saved_is_refused_before_any_step(learner):
+    import torch
+
+    class Untouched(Fork):
+        def step(self, action):
+            pytest.fail("a step was taken")
+
+    for key, value in (
+        ("activation_fn", torch.nn.Tanh),
+        ("features_extractor_class", stable_baselines3.common.torch_layers.NatureCNN),
+        ("squash_output", True),
+    ):
+        with pytest.raises(InputError, match=key):
+            train(Untouched.problem(), 9, learner, settings={"policy_kwargs": {key: value}})
+
+
+def test_a_policy_does_not_act_on_nan_or_on_a_mask_of_logits():
+    policy = train(Barred.problem(), 9, steps=200).policy
+    observation, _ = morl_norms.make(policy.problem).reset(seed=0)
+    with pytest.raises(InputError, match="mask"):
+        policy(observation, mask=[0, 0, -np.inf])
+    with pytest.raises(InputError, match="NaN"):
+        policy(observation * np.nan, mask=[1, 1, 0])
+
+
 def test_the_command_line_trains_and_evaluates_without_torch(tmp_path):
     def run(*arguments, before=""):
         code = f"import sys; {before}from morl_norms.cli import main; main()"

@@ -15,6 +15,8 @@ LAYOUTS = [
     lambda x: x.astype(np.float32).reshape(6, 3),
     lambda x: sparse.csr_matrix(x.reshape(6, 3)),
     lambda x: [sparse.csc_array(x[:, action]) for action in range(2)],
+    lambda x: [x[:, action] for action in range(2)],
+    list,
 ]
 
 
@@ -47,6 +49,10 @@ def test_every_layout_gives_the_same_table(layout):
         ({"start": 2}, "state 2.*no action is allowed"),
         ({"masks": np.ones((2, 3), bool)}, "masks need the shape"),
         ({"labels": {"wet": [0, 1, 0]}}, "use booleans"),
+        ({"labels": {"wet": [[0, 1], [2, 0]]}}, r"got shape \(2, 2\)"),
+        ({"events": {"hot": np.full((3, 2), 0.2)}}, "holds 0.2"),
+        ({"masks": np.full((3, 2), -np.inf)}, "holds -inf"),
+        ({"rewards": np.ones((2, 3, 3))}, r"got shape \(2, 3, 3\)"),
         ({"actions": ["one"]}, "2 actions"),
     ],
 )
@@ -54,6 +60,43 @@ def test_bad_arrays_are_refused(changes, message):
     arrays = {"transitions": CHANCES, "rewards": REWARDS, "terminal": [2]} | changes
     with pytest.raises(InputError, match=message):
         _ = Problem(discount=0.9, model=table_from_arrays(**arrays)).product
+
+
+# As many states as actions: stay, or go to state 0. By action, state and next state.
+GOES = np.array([np.eye(2), [[1, 0], [1, 0]]])
+PAYS = np.array([[[1.0, 0], [0, 3]], [[0, 0], [5, 0]]])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda x: x.swapaxes(0, 1),
+        lambda x: x.swapaxes(0, 1).tolist(),
+        lambda x: list(map(sparse.csr_array, x)),
+    ],
+)
+def test_as_many_states_as_actions_are_read_in_the_documented_order(layout):
+    table = table_from_arrays(layout(GOES), layout(PAYS))
+    assert (table.next_state.tolist(), table.reward.ravel().tolist()) == ([0, 0, 1, 0], [1, 0, 3, 5])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"transitions": list(GOES)},
+        {"rewards": tuple(PAYS)},
+        {"rewards": PAYS},
+        {"rewards": PAYS.tolist()},
+        {"rewards": {"a": np.ones((2, 2)), "b": list(PAYS)}},
+        {"rewards": [np.array([1, 3]), np.array([0, 5])]},
+        {"events": {"paid": list(PAYS > 0)}},
+        {"masks": [np.array([True, True]), np.array([False, True])]},
+    ],
+)
+def test_arrays_that_may_be_by_action_or_by_state_are_refused(changes):
+    arrays = {"transitions": list(map(sparse.csr_array, GOES)), "rewards": np.ones((2, 2))}
+    with pytest.raises(InputError, match=next(iter(changes)).rstrip("s")):
+        table_from_arrays(**arrays | changes)
 
 
 def test_a_model_alone_is_simulated_with_its_chances_and_masks():

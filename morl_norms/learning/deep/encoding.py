@@ -13,11 +13,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from morl_norms.checks import action_flags
 from morl_norms.errors import InputError
 from morl_norms.learning import archive
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
 from morl_norms.product.environments import declared
+from morl_norms.product.observations import in_words
 
 Row = NDArray[np.float32]
 
@@ -79,7 +81,12 @@ class Rows:
             for key in path:
                 part = part[key]
             numbers.append(np.ravel(_shrunk(part) if is_picture else part))
-        return np.concatenate([*numbers, mask] if self.n_masked else numbers, dtype=np.float32)
+        if self.n_masked:
+            numbers.append(action_flags(mask, self.n_masked))
+        row = np.concatenate(numbers, dtype=np.float32)
+        if np.isnan(row).any():  # on which a network would always choose the first action
+            raise InputError(f"a deep learner cannot act on NaN, as in {in_words(observation)}")
+        return row
 
 
 def _ranges(space: Any) -> tuple[Any, Any, Any]:

@@ -11,6 +11,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from morl_norms.errors import InputError
@@ -28,6 +29,36 @@ Parameters = dict[str, Row]
 _COPIES = 8
 _HIDDEN = [128, 128]
 _REPLAY_BYTES = 2**30
+# The entries of policy_kwargs under which the actor stays what a DeepPolicy is: linear layers and rectifiers.
+_NETWORK_KEYS = (
+    "net_arch",
+    "optimizer_class",
+    "optimizer_kwargs",
+    "ortho_init",
+    "log_std_init",
+    "full_std",
+    "use_expln",
+    "normalize_images",
+    "share_features_extractor",
+)
+
+
+def network(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Stable-Baselines3's ``policy_kwargs``: the user's on top of ours, if the policy can then be saved."""
+    given = settings.get("policy_kwargs") or {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"settings: policy_kwargs must be a dictionary, got {given!r}")
+    fixed = {"activation_fn": torch.nn.ReLU, "features_extractor_class": FlattenExtractor}
+    if others := [key for key in given if key not in _NETWORK_KEYS and given[key] is not fixed.get(key)]:
+        raise InputError(
+            f"settings: policy_kwargs cannot set {others[0]} to {given[others[0]]!r}, since a policy is "
+            f"saved as linear layers with ReLU. It may set {', '.join(_NETWORK_KEYS)}. For another network, "
+            "train on make(problem, weights)"
+        )
+    ours = {"net_arch": settings.get("net_arch", _HIDDEN)}
+    if "optimizer_class" not in given:
+        ours["optimizer_kwargs"] = {"fused": True}
+    return {**ours, **given, **fixed}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +86,7 @@ class Learner:
     def begun(cls, problem: Problem, name: str, budget: int, seed: int, settings: Any = None) -> "Learner":
         """Spends a twentieth of the budget, and at most 2,000 steps, on random actions."""
         rows = Rows(problem)
+        network(settings or {})  # refuses a network that could not be saved
         n_outputs(problem)  # refuses actions that no learner can take
         if name == "dqn" and not problem.observer.n_actions:
             raise InputError(f"dqn needs discrete actions, but they are {problem.env.action_space}; use ppo")
@@ -118,12 +150,9 @@ class Learner:
             "device": "cpu",
             # The greedy policy settles only if the rate runs down.
             "learning_rate": lambda remaining: rate * max(remaining, 0.02),
-            "policy_kwargs": {
-                "net_arch": self.settings.get("net_arch", _HIDDEN),
-                "activation_fn": torch.nn.ReLU,
-                "optimizer_kwargs": {"fused": True},
-            },
-        } | {key: value for key, value in self.settings.items() if key != "net_arch"}
+            **{key: value for key, value in self.settings.items() if key != "net_arch"},
+            "policy_kwargs": network(self.settings),
+        }
 
     def _dqn(self, env: Any, steps: int, seed: int, start: Parameters | None) -> tuple[Any, int]:
         every = 16 // env.num_envs
