@@ -12,10 +12,11 @@ from morl_norms.agents.results import AgentWeights, Evaluations, Trainings, Verd
 from morl_norms.agents.seat import among
 from morl_norms.checks import counted, optional_whole
 from morl_norms.commands.arguments import TABULAR, chosen_learner, observes_product, overridden, to_train_with
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.weights import verify as verify_for_one
 from morl_norms.commands.weights import weights as weights_for_one
 from morl_norms.errors import InputError, located
-from morl_norms.files import PathLike, check_writable
+from morl_norms.files import PathLike
 from morl_norms.learning.episodes import EPISODES, conclusive, following
 from morl_norms.learning.sampling import stream
 from morl_norms.problem import Problem
@@ -45,7 +46,7 @@ def train(
     steps, rounds = counted("steps", steps), optional_whole("rounds", rounds, most=_MOST_ROUNDS) or ROUNDS
     with located("for many agents"):
         learner = chosen_learner(learner, TABULAR, priced=weights is not None or margin is not None)
-    check_writable(out)
+    check_outputs(problem, out=out)
     start = None
     if learner == "scalarised" and weights is None:
         weights, start = _minimal(problem, steps, seed)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from morl_norms.checks import name_list, optional_whole
 from morl_norms.commands.arguments import configured
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.errors import InputError, unknown
-from morl_norms.files import PathLike, check_writable, replacing
+from morl_norms.files import PathLike, replacing
 from morl_norms.logs.audit import Audit, audit
 from morl_norms.logs.records import Log
 from morl_norms.norms.overview import Overview
 from morl_norms.norms.parsing import normal
 from morl_norms.problem import Problem
-from morl_norms.reporting.formats import check_plot
 
 _IN_A_TABLE, _IN_A_PICTURE = 50, 6
 
@@ -54,8 +54,7 @@ def monitor(
         if not chosen:
             raise InputError(unknown("norm", str(norm), monitors))
         monitors = chosen
-    check_plot(plot)
-    check_writable(dot)
+    check_outputs(problem, log, dot=dot, plot=plot)
     overview = Overview(monitors, {each.name: each for each in book.norms}, states or _IN_A_TABLE)
     result = overview if log is None else audit(problem, log, tuple(monitors), ignored)
     if dot is not None:

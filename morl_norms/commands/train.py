@@ -10,10 +10,11 @@ from morl_norms.checks import UNBOUNDED, counted, optional_whole, whole
 from morl_norms.commands.arguments import TABULAR, chosen_learner, configured, refuse, to_train_with
 from morl_norms.commands.deep import deep_training
 from morl_norms.commands.dispatch import or_many
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.plotting import draw_training
 from morl_norms.commands.weights import weights as find_weights
 from morl_norms.errors import InputError
-from morl_norms.files import PathLike, check_writable
+from morl_norms.files import PathLike
 from morl_norms.learning import curves, deep, gathering
 from morl_norms.learning.episodes import EPISODES, following, sampled
 from morl_norms.learning.evaluation import has_exact_value
@@ -25,7 +26,6 @@ from morl_norms.learning.tally import Simulation
 from morl_norms.learning.training import Training
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Numbers, Problem
-from morl_norms.reporting.formats import check_plot
 from morl_norms.summary import by_name
 
 LEARNERS = (*TABULAR, *deep.LEARNERS)
@@ -81,8 +81,7 @@ def train(
             "saved experience is replayed under all monitor states, so it needs both switched on"
         )
     problem.require_one_task()
-    check_writable(out)
-    check_plot(plot)
+    check_outputs(problem, out=out, plot=plot, experience=experience)
     episodes = optional_whole("episodes", episodes)
     if learner in deep.LEARNERS:
         switches = {"replay": None if replay else False, "counterfactual": None if counterfactual else False}

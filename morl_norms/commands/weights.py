@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from morl_norms.checks import counted
 from morl_norms.commands.arguments import configured, refuse
 from morl_norms.commands.dispatch import or_many
+from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.plotting import draw_verdict, draw_weights
 from morl_norms.learning.gathering import Sampling
 from morl_norms.problem import Numbers, Problem
-from morl_norms.reporting.formats import check_plot
 from morl_norms.tradeoffs.answers.estimated import verdict_from, weights_from
 from morl_norms.tradeoffs.answers.verdict import Verdict
 from morl_norms.tradeoffs.answers.weights import Weights
@@ -55,7 +55,7 @@ def weights(
     problem.require_one_task()
     episodes = counted("episodes", episodes)
     budget = problem.budget(at_most) if at_most else None
-    check_plot(plot)
+    check_outputs(problem, plot=plot, experience=experience, checkpoint=checkpoint)
     if budget:
         refuse("weights without a budget", plot=plot, learner=learner)
     if learner is not None:
@@ -100,7 +100,7 @@ def verify(
     problem = configured(problem, guarantee=guarantee)
     problem.require_one_task()
     episodes, penalties = counted("episodes", episodes), problem.weight_vector(weights)
-    check_plot(plot)
+    check_outputs(problem, plot=plot, experience=experience)
     sampling = Sampling(method, steps, seed, experience, episodes)
     result = verdict_from(lambda agent: sampling.estimate(problem, agent), penalties)
     return result if plot is None else draw_verdict(problem, result, plot)

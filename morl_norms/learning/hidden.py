@@ -9,12 +9,12 @@ for each action and for all together.
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from morl_norms.learning import explore_kernels as k
 from morl_norms.learning.recorder import Recorder
 from morl_norms.product.observations import in_words
+from morl_norms_envs.compiling import kernel
 
 _SIGMAS = 6.0
 _LATEST = 300_000
@@ -26,7 +26,7 @@ _CIRCUMSTANCES = (
 )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _circumstances(log: ndarray, made: ndarray) -> ndarray:
     table = np.zeros((len(_CIRCUMSTANCES), len(log)), np.int64)
     age = episode = way = 0

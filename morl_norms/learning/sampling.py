@@ -4,7 +4,9 @@ import numpy as np
 from numba import njit
 from numpy import ndarray
 
-in_place = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+from morl_norms_envs.compiling import kernel
+
+in_place = kernel(error_model="numpy", _nrt=False)
 """For kernels that make no array. Counting references to their arguments would take most of their time."""
 inlined = njit(nogil=True, inline="always")
 
@@ -38,7 +40,7 @@ def draw(cumulative: ndarray, low: int, stop: int, generator: ndarray) -> int:
     return low
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def accumulated(first_outcome: ndarray, probability: ndarray) -> ndarray:
     """The cumulative chances within each choice."""
     cumulative = probability.copy()

@@ -5,7 +5,6 @@ count, then the task machine's payment.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from morl_norms.norms.circuit import (
@@ -21,13 +20,14 @@ from morl_norms.norms.circuit import (
     TARGET,
     Circuit,
 )
+from morl_norms_envs.compiling import kernel
 
 Integers = NDArray[np.int32]
 Bits = NDArray[np.uint8]
 Outputs = NDArray[np.float64]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _edge(nodes: Integers, at: int, letter: Bits, derived: Bits) -> int:
     """The edge to which a letter leads from the root ``at``."""
     while at >= 0:
@@ -37,7 +37,7 @@ def _edge(nodes: Integers, at: int, letter: Bits, derived: Bits) -> int:
     return ~at
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def read(circuit: Circuit, states: Integers, letter: Bits, out: Outputs) -> None:
     """Advance ``states`` in place by one letter, and write what it counts to ``out``."""
     stages, roots, nodes, edges, _ = circuit
@@ -58,7 +58,7 @@ def read(circuit: Circuit, states: Integers, letter: Bits, out: Outputs) -> None
             out[stages[stage, OUTPUT] + (n_norms if excused else 0)] = count
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def read_final(circuit: Circuit, states: Integers, letter: Bits, out: Outputs) -> None:
     """Write to ``out`` what the labels of a terminated episode's last state count. ``states`` is kept.
 

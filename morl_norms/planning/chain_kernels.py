@@ -1,13 +1,14 @@
 """Compiled pieces of policy evaluation. See ``chain`` for the mathematics."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
+
+from morl_norms_envs.compiling import kernel
 
 LARGEST_DENSE = 160
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def compact(
     order: ndarray, low: ndarray, high: ndarray, successor: ndarray, probability: ndarray, discount: float
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]:
@@ -28,7 +29,7 @@ def compact(
     return row_of, first, column, weight
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def solve_components(
     first: ndarray,
     column: ndarray,
@@ -84,7 +85,7 @@ def solve_components(
     return len(cyclic)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _eliminate(matrix: ndarray, leak: ndarray, income: ndarray, total: ndarray) -> None:
     """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman), so nothing cancels."""
     size, width = income.shape

@@ -6,10 +6,10 @@ again, so walls that meet in one point, as most do here, need no special care.
 """
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from morl_norms.planning.model import Floats, Mask
+from morl_norms_envs.compiling import kernel
 
 
 class Cone:
@@ -50,7 +50,7 @@ class Cone:
         self._n_walls += 1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _crossed_edges(walls: ndarray, side: ndarray, fewest: int) -> ndarray:
     """The edges from a corner of side -1 to one of side 1. Each lies on at least ``fewest`` walls."""
     n_corners, n_words = walls.shape

@@ -1,14 +1,15 @@
 """Compiled searches on a model's graph. A negative successor is the end of the episode."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
+
+from morl_norms_envs.compiling import kernel
 
 UNSEEN = -2
 ROOT = -1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def any_in_row(first: ndarray, marked: ndarray) -> ndarray:
     found = np.zeros(len(first) - 1, np.bool_)
     for row in range(len(found)):
@@ -17,7 +18,7 @@ def any_in_row(first: ndarray, marked: ndarray) -> ndarray:
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def only_ascends(first: ndarray, successor: ndarray) -> bool:
     """Whether every step leads to a state with a higher number, so that there is no cycle."""
     for state in range(len(first) - 1):
@@ -27,7 +28,7 @@ def only_ascends(first: ndarray, successor: ndarray) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def predecessors(n_states: int, first_outcome: ndarray, successor: ndarray) -> tuple[ndarray, ndarray]:
     first = np.zeros(n_states + 2, np.int32)
     for target in successor:
@@ -45,7 +46,7 @@ def predecessors(n_states: int, first_outcome: ndarray, successor: ndarray) -> t
     return first[:-1], source
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def lasting(n_states: int, owner: ndarray, first_in: ndarray, source: ndarray, allowed: ndarray) -> ndarray:
     """Drop choices that can lead to a state with none left, until nothing changes."""
     kept = np.empty(len(allowed), np.bool_)
@@ -73,7 +74,7 @@ def lasting(n_states: int, owner: ndarray, first_in: ndarray, source: ndarray, a
     return kept
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def distances(
     n_states: int, owner: ndarray, first_in: ndarray, source: ndarray, allowed: ndarray, goals: ndarray
 ) -> ndarray:
@@ -98,7 +99,7 @@ def distances(
     return distance
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def reach(
     first_choice: ndarray, first_outcome: ndarray, successor: ndarray, allowed: ndarray, roots: ndarray
 ) -> tuple[ndarray, ndarray]:
@@ -126,7 +127,7 @@ def reach(
     return queue[:tail], via
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def components(
     low: ndarray, high: ndarray, successor: ndarray, roots: ndarray
 ) -> tuple[ndarray, ndarray, ndarray]:

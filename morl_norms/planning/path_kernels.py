@@ -1,11 +1,12 @@
 """Compiled dominance tests between value vectors, one a row. See ``paths`` for their use."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
+from morl_norms_envs.compiling import kernel
 
-@njit(cache=True, nogil=True, inline="always")
+
+@kernel(inline="always")
 def _covers(values: ndarray, row: int, others: ndarray, other: int, slack: float) -> bool:
     k = 0
     while k < values.shape[1] and others[other, k] <= values[row, k] + slack:
@@ -13,7 +14,7 @@ def _covers(values: ndarray, row: int, others: ndarray, other: int, slack: float
     return k == values.shape[1]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def thin(group: ndarray, value: ndarray, apex: ndarray, slack: float, most: int) -> tuple[ndarray, bool]:
     """Merge each row into an earlier cover in its group. Gives up if a group keeps over ``most``."""
     kept = np.zeros(len(group), np.bool_)
@@ -36,7 +37,7 @@ def thin(group: ndarray, value: ndarray, apex: ndarray, slack: float, most: int)
     return kept, True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def beyond(value: ndarray, apex: ndarray, known: ndarray, known_apex: ndarray, slack: float) -> ndarray:
     """The rows that no known one covers. Any other joins the apex of the cover that it exceeds least."""
     fresh = np.ones(len(value), np.bool_)

@@ -1,15 +1,15 @@
 """Compiled sweeps over a policy's chain, and their extrapolation. See ``relaxation``."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from morl_norms.planning.accuracy import UNDERFLOW
+from morl_norms_envs.compiling import kernel
 
 _STRIP = 512
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def unloop(
     first_outcome: ndarray, successor: ndarray, probability: ndarray, policy: ndarray, discount: float
 ) -> tuple[ndarray, ndarray, ndarray, ndarray, bool]:
@@ -43,7 +43,7 @@ def unloop(
     return first, column, weight, factor, rise > 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def gauss_seidel(
     first: ndarray,
     column: ndarray,
@@ -67,7 +67,7 @@ def gauss_seidel(
             total[row] = new
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def largest_step(before: ndarray, total: ndarray, size: ndarray) -> float:
     largest = 0.0
     for row in range(len(before)):
@@ -77,7 +77,7 @@ def largest_step(before: ndarray, total: ndarray, size: ndarray) -> float:
     return largest
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@kernel(error_model="numpy", fastmath={"reassoc", "contract"})
 def gram_of_steps(iterates: ndarray, total: ndarray, size: ndarray) -> ndarray:
     """Inner products of relative steps from each iterate to the next, and from the last to ``total``."""
     n, rows = iterates.shape
@@ -99,7 +99,7 @@ def gram_of_steps(iterates: ndarray, total: ndarray, size: ndarray) -> ndarray:
     return gram
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def mix_in(iterates: ndarray, total: ndarray, mix: ndarray) -> None:
     """Replace ``total`` by a mix of the iterates after the first, of which it is the last."""
     for row in range(iterates.shape[1]):

@@ -1,15 +1,15 @@
 """Compiled Bellman backups. A vector of values has one more entry than there are states: 0, for the end."""
 
 import numpy as np
-from numba import njit
 from numpy import ndarray, uint32
 
 from morl_norms.planning.accuracy import SETTLED, TIE, UNDERFLOW
+from morl_norms_envs.compiling import kernel
 
 ONE = uint32(1)  # unsigned indices spare numba its check for negative ones
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _expect(
     first_outcome: ndarray, successor: ndarray, probability: ndarray, x: ndarray, choice: int
 ) -> float:
@@ -19,7 +19,7 @@ def _expect(
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def scalarise(
     first_outcome: ndarray,
     probability: ndarray,
@@ -45,7 +45,7 @@ def scalarise(
     return reward, size
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def incomes(
     first_outcome: ndarray,
     probability: ndarray,
@@ -67,7 +67,7 @@ def incomes(
     return income
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def back_up(
     first_outcome: ndarray,
     successor: ndarray,
@@ -87,7 +87,7 @@ def back_up(
     return backed
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def compare(
     first_outcome: ndarray,
     successor: ndarray,
@@ -112,7 +112,7 @@ def compare(
     return loss, terms, ties
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def sweep(
     first_choice: ndarray,
     first_outcome: ndarray,

@@ -1,18 +1,18 @@
 """Compiled loops that step the monitors and enumerate the product."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from morl_norms.norms.circuit import Circuit
 from morl_norms.norms.kernels import read, read_final
 from morl_norms.planning.model import END, Floats, Indices, Mask
 from morl_norms.product.numbering import Numbering, number
+from morl_norms_envs.compiling import kernel
 
 Bits = NDArray[np.uint8]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def advance(
     circuit: Circuit,
     task_component: int,
@@ -37,7 +37,7 @@ def advance(
     return False
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def explore(
     first_choice: Indices,
     first_outcome: Indices,
@@ -117,7 +117,7 @@ def explore(
     return state, written
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_choices(
     first_choice: Indices,
     action: Indices,
@@ -140,7 +140,7 @@ def fill_choices(
     new_first_outcome[choices] = outcomes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_task(
     first_choice: Indices,
     first_outcome: Indices,

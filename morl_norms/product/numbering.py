@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from morl_norms.planning.model import Indices
+from morl_norms_envs.compiling import kernel
 
 
 class Numbering(NamedTuple):
@@ -20,7 +20,7 @@ class Numbering(NamedTuple):
         return self.rows[: self.length[0]]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def number(rows: Indices, slots: Indices, length: Indices, key: Indices) -> int:
     """The number of the row ``key``, which is added if it is new."""
     mixed = np.uint64(0)
@@ -42,7 +42,7 @@ def number(rows: Indices, slots: Indices, length: Indices, key: Indices) -> int:
     return row
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _number_all(rows: Indices, slots: Indices, length: Indices, keys: Indices) -> None:
     for index in range(len(keys)):
         number(rows, slots, length, keys[index])

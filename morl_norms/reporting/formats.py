@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from morl_norms.errors import InputError
-from morl_norms.files import PathLike, check_writable
+from morl_norms.files import PathLike
 
 
 def picture_format(path: PathLike) -> str:
@@ -12,10 +12,3 @@ def picture_format(path: PathLike) -> str:
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"a plot's file must end in .png, .svg or .pdf, got {str(path)!r}")
     return kind
-
-
-def check_plot(plot: PathLike | None) -> None:
-    """Refuse a bad file before the work, and not after it."""
-    if plot is not None:
-        picture_format(plot)
-        check_writable(plot)

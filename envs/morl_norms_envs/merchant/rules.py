@@ -1,15 +1,13 @@
 """The Merchant's rules, compiled, and the two loops that apply them: one step, and every reachable step.
 
-They share a file because numba's disk cache would not notice a rule that changed in another one.
-
 A state is a row of integers: the fields from ``ROW`` to ``STEPS``, then one bit for each tree and rock, set
 once it is used up. ``terrain[row, column]`` describes a cell, and ``settings`` holds the arguments.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from morl_norms_envs.compiling import kernel
 from morl_norms_envs.merchant.layout import OFFSETS
 
 Integers = NDArray[np.int32]
@@ -37,12 +35,12 @@ MOST_OUTCOMES = 2 * len(ACTIONS)
 """No state has more outcomes than this."""
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _is_used(states: Integers, s: int, resource: int) -> int:
     return states[s, USED + resource // BITS] >> resource % BITS & 1
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) -> tuple[int, int]:
     """The labels of state ``s`` and its allowed actions, each as bits. A final state allows none."""
     row, column = states[s, ROW], states[s, COLUMN]
@@ -61,7 +59,7 @@ def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) ->
     return labels, allowed | (wood + ore > 0) << UNLOAD | states[s, ATTACK] << FIGHT
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _transition(
     terrain: Integers, settings: Floats, states: Integers, s: int, action: int, ambush: bool, after: int
 ) -> tuple[float, bool]:
@@ -95,7 +93,7 @@ def _transition(
     return TIMEOUT_REWARD if states[after, STEPS] > settings[TIMEOUT] else reward, exposed
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def describe(
     terrain: Integers, settings: Floats, states: Integers, observations: NDArray[np.integer], bits: Integers
 ) -> None:
@@ -108,7 +106,7 @@ def describe(
         bits[s, 0], bits[s, 1] = _situation(terrain, settings, states, s)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def advance(
     terrain: Integers,
     settings: Floats,
@@ -129,7 +127,7 @@ def advance(
     return action, reward, bits[0, 0], bits[0, 1]
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def _number(table: Integers, states: Integers, s: int, layer: int) -> int:
     """The first row from ``layer`` on that equals row ``s``, by a hash table that ``s`` joins if new."""
     key = np.uint64(0)
@@ -148,7 +146,7 @@ def _number(table: Integers, states: Integers, s: int, layer: int) -> int:
     return s
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def explore(
     terrain: Integers,
     settings: Floats,
