@@ -72,8 +72,18 @@ def episodes(rows: Sequence[Row], columns: Columns, reads_labels: bool) -> list[
                 episode = current[name] = LoggedEpisode(len(found) + 1 if name is None else name, [first])
                 found.append(episode)
             _add(episode, row, number, bare, resets)
+    _check_names(rows)
     _check_beginnings([episode for episode in found if episode.numbers])
     return [episode for episode in found if episode.steps]
+
+
+def _check_names(rows: Sequence[Row]) -> None:
+    """Among numbers, a cell such as ``n/a`` or ``#REF!`` would take its step out of its episode."""
+    worded = [row for row in rows if isinstance(row.values.get("episode"), str)]
+    if 0 < len(worded) < len(rows) / 2:
+        raise InputError(
+            f"{worded[0].place}: episode is {worded[0].values['episode']!r:.80}, but most rows have a number"
+        )
 
 
 def _check_beginnings(numbered: Sequence[LoggedEpisode]) -> None:

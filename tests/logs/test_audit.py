@@ -212,6 +212,7 @@ def test_observations_may_have_a_column_for_each_entry(tmp_path):
         ("lake", "obs,action,next_obs\n18,2,19\n0,2,1", "line 3: .* not marked terminated"),
         ("lake", "obs,action,next_obs\n18,2,19", "line 2: 'no_hole' is violated if the episode terminated"),
         ("lake", "ep,step,obs\n1,5,0\n2,0,0", "line 2: episode 1 begins at step 5"),
+        ("lake", "episode,obs\n1,0\nn/a,1\n1,2", "line 3: .*'n/a'"),
         ("lake", "step,obs\n0,0\n2,1", "line 3: step 2 follows step 0"),
         ("lake", "obs,action\n64,1", "line 2: 64 is no observation"),
         ("lake", "obs,action\n0,1\n,1", "line 3: the state in which this step is taken is not known"),
