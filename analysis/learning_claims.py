@@ -59,7 +59,7 @@ class Case:
     given: morl_norms.Problem
     problem: morl_norms.Problem
     exact: object
-    chancy: bool
+    stochastic: bool
 
     @classmethod
     def of(cls, name):
@@ -75,9 +75,9 @@ class Case:
 
     def reached(self, result, best_task):
         """The fewest violations and 99% of the best task value; under chance, violations within 0.02."""
-        slack = 0.02 if self.chancy else 1e-9
+        slack = 0.02 if self.stochastic else 1e-9
         fewest = all(abs(result.violations[name] - n) <= slack for name, n in self.exact.fewest.items())
-        return fewest and (self.chancy or abs(result.task - best_task) <= 0.01 * abs(best_task))
+        return fewest and (self.stochastic or abs(result.task - best_task) <= 0.01 * abs(best_task))
 
     def lexicographic(self, experience):
         trained = self.trained(experience)
@@ -86,7 +86,7 @@ class Case:
     def scalarised(self, experience):
         if self.exact.weights is None:
             return None
-        margin = (max(self.exact.threshold.values()) / 4 or None) if self.chancy else None
+        margin = (max(self.exact.threshold.values()) / 4 or None) if self.stochastic else None
         trained = self.trained(experience, learner="scalarised", margin=margin)
         return self.reached(trained, self.exact.task)
 
@@ -101,7 +101,7 @@ class Case:
         """Within 1% of the exact weights; under chance, safe and at most twice their sum."""
         if self.exact.weights is None or found.weights is None:
             return None if self.exact.weights is None else False
-        if self.chancy:
+        if self.stochastic:
             return bool(morl_norms.verify(self.problem, found.weights).safe and self.ratio(found) <= 2)
         return all(
             abs(found.weights[name] / weight - 1) <= 0.01 for name, weight in self.exact.weights.items()
@@ -128,7 +128,7 @@ def row(name, seeds):
     *passes, ratios, steps = zip(*map(case.run, seeds), strict=True)
     counts = ["-" if None in column else str(sum(column)) for column in passes]
     spread = "-" if np.isnan(ratios).all() else f"{np.nanmin(ratios):.2f} to {np.nanmax(ratios):.2f}"
-    return [name, "yes" if case.chancy else "no", *counts, spread, f"{np.median(steps):,.0f}"]
+    return [name, "yes" if case.stochastic else "no", *counts, spread, f"{np.median(steps):,.0f}"]
 
 
 def main():

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import linprog
 
 import morl_norms
-from morl_norms.summary import Table, as_text
+from morl_norms.reporting.layout import Table, as_text
 from morl_norms.tradeoffs.fronts.pareto import Pareto
 
 # For each case: ε, and the number of vertices and the weights that the authors' code gives.

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import stats
 
 import morl_norms
-from morl_norms.agents.learning import ROUNDS, learn
-from morl_norms.summary import Table, as_text
+from morl_norms.multiagent.learning import ROUNDS, learn
+from morl_norms.reporting.layout import Table, as_text
 from morl_norms_envs.railway.layouts import layout
 
 OUTCOMES = ("deadlocked", "arrived", "out of time")

@@ -12,6 +12,7 @@ _LIMITS = {
     "symbols": ("MORL_NORMS_MAX_FORMULA_SYMBOLS", 5_000),
     "bytes in a problem file": ("MORL_NORMS_MAX_PROBLEM_BYTES", 10_000_000),
     "bytes in a machine file": ("MORL_NORMS_MAX_MACHINE_BYTES", 10_000_000),
+    "bytes in a file of weights": ("MORL_NORMS_MAX_WEIGHTS_BYTES", 10_000_000),
     "bytes in a log": ("MORL_NORMS_MAX_LOG_BYTES", 100_000_000),
     "megabytes in MONA": ("MORL_NORMS_MAX_MONA_MEGABYTES", 2_000),
     "seconds in MONA": ("MORL_NORMS_MAX_MONA_SECONDS", 30),

@@ -12,24 +12,27 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from morl_norms.checks import choice, name_list, named_numbers, not_negative, real, whole
+from morl_norms.environment.atoms import Rules
+from morl_norms.environment.making import core, declared_clock, shortest, time_limit
+from morl_norms.environment.observations import in_words
+from morl_norms.environment.observer import Observer
 from morl_norms.errors import InputError, located, unknown
+from morl_norms.files import PathLike
 from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
 from morl_norms.planning.model import Floats
-from morl_norms.product.atoms import Rules
-from morl_norms.product.base import Base
 from morl_norms.product.builder import build_product
-from morl_norms.product.clocks import LONGEST_CLOCK, seen_limit
-from morl_norms.product.environments import core, declared_clock, shortest, time_limit
+from morl_norms.product.growth import MAX_STATES
 from morl_norms.product.horizons import can_outlast, needs_horizon
 from morl_norms.product.layout import ObservationLayout
-from morl_norms.product.limits import MAX_STATES
 from morl_norms.product.live import ProductEnv
-from morl_norms.product.observations import in_words
-from morl_norms.product.observer import Observer
 from morl_norms.product.planned import Product
 from morl_norms.product.reader import Reader
-from morl_norms.product.sources import is_stock
-from morl_norms.product.table import BaseTable
+from morl_norms.product.tracker import Tracker
+from morl_norms.saved_weights import read_weights
+from morl_norms.sources.base import Base
+from morl_norms.sources.discovery import is_stock
+from morl_norms.sources.longest_walk import LONGEST_CLOCK, seen_limit
+from morl_norms.sources.table import BaseTable
 
 GUARANTEES = ("fewest", "discounted", "everywhere")
 
@@ -59,6 +62,9 @@ class Problem:
     permissions: Sequence[Permission] = ()
     margin: float | None = None
     guarantee: str = "fewest"
+    at_most: Mapping[str, float] | None = None
+    """Budgets in place of the norms' own."""
+    slack: float | None = None
     horizon: int | None = None
     task_weights: Numbers | None = None
     task: RewardMachine | None = None
@@ -75,6 +81,8 @@ class Problem:
     _reuse: InitVar[Base | None] = None
     base: Base = field(init=False)
     rulebook: Rulebook = field(init=False)
+    budgets: dict[str, float] = field(init=False)
+    """The expected violations that some objectives may have."""
 
     def __post_init__(self, _reuse: Base | None) -> None:
         put = partial(object.__setattr__, self)
@@ -82,6 +90,8 @@ class Problem:
             put("discount", real("discount", self.discount, "above 0 and at most 1", lambda x: 0 < x <= 1))
             if self.margin is not None:
                 put("margin", real("margin", self.margin, "above 0", lambda x: x > 0))
+            if self.slack is not None:
+                put("slack", not_negative("slack", self.slack))
             if self.horizon is not None:
                 put("horizon", whole("horizon", self.horizon))
             put("max_states", whole("max_states", self.max_states))
@@ -103,8 +113,13 @@ class Problem:
             if self.task_weights is not None:
                 weights = named_numbers("task_weights", self.task_weights, self._components)
                 put("task_weights", tuple(weights.tolist()))
-            for name in set(self.task_names) & set(self.objectives):
-                raise InputError(f"{name!r} is both a norm and a component of the task's reward")
+            own = {norm.name: norm.at_most for norm in self.rulebook.norms if norm.at_most is not None}
+            put(
+                "budgets",
+                self.by_objective(own) | self.by_objective({} if self.at_most is None else self.at_most),
+            )
+            if both := set(self.task_names) & set(self.objectives):
+                raise InputError(f"{min(both)!r} is both a norm and a component of the task's reward")
 
     @property
     def observer(self) -> Observer:
@@ -142,26 +157,36 @@ class Problem:
                     "give task_weights to say how they add up"
                 )
 
-    def weight_vector(self, weights: Numbers) -> Floats:
-        """One penalty weight for each objective. In a mapping, a norm's name stands for its rank's."""
-        aliases = self._objective_of
-        for name in set(self.rulebook.names) - set(aliases) if isinstance(weights, Mapping) else ():
-            if name in weights:
-                raise InputError(f"weights: the norm {name!r} has a fixed price, and takes no other weight")
-        return named_numbers("weights", weights, self.objectives, aliases, signed=False)
+    def weight_vector(self, weights: Numbers | PathLike) -> Floats:
+        """One penalty weight for each objective. In a mapping, or its file, a norm stands for its rank."""
+        given, aliases = read_weights(weights), self._objective_of
+        if isinstance(given, Mapping) and (
+            priced := given.keys() & (set(self.rulebook.names) - set(aliases))
+        ):
+            raise InputError(
+                f"weights: the norm {min(priced)!r} has a fixed price, and takes no other weight"
+            )
+        return named_numbers("weights", given, self.objectives, aliases, signed=False)
 
-    def budget(self, at_most: Mapping[str, float]) -> dict[int, float]:
-        """Limits on some objectives' violations, by their numbers. A norm's name stands for its rank's."""
+    def by_objective(self, at_most: Mapping[str, float]) -> dict[str, float]:
+        """Budgets under their objectives' names. A norm's name stands for its rank's."""
         if not isinstance(at_most, Mapping):
             raise InputError(f"at_most must map norms' names to numbers, got {at_most!r}")
-        limits = {}
-        for name, limit in at_most.items():
+        budgets: dict[str, float] = {}
+        for name, given in at_most.items():
             if name not in self._objective_of:
                 raise InputError(f"at_most: {unknown('objective', str(name), self._objective_of)}")
-            if (number := self.objectives.index(self._objective_of[name])) in limits:
-                raise InputError(f"at_most: the norms of {self.objectives[number]!r} share one budget")
-            limits[number] = not_negative(f"at_most: {name!r}", limit)
-        return limits
+            objective, budget = self._objective_of[name], not_negative(f"at_most: {name!r}", given)
+            if (other := budgets.setdefault(objective, budget)) != budget:
+                raise InputError(
+                    f"at_most: the norms of {objective!r} share one budget, got {other:g} and {budget:g}"
+                )
+        return budgets
+
+    @property
+    def has_budgets(self) -> bool:
+        """Whether it asks for anything but strict compliance."""
+        return bool(self.budgets or (self.slack and self.objectives))
 
     @property
     def _objective_of(self) -> dict[str, str]:
@@ -253,6 +278,13 @@ class Problem:
         vars(self)["product"] = unlimited
         return None
 
+    @property
+    def longest_episode(self) -> int | None:
+        return self.effective_horizon or self.time_limit
+
+    def tracker(self) -> Tracker:
+        return Tracker(self.observer, self.reader, self.effective_horizon)
+
     @cached_property
     def layout(self) -> ObservationLayout:
         """Joins and splits the observations of the live product."""
@@ -261,16 +293,21 @@ class Problem:
     def replace(self, **changes: Any) -> "Problem":
         """A problem with other values for some keywords. It shares whatever they leave as it was."""
         keys = [each.name for each in dataclasses.fields(self) if each.init]
-        for key in changes.keys() - set(keys):
-            raise InputError(unknown("keyword", key, keys))
+        if stray := changes.keys() - set(keys):
+            raise InputError(unknown("keyword", min(stray), keys))
         values: dict[str, Any] = {
             **{key: getattr(self, key) for key in keys},
             "env": self.base.given,
             **changes,
         }
+        if "norms" in changes and "at_most" not in changes and self.at_most:
+            # A budget goes with its norms.
+            left = {getattr(norm, "name", None) for norm in _rules("norms", changes["norms"])}
+            given, members = self.by_objective(self.at_most), self.rulebook.members
+            values["at_most"] = {norm: given[name] for name in given for norm in left & set(members[name])}
         changed = Problem(**values, _reuse=None if changes.keys() & {"env", *_OF_THE_BASE} else self.base)
         kept = [] if changes.keys() & {"env", "horizon", *_OF_THE_BASE} else ["_own_clock"]
-        if changes.keys() <= {"margin", "guarantee", "name"}:
+        if changes.keys() <= {"margin", "guarantee", "name", "at_most", "slack"}:
             kept += ["reader", "product", "effective_horizon", "layout"]
         vars(changed).update({key: vars(self)[key] for key in kept if key in vars(self)})
         return changed
@@ -322,7 +359,9 @@ def _rules(what: str, given: Any) -> list[Norm | Permission]:
     return listed
 
 
-def make(problem: Problem, weights: Numbers | None = None, *, render_mode: str | None = None) -> ProductEnv:
+def make(
+    problem: Problem, weights: Numbers | PathLike | None = None, *, render_mode: str | None = None
+) -> ProductEnv:
     """The product of a problem's environment and norms, live, on a copy of the environment.
 
     Its reward is a vector, as in MO-Gymnasium. Given penalty ``weights``, it is the one number
@@ -340,7 +379,7 @@ def make(problem: Problem, weights: Numbers | None = None, *, render_mode: str |
     env.spec = EnvSpec(
         f"morl_norms/{label}-v0",
         partial(make, problem, weights),
-        max_episode_steps=problem.effective_horizon or problem.time_limit,
+        max_episode_steps=problem.longest_episode,
         order_enforce=False,
         disable_env_checker=True,
         kwargs={"render_mode": render_mode},

@@ -8,22 +8,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from morl_norms.agents.environments import make_parallel
-from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.environment.making import make_env
+from morl_norms.environment.user_files import FileFunction
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.files import PathLike, read_within
+from morl_norms.multiagent.environments import make_parallel
+from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.norms import Norm, Permission, RewardMachine
 from morl_norms.problem import Problem
-from morl_norms.product.environments import make_env
-from morl_norms.product.user_files import FileFunction
 
-_SETTINGS = ("discount", "margin", "guarantee", "horizon", "task_weights", "atoms", "max_states", "name")
+_SETTINGS = (
+    "discount",
+    "margin",
+    "guarantee",
+    "slack",
+    "horizon",
+    "task_weights",
+    "atoms",
+    "max_states",
+    "name",
+)
 _FUNCTIONS = ("labels", "events", "state")
 _KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "task", "norm", "permission")
 _ENV_KEYS = ("id", "parallel", "args", "actions")
 
 
-def load(problem: PathLike) -> Any:
+def load(problem: PathLike) -> Problem | MultiAgentProblem:
     """Read a TOML problem file, or the bundled example of this name.
 
     The result is a ``Problem`` or, if the file's environment is ``parallel``, a ``MultiAgentProblem``.

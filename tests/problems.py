@@ -6,7 +6,7 @@ import numpy as np
 
 from morl_norms import Norm, Problem
 from morl_norms.planning.model import END
-from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.sources.outcomes import table_from_outcomes
 from tests.models import model_of, random_model
 
 AWKWARD_NAMES = [

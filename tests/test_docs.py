@@ -70,10 +70,8 @@ def test_links_and_commands_exist(page):
 
 def test_the_reference_names_every_command_and_option():
     reference = PAGES["commands.md"].read_text(encoding="utf-8")
+    named = set(re.findall(r"`([\w-]+)", reference))
     for name, command in main.commands.items():
-        assert f"`{name}" in reference
+        assert name in named
         for option in (each for each in command.params if isinstance(each, click.Option)):
-            assert any(f"`{flag}" in reference for flag in [*option.opts, *option.secondary_opts]), (
-                name,
-                option.opts,
-            )
+            assert named & {*option.opts, *option.secondary_opts}, (name, option.opts)

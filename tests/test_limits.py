@@ -10,7 +10,7 @@ import pytest
 
 from morl_norms import Problem
 from morl_norms.product import builder
-from morl_norms.product.arrays import table_from_arrays
+from morl_norms.sources.arrays import table_from_arrays
 
 pytest.importorskip("resource")
 

@@ -8,7 +8,7 @@ from morl_norms.errors import InputError
 from morl_norms.norms import Norm, RewardMachine
 from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
-from morl_norms.product.arrays import table_from_arrays
+from morl_norms.sources.arrays import table_from_arrays
 from tests.product.helpers import NO_HOLE, lake
 
 RANKED = [

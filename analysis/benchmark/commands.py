@@ -20,7 +20,7 @@ from analysis.benchmark.measuring import (
     race_heading,
     row,
 )
-from morl_norms.summary import plain
+from morl_norms.result import plain
 
 CASES = [
     "cliff",

@@ -9,7 +9,7 @@ import numpy as np
 
 import morl_norms
 from analysis.benchmark.measuring import heading, measure, race, race_heading, row, times
-from morl_norms.learning.online import Live, OnModel
+from morl_norms.learners.online import Live, OnModel
 
 STEPS = {"model": 10_000_000, "live": 200_000, "peer": 40_000}
 

@@ -9,8 +9,8 @@ import morl_norms
 from analysis.papers.parts import Part, optimal_episode
 from morl_norms import Problem, RewardMachine
 from morl_norms.norms import compile_norms
+from morl_norms.reporting.layout import Table
 from morl_norms.reporting.plots import canvas
-from morl_norms.summary import Table
 
 NO_LOGGING = "G(at_tree -> !extract)"
 DISCOUNT = 0.9
@@ -75,7 +75,7 @@ def learned(problem: Problem, weights: dict[str, float], seed: int) -> tuple[int
             at_tree = "at_tree" in info["labels"]
             observation, _, ended, _, info = env.step(policy(observation, info, env.action_masks()))
             felled += at_tree and env.action_names[info["action"]] == "extract"
-        return env.steps, felled
+        return env.episode.steps, felled
 
 
 def stalling(seeds: int, rewards: int) -> Part:

@@ -8,7 +8,7 @@ import morl_norms
 from analysis.papers.parts import Part, optimal_episode, yes_no
 from morl_norms.product.episode import Episode
 from morl_norms.reporting import plots
-from morl_norms.summary import Table
+from morl_norms.reporting.layout import Table
 
 TITLE = "The 2024 paper, Figures 1 and 3"
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from analysis import learning_counterfactual as experiment
 from analysis.papers.parts import Part
+from morl_norms.reporting.layout import Table
 from morl_norms.reporting.plots import canvas
-from morl_norms.summary import Table
 
 SWITCHES = {"with counterfactual experience": True, "without": False}
 

@@ -8,8 +8,8 @@ import numpy as np
 from morl_norms import Problem
 from morl_norms.planning.solver import solve
 from morl_norms.product.episode import Episode, episode
+from morl_norms.reporting.layout import Cell, Table, shown
 from morl_norms.reporting.plots.canvas import Drawing
-from morl_norms.summary import Cell, Table, shown
 
 
 @dataclass(frozen=True)

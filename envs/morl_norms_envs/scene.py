@@ -1,6 +1,7 @@
 """One moment on a map, as both renderers and plots of episodes need it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 Cell = tuple[int, int]
 """Row and column, from the top left."""
@@ -16,6 +17,8 @@ class Scene:
     caption: str = ""
     partitions: frozenset[tuple[Cell, Cell]] = frozenset()
     """Thin walls between neighbouring cells, the upper or left cell first."""
+    places: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What a plot calls the cells with some of the characters."""
 
     def text(self) -> str:
         rows = [list(row) for row in self.grid]

@@ -4,7 +4,7 @@ import click
 
 import morl_norms
 from morl_norms.cli.running import command
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 
 @command

@@ -7,7 +7,7 @@ import click
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 
 @problem_command
@@ -16,9 +16,9 @@ from morl_norms.summary import Result
     type=click.Choice(["lexicographic", "scalarised", "dqn", "ppo"]),
     help="By default lexicographic, or scalarised if --weights or --margin is given. dqn and ppo are deep.",
 )
-@options.named_numbers("--weights", "The penalties. By default, the minimal ones.")
+@options.penalties("The penalties. By default, the minimal ones.")
 @options.margin
-@options.guarantee
+@options.budgets
 @options.steps
 @options.seed
 @click.option("--out", metavar="FILE", help="Save the policy here.")
@@ -44,6 +44,7 @@ def train(problem: "morl_norms.Problem", **given: Any) -> Result:
 @click.argument("policy")
 @click.option("--episodes", type=int, help="Sample this many episodes, even if there is a model.")
 @click.option("--longest", type=int, metavar="STEPS", help="Truncate sampled episodes here.")
+@options.budgets
 @options.seed
 def evaluate(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Give the task value and the violations of the policy saved in the file POLICY."""

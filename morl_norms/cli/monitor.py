@@ -7,7 +7,7 @@ import click
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 
 @problem_command
@@ -19,6 +19,7 @@ from morl_norms.summary import Result
 @click.option("--dot", metavar="FILE", help="Write the state diagrams for Graphviz.")
 @options.plot("the state diagrams")
 @click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
+@options.budgets
 def monitor(problem: "morl_norms.Problem", ignore: tuple[str, ...], **given: Any) -> Result:
     """Show the norms' automata, or list each violation in a LOG of episodes.
 

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -27,14 +28,13 @@ def named(read: Callable[[str], Any], form: str) -> Callable[..., dict[str, Any]
     return pairs
 
 
-def named_numbers(flag: str, help: str, required: bool = False) -> Any:
+def named_numbers(flag: str, help: str) -> Any:
     """An option whose value, ``a=5,b=120``, arrives as a dict. It may be repeated."""
     return click.option(
         flag,
         metavar="A=5,B=120",
         multiple=True,
         callback=named(float, "NUMBER"),
-        required=required,
         help=help,
     )
 
@@ -52,7 +52,7 @@ margin = click.option(
     "--margin", type=float, help="How far any one weight may move with the agent still complying."
 )
 steps = click.option(
-    "--steps", type=int, help="The most environment steps to take. Learning stops sooner if it can."
+    "--steps", type=int, help="The budget of steps and resets. It is used in full where chance is seen."
 )
 seed = click.option("--seed", type=int, default=0, help="The seed of all sampling.")
 experience = click.option(
@@ -75,3 +75,28 @@ method = click.option(
 def learning(function: Any) -> Any:
     """``--method``, ``--steps``, ``--seed`` and ``--experience``."""
     return method(steps(seed(experience(function))))
+
+
+def budgets(function: Any) -> Any:
+    """``--guarantee``, ``--at-most`` and ``--slack``."""
+    at_most = named_numbers("--at-most", "Budgets of expected violations, in place of the norms' own.")
+    slack = click.option(
+        "--slack",
+        type=float,
+        help="The share by which norms without a budget may exceed their fewest violations.",
+    )
+    return guarantee(at_most(slack(function)))
+
+
+def penalties(help: str, required: bool = False) -> Any:
+    """``--weights``: pairs such as ``a=5,b=120``, or the file that ``weights --out`` wrote."""
+    pairs = named(float, "NUMBER")
+
+    def read(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+        if len(given) == 1 and (os.path.isfile(given[0]) or given[0].lower().endswith(".json")):
+            return given[0]
+        return pairs(ctx, param, given)
+
+    return click.option(
+        "--weights", metavar="A=5,B=120|FILE", multiple=True, callback=read, required=required, help=help
+    )

@@ -13,7 +13,7 @@ import morl_norms
 from morl_norms.cli.interrupts import safe_interrupts
 from morl_norms.cli.status import status_line
 from morl_norms.errors import InputError
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 Command = Callable[..., Result]
 

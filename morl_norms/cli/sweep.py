@@ -11,7 +11,7 @@ import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
 from morl_norms.files import is_stream
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 _FOLDER = "morl-norms.runs"
 
@@ -42,7 +42,7 @@ def _seeds(ctx: click.Context, param: click.Parameter, text: str) -> Iterable[in
 )
 @click.option("--learner", help="As for train.")
 @options.margin
-@options.guarantee
+@options.budgets
 @options.steps
 @click.option("--jobs", type=int, help="How many runs go on at once. By default, one on each core.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")

@@ -7,7 +7,7 @@ import click
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 
 @problem_command
@@ -17,7 +17,7 @@ from morl_norms.summary import Result
 @click.option("--max-points", type=int, help="Past this many points, approximate the front.  [default: 500]")
 @click.option("--tolerance", type=float, help="Stop once the error is this share of each objective's range.")
 @options.named_numbers("--reference", "The hypervolume's reference point: a value for each objective.")
-@options.guarantee
+@options.budgets
 @options.learning
 def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
     """List the best trade-offs between the task and the norms, with weights that produce them."""
@@ -27,6 +27,7 @@ def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
 @problem_command
 @options.plot("the outcomes of the orders")
 @click.option("--max-solves", type=int, help="The most solves to spend on the orders.  [default: 20000]")
+@options.budgets
 @options.learning
 def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Find the norms that cannot be kept together, and who gives way under each order."""
@@ -40,7 +41,7 @@ def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:
 @click.option(
     "--plot", metavar="NAME.pdf", help="Write the figures, as NAME-front.pdf and so on; or PNG or SVG."
 )
-@options.guarantee
+@options.budgets
 @options.margin
 @options.learning
 def report(problem: "morl_norms.Problem", out: str | None, plot: str | None, **given: Any) -> Result:

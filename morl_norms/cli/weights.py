@@ -7,13 +7,13 @@ import click
 import morl_norms
 from morl_norms.cli import options
 from morl_norms.cli.running import problem_command
-from morl_norms.summary import Result
+from morl_norms.result import Result
 
 
 @problem_command
-@options.guarantee
+@options.budgets
 @options.margin
-@options.named_numbers("--at-most", "A budget: the expected violations that some norms may have.")
+@click.option("--out", metavar="FILE", help="Save the answer here, for --weights FILE.")
 @options.plot("the map of weights")
 @options.learning
 @options.episodes
@@ -30,9 +30,10 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 
 
 @problem_command
-@options.named_numbers("--weights", "A penalty for each norm.", required=True)
+@options.penalties("A penalty for each norm.", required=True)
 @options.plot("the counterexample")
-@options.guarantee
+@options.margin
+@options.budgets
 @options.learning
 @options.episodes
 @options.policies

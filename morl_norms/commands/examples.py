@@ -2,30 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from morl_norms.errors import InputError, unknown
 from morl_norms.files import PathLike, real_path, replacing
-from morl_norms.summary import Block, Result, Table, plain
+from morl_norms.result import Result
 from morl_norms_envs import examples as bundled
 
 
 @dataclass(frozen=True, repr=False)
 class Examples(Result):
-    descriptions: dict[str, str]
+    examples: dict[str, str]
     copied: tuple[Path, ...] = ()
-
-    def summary(self) -> list[Block]:
-        if self.copied:
-            return [f"Wrote {', '.join(map(str, self.copied))}."]
-        table = Table(["example", "what it shows"], list(self.descriptions.items()))
-        return [
-            table,
-            "Run one with `morl-norms weights NAME`, or copy it out with `morl-norms examples NAME`.",
-        ]
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain({"examples": self.descriptions, "copied": self.copied})
 
 
 def examples(name: str | None = None, out: PathLike = ".") -> Examples:

@@ -1,9 +1,9 @@
 """Looking at the norms' monitors, and running them over logged episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from morl_norms.checks import name_list, optional_whole
-from morl_norms.commands.arguments import configured
+from morl_norms.commands.arguments import configured, of_one_agent
 from morl_norms.commands.outputs import check_outputs
 from morl_norms.errors import InputError, unknown
 from morl_norms.files import PathLike, replacing
@@ -20,6 +20,9 @@ def monitor(
     problem: Problem,
     log: Log | None = None,
     *,
+    guarantee: str | None = None,
+    at_most: Mapping[str, float] | None = None,
+    slack: float | None = None,
     norm: str | None = None,
     ignore: str | Sequence[str] = (),
     dot: PathLike | None = None,
@@ -42,7 +45,7 @@ def monitor(
     >>> morl_norms.monitor(morl_norms.load("lake-stalls"), fell).ok
     False
     """
-    problem = configured(problem)
+    problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, slack=slack))
     book = problem.rulebook
     states = optional_whole("states", states)
     ignored = name_list("ignore", ignore.split(",") if isinstance(ignore, str) else ignore)

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from morl_norms.agents.problem import MultiAgentProblem
+from morl_norms.environment.making import layers
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike, check_writable, real_path, same_file
-from morl_norms.learning.archive import holds
+from morl_norms.learning.saved.archive import holds
+from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.problem import Problem
-from morl_norms.product.environments import layers
 from morl_norms.reporting.formats import picture_format
 
 _SAVED_WORK = {"experience": "experience", "checkpoint": "search checkpoint"}
@@ -51,7 +51,7 @@ def _loss(problem: Problem | MultiAgentProblem, log: object, name: str, target: 
     if not target.is_file():
         return f"the {name} needs an ordinary file" if name in _SAVED_WORK and target.exists() else None
     if isinstance(log, str | os.PathLike) and same_file(real_path(log), target):
-        return f"it would replace the log {log}"
+        return f"it would replace {log}, which is being read"
     if any(same_file(file, target) for file in _named_files(problem)):
         return "it would replace a file that the problem names"
     for kind in _SAVED_WORK.values():

@@ -1,20 +1,25 @@
 """The trade-offs between the task and the norms."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from morl_norms.checks import named_numbers, optional_whole, real
-from morl_norms.commands.arguments import configured
+from morl_norms.commands.arguments import configured, of_one_agent
 from morl_norms.commands.outputs import check_outputs
 from morl_norms.files import PathLike
-from morl_norms.learning.gathering import Sampling, Source
+from morl_norms.learning.samples.gathering import Sampling, Source
 from morl_norms.problem import Numbers, Problem
 from morl_norms.reporting.spreadsheet import write_front
 from morl_norms.tradeoffs.fronts.pareto import Pareto
-from morl_norms.tradeoffs.fronts.search import MAX_POINTS, plan_front
+from morl_norms.tradeoffs.fronts.planning import MAX_POINTS, plan_front
 
 
 def pareto(
     problem: Problem,
     *,
     guarantee: str | None = None,
+    at_most: Mapping[str, float] | None = None,
+    slack: float | None = None,
     convex_only: bool = False,
     max_points: int | None = None,
     tolerance: float | None = None,
@@ -36,7 +41,7 @@ def pareto(
     >>> [round(point["task"], 2) for point in morl_norms.pareto(morl_norms.load("green")).front]
     [104.11, 117.43, 131.05]
     """
-    problem = configured(problem, guarantee=guarantee)
+    problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, slack=slack))
     most = optional_whole("max_points", max_points) or MAX_POINTS
     tolerance = real("tolerance", tolerance or 0, "from 0 to 1", lambda share: 0 <= share <= 1)
     names = (*problem.task_names, *problem.objectives)
@@ -44,6 +49,7 @@ def pareto(
     check_outputs(problem, csv=csv, plot=plot, experience=experience)
     estimate = Sampling(method, steps, seed, experience).estimate(problem)
     front = plan_front(estimate, whole=not convex_only, max_points=most, tolerance=tolerance, reference=worst)
+    front = replace(front, diagnoses=(*front.diagnoses, *estimate.diagnoses(front.status)))
     if csv is not None and front.ok:
         write_front(front, csv)
     if plot is not None and front.ok:

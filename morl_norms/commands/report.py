@@ -2,19 +2,21 @@
 
 import glob
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from morl_norms.commands.arguments import configured
+from morl_norms.commands.arguments import configured, of_one_agent
 from morl_norms.commands.outputs import check_outputs
-from morl_norms.commands.weights import weights
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike, replacing
-from morl_norms.learning.gathering import Source
+from morl_norms.learning.samples.estimate import Estimate
+from morl_norms.learning.samples.gathering import Sampling, Source
 from morl_norms.problem import Problem
 from morl_norms.reporting.formats import picture_format
 from morl_norms.reporting.page import page
 from morl_norms.reporting.report import Findings, Report
-from morl_norms.tradeoffs.conflicts.search import plan_conflicts
+from morl_norms.tradeoffs.answers.weights import find_weights
+from morl_norms.tradeoffs.conflicts.study import plan_conflicts
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 
@@ -37,6 +39,8 @@ def report(
     *,
     plot: PathLike | None = None,
     guarantee: str | None = None,
+    at_most: Mapping[str, float] | None = None,
+    slack: float | None = None,
     margin: float | None = None,
     method: str | None = None,
     steps: int | None = None,
@@ -49,14 +53,13 @@ def report(
     ``"name.pdf"``, each figure is written too, as ``name-front.pdf`` and so on. The other keywords are as for
     ``weights``.
     """
-    problem = configured(problem, guarantee=guarantee, margin=margin)
+    problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack))
+    problem.require_one_task()
     if out is not None and not str(out).lower().endswith((".html", ".htm")):
         raise InputError(f"the report's file must end in .html, got {str(out)!r}")
     check_outputs(problem, out=out, experience=experience, **_figure_files(plot, experience))
-    space = WeightSpace(
-        problem, weights(problem, method=method, steps=steps, seed=seed, experience=experience)
-    )
-    findings = Findings(space, plan_conflicts(space.estimate))
+    space = WeightSpace(problem, find_weights(problem, Sampling(method, steps, seed, experience)))
+    findings = Findings(space, plan_conflicts(space.weights.estimate or Estimate(problem, problem.product)))
     html = page(findings)
     if out is not None:
         with replacing(out) as draft:

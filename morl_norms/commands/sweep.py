@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.checks import counted, optional_whole, whole
 from morl_norms.commands.arguments import configured
 from morl_norms.commands.outputs import check_outputs
@@ -17,7 +16,7 @@ from morl_norms.files import PathLike, is_stream
 from morl_norms.problem import Numbers
 from morl_norms.progress import announce
 from morl_norms.sweeps import dask_cluster, plan, run, workers
-from morl_norms.sweeps.parcel import packed
+from morl_norms.sweeps.pickled import packed
 from morl_norms.sweeps.store import Rows, Store
 from morl_norms.sweeps.table import Sweep
 
@@ -33,6 +32,8 @@ def sweep(
     learner: str | None = None,
     margin: float | None = None,
     guarantee: str | None = None,
+    at_most: Mapping[str, float] | None = None,
+    slack: float | None = None,
     steps: int | None = None,
     jobs: int | None = None,
     cluster: Any = None,
@@ -56,8 +57,7 @@ def sweep(
     >>> [row["violations of keep_back"] for row in table.rows]
     [10.0, 0.0]
     """
-    if not isinstance(problem, MultiAgentProblem):
-        configured(problem)
+    problem = configured(problem, at_most, slack=slack)
     runs = plan.runs(problem, seeds, weights, orders, whole("max_runs", max_runs))
     jobs = optional_whole("jobs", jobs)
     settings = {
@@ -72,14 +72,14 @@ def sweep(
         raise InputError(f"folder must be a path, got {folder!r}")
     check_outputs(problem, out=out, folder=None if folder is None else Path(folder, "run.json"))
 
-    parcel = packed(problem)
-    fingerprint = run.fingerprinted(parcel)
+    pickled = packed(problem)
+    fingerprint = run.fingerprinted(pickled)
     store = None if folder is None else Store(Path(folder).expanduser(), f"{fingerprint} {settings!r}")
     found: dict[plan.Run, Rows | str] = {each: kept for each in runs if store and (kept := store.find(each))}
     reused, left = len(found), [each for each in runs if each not in found]
     if left:
         announce("Sweeping", reused, len(runs))
-        calls = [partial(run.outcome, train, parcel, fingerprint, each, settings) for each in left]
+        calls = [partial(run.outcome, train, pickled, fingerprint, each, settings) for each in left]
         results = (
             workers.completed(calls, jobs)
             if cluster is None

@@ -1,94 +1,106 @@
 """Finding and checking penalty weights."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-from morl_norms.checks import counted
-from morl_norms.commands.arguments import configured, refuse
-from morl_norms.commands.dispatch import or_many
+from morl_norms.commands.arguments import configured, only_for
 from morl_norms.commands.outputs import check_outputs
-from morl_norms.commands.plotting import draw_verdict, draw_weights
-from morl_norms.learning.gathering import Sampling
+from morl_norms.files import PathLike
+from morl_norms.learning.policies.episodes import EPISODES
+from morl_norms.learning.samples.gathering import Sampling, Source
+from morl_norms.multiagent.problem import MultiAgentProblem
+from morl_norms.multiagent.results import PerAgent
 from morl_norms.problem import Numbers, Problem
-from morl_norms.tradeoffs.answers.estimated import verdict_from, weights_from
-from morl_norms.tradeoffs.answers.verdict import Verdict
-from morl_norms.tradeoffs.answers.weights import Weights
-
-if TYPE_CHECKING:
-    from morl_norms.files import PathLike
-    from morl_norms.learning.gathering import Source
+from morl_norms.result import diagnosis
+from morl_norms.saved_weights import write_weights
+from morl_norms.tradeoffs.answers.verdict import Verdict, find_verdict
+from morl_norms.tradeoffs.answers.weights import Weights, find_weights
 
 
-@or_many
 def weights(
-    problem: Problem,
+    problem: Problem | MultiAgentProblem,
     *,
     guarantee: str | None = None,
     margin: float | None = None,
     at_most: Mapping[str, float] | None = None,
-    plot: "PathLike | None" = None,
+    slack: float | None = None,
+    out: PathLike | None = None,
+    plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
-    experience: "Source" = None,
+    experience: Source = None,
     episodes: int | None = None,
     learner: str | None = None,
-    checkpoint: "PathLike | None" = None,
+    checkpoint: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
-) -> Weights:
-    """The smallest penalties under which every optimal agent complies.
+    policies: Any = None,
+) -> Weights | PerAgent[Weights]:
+    """The smallest penalties under which every optimal agent complies, or else stays within a stated bound.
 
-    ``guarantee`` and ``margin`` replace the problem's own. With the ``method`` ``"learn"``, the default where
-    there is no model, the answer is estimated from at most ``steps`` new steps and any earlier
-    ``experience``, and tried out in fresh ``episodes``: by default 300, or none if no other step was taken.
-
-    ``at_most`` gives some norms a budget of expected violations. ``plot`` is a file for the map of weights.
-
-    Where observations cannot be tabulated, the ``learner`` ``"dqn"`` or ``"ppo"`` does the search. It resumes
-    from the file ``checkpoint``, and takes Stable-Baselines3's keywords as ``settings``.
+    Args:
+        guarantee, margin, at_most, slack: In place of the problem's own.
+        out: A file for the answer, which ``verify``, ``train`` and ``make`` take for their weights.
+        plot: A file for the map of weights.
+        method: With ``"learn"``, the default where there is no model, the answer is estimated from ``steps``
+            new steps and any earlier ``experience``, and tried out in fresh ``episodes``.
+        learner: ``"dqn"`` or ``"ppo"`` does the search where observations cannot be tabulated. It resumes
+        from
+            the file ``checkpoint``, and takes Stable-Baselines3's keywords as ``settings``.
+        policies: With many agents, what the others follow while each one's weights are estimated.
 
     >>> import morl_norms
     >>> morl_norms.weights(morl_norms.load("pacifist")).printed
     {'negotiate': '71.59', 'avoid_danger': '8.81'}
     """
-    problem = configured(problem, guarantee=guarantee, margin=margin)
+    problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()
-    episodes = counted("episodes", episodes)
-    budget = problem.budget(at_most) if at_most else None
-    check_outputs(problem, plot=plot, experience=experience, checkpoint=checkpoint)
-    if budget:
-        refuse("weights without a budget", plot=plot, learner=learner)
-    if learner is not None:
-        from morl_norms.commands.deep import deep_weights
-
-        refuse(
-            "a search without a learner",
-            experience=experience,
-            plot=plot,
-            method=None if method == "learn" else method,
-        )
-        return deep_weights(problem, learner, steps, seed, episodes, checkpoint, settings)
-    refuse("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
     sampling = Sampling(method, steps, seed, experience, episodes)
-    result = weights_from(
-        lambda agent: sampling.estimate(problem, agent, tuple((budget or {}).values())), budget
-    )
-    return result if plot is None else draw_weights(problem, result, plot)
+    check_outputs(problem, out=out, plot=plot, experience=experience, checkpoint=checkpoint)
+    if learner is None:
+        only_for("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
+    result: Weights | PerAgent[Weights]
+    if isinstance(problem, MultiAgentProblem):
+        from morl_norms.multiagent import answers
+
+        only_for("one agent", plot=plot, experience=experience, learner=learner)
+        result = answers.weights(problem, policies, sampling)
+    else:
+        only_for("many agents", policies=policies)
+        if learner is None:
+            result = _drawn_weights(problem, find_weights(problem, sampling), plot)
+        else:
+            from morl_norms.learners.deep import Deep
+
+            exact = None if method == "learn" else method
+            only_for("a search without a learner", experience=experience, plot=plot, method=exact)
+            deep = Deep(learner, None, sampling.steps, sampling.seed, settings)
+            result = deep.search(
+                problem, EPISODES if sampling.episodes is None else sampling.episodes, checkpoint
+            )
+    # An answer without weights must not take the place of an earlier one that has some.
+    if out is not None and result.ok:
+        write_weights(result, out)
+    return result
 
 
-@or_many
 def verify(
-    problem: Problem,
-    weights: Numbers,
+    problem: Problem | MultiAgentProblem,
+    weights: Numbers | PathLike,
     *,
     guarantee: str | None = None,
-    plot: "PathLike | None" = None,
+    margin: float | None = None,
+    at_most: Mapping[str, float] | None = None,
+    slack: float | None = None,
+    plot: PathLike | None = None,
     method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
-    experience: "Source" = None,
+    experience: Source = None,
     episodes: int | None = None,
-) -> Verdict:
+    policies: Any = None,
+) -> Verdict | PerAgent[Verdict]:
     """Whether every agent that is optimal under these penalties complies, however it breaks ties.
 
     ``plot`` is a file for the counterexample. The other keywords are those of ``weights``.
@@ -97,10 +109,33 @@ def verify(
     >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
     False
     """
-    problem = configured(problem, guarantee=guarantee)
+    problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()
-    episodes, penalties = counted("episodes", episodes), problem.weight_vector(weights)
-    check_outputs(problem, plot=plot, experience=experience)
     sampling = Sampling(method, steps, seed, experience, episodes)
-    result = verdict_from(lambda agent: sampling.estimate(problem, agent), penalties)
-    return result if plot is None else draw_verdict(problem, result, plot)
+    check_outputs(problem, weights, plot=plot, experience=experience)
+    if isinstance(problem, MultiAgentProblem):
+        from morl_norms.multiagent import answers
+
+        only_for("one agent", plot=plot, experience=experience)
+        return answers.verify(problem, weights, policies, sampling)
+    only_for("many agents", policies=policies)
+    result = find_verdict(problem, problem.weight_vector(weights), sampling)
+    if plot is None:
+        return result
+    if result.counterexample is None:
+        return replace(result, diagnoses=(*result.diagnoses, diagnosis("no_plot", subject="counterexample")))
+    from morl_norms.reporting import plots
+
+    plots.save(plots.plot_episode(result.counterexample.episode, problem.env), plot)
+    return result
+
+
+def _drawn_weights(problem: Problem, result: Weights, plot: PathLike | None) -> Weights:
+    if plot is None:
+        return result
+    if result.status == "undecided":
+        return replace(result, diagnoses=(*result.diagnoses, diagnosis("no_plot", subject="answer to draw")))
+    from morl_norms.reporting import plots
+
+    plots.save(plots.plot_weights(plots.WeightSpace(problem, result)), plot)
+    return result

@@ -1,1 +1,1 @@
-"""Experience, the learners that turn it into policies, and the evaluation of any controller."""
+"""Policies, the samples that they are learned from, and the files that keep both."""

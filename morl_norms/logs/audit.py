@@ -1,21 +1,24 @@
 """Logged episodes, checked against a problem's norms by the reader that also steps the live product."""
 
 import os
-from collections import Counter
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from morl_norms.errors import InputError, located
+from morl_norms.learning.policies.episodes import interval
+from morl_norms.learning.policies.evaluation import Interval
 from morl_norms.logs.episodes import LoggedEpisode, episodes
 from morl_norms.logs.letters import Letters, differing
 from morl_norms.logs.records import Log, records
 from morl_norms.logs.rows import Columns
 from morl_norms.logs.unread import check_unread
 from morl_norms.problem import Problem
-from morl_norms.summary import Block, Cell, Result, Table, plain, several, shown
-
-_MOST_ROWS = 200
+from morl_norms.product.tracker import Tracker
+from morl_norms.result import Result, diagnosis
+from morl_norms.tradeoffs.criteria.audit import breaches, budgets_of
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class CheckedEpisode:
     ending: str
     """``terminated``, ``truncated``, or ``unmarked`` if the log just stops."""
     violations: dict[str, float]
+    discounted: dict[str, float]
     excused: dict[str, float]
     pending: tuple[str, ...]
     """The duties that stood when it was cut short, which are not violated."""
@@ -47,11 +51,18 @@ class CheckedEpisode:
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
+    derived = ("complies", "violations")
+
     norms: tuple[str, ...]
     episodes: tuple[CheckedEpisode, ...]
     findings: tuple[Finding, ...]
-    unread: tuple[str, ...]
+    unread: tuple[str, ...] = ()
     """The keys that were neither understood nor declared as ignored, and found not to matter."""
+    at_most: dict[str, float] = field(default_factory=dict)
+    budgeted: tuple[str, ...] = ()
+    """The norms that are held to those budgets, and not to no violation at all."""
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    """For each budget, a 95% interval for the violations in an episode, by the problem's measure."""
 
     @property
     def violations(self) -> dict[str, float]:
@@ -59,54 +70,14 @@ class Audit(Result):
         return {name: sum(episode.violations[name] for episode in self.episodes) for name in self.norms}
 
     @property
+    def complies(self) -> bool:
+        """Whether each budget is shown to hold, and the other norms have no violation."""
+        unexcused = any(each.norm not in self.budgeted for each in self.findings)
+        return not (unexcused or {"budget_broken", "budget_not_shown"} & set(self.codes))
+
+    @property
     def ok(self) -> bool:
-        return not self.findings
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain({"complies": self.ok, "violations": self.violations, **asdict(self)})
-
-    def summary(self) -> list[Block]:
-        endings = Counter(episode.ending for episode in self.episodes)
-        marks = ", ".join(f"{number:,} {ending}" for ending, number in endings.items())
-        headline = (
-            f"{several(len(self.findings), 'violation') if self.findings else 'No violation'} in "
-            f"{several(len(self.episodes), 'episode')} ({marks}) "
-            f"of {several(sum(episode.steps for episode in self.episodes), 'step')} in all."
-        )
-        totals: list[list[Cell]] = [
-            [
-                name,
-                total,
-                sum(episode.violations[name] > 0 for episode in self.episodes),
-                sum(episode.excused[name] for episode in self.episodes),
-                sum(name in episode.pending for episode in self.episodes),
-            ]
-            for name, total in self.violations.items()
-        ]
-        blocks: list[Block] = [headline]
-        if self.findings:
-            rows = list(map(_row, self.findings[:_MOST_ROWS]))
-            blocks.append(Table(["episode", "step", "in the log", "violates", "letter"], rows))
-        if len(self.findings) > _MOST_ROWS:
-            blocks.append(f"… and {len(self.findings) - _MOST_ROWS:,} more, which --json lists.")
-        blocks.append(Table(["norm", "count", "in episodes", "excused", "left pending"], totals))
-        if endings["unmarked"]:
-            blocks.append(
-                "An episode that is not marked terminated is read as cut short: no ending is judged."
-            )
-        if self.unread:
-            blocks.append(f"Not read: {', '.join(map(repr, self.unread))}.")
-        return blocks
-
-
-def _row(found: Finding) -> list[Cell]:
-    letter = ", ".join(found.letter)
-    if found.final_labels is not None:
-        letter += (
-            f"{'; ' * bool(letter)}ends{' in ' * bool(found.final_labels)}{', '.join(found.final_labels)}"
-        )
-    size = "" if found.count == 1 else f" ×{shown(found.count)}"
-    return [str(found.episode), found.step, found.place, found.norm + size, letter]
+        return self.complies
 
 
 def audit(problem: Problem, log: Log, norms: tuple[str, ...], ignore: Collection[str]) -> Audit:
@@ -130,7 +101,32 @@ def audit(problem: Problem, log: Log, norms: tuple[str, ...], ignore: Collection
         unread = check_unread(letters, logged, norms, horizon)
         findings: list[Finding] = []
         checked = tuple(_checked(problem, letters, each, horizon, norms, findings) for each in logged)
-    return Audit(norms, checked, tuple(findings), unread)
+    remarks = [diagnosis("unmarked_ending")] if any(each.ending == "unmarked" for each in checked) else []
+    if unread:
+        remarks.append(diagnosis("unread_keys", keys=unread))
+    result = Audit(norms, checked, tuple(findings), unread, diagnoses=tuple(remarks))
+    return _held_to_budgets(problem, result) if problem.has_budgets else result
+
+
+def _held_to_budgets(problem: Problem, result: Audit) -> Audit:
+    """A rank's budget is judged only if all its norms were read."""
+    budgets, discounted = budgets_of(problem)
+    members = {
+        name: norms for name, norms in problem.rulebook.members.items() if set(norms) <= set(result.norms)
+    }
+    counts = [each.discounted if discounted else each.violations for each in result.episodes]
+    intervals = {
+        name: interval(np.array([sum(each[norm] for norm in norms) for each in counts]), counts=True)
+        for name, norms in members.items()
+    }
+    at_most = {name: budgets[name] for name in members if name in budgets}
+    return replace(
+        result,
+        at_most=at_most,
+        budgeted=tuple(norm for name in at_most for norm in members[name]),
+        intervals={name: intervals[name] for name in at_most},
+        diagnoses=(*result.diagnoses, *breaches(problem, at_most, intervals)),
+    )
 
 
 def _checked(
@@ -143,21 +139,21 @@ def _checked(
 ) -> CheckedEpisode:
     """Read one episode, and add its violations to ``findings``."""
     reader, length = problem.reader, len(episode.steps)
-    states, ended = reader.initial, False
-    violations, excused = dict.fromkeys(norms, 0.0), dict.fromkeys(norms, 0.0)
+    tracker, ended = Tracker(problem.observer, reader, horizon), False
+    violations, discounted, excused = (dict.fromkeys(norms, 0.0) for _ in range(3))
     numbers = episode.numbers if len(episode.numbers) == length else range(1, length + 1)
     for taken, (row, letter) in enumerate(zip(episode.steps, letters.of(episode), strict=True), 1):
-        ends = taken == horizon or (taken == length and episode.terminated)
-        move = letter.read(reader, states, ends)
-        may_end = taken == length and not letters.marks_endings and letter.next_labels is not None
-        if may_end and (at_stake := differing(move, letter.read(reader, states, True), norms)):
+        last, before = taken == length, tracker.monitors
+        move = letter.read(tracker, before, last and episode.terminated, taken - 1)
+        may_end = last and not letters.marks_endings and letter.next_labels is not None
+        if may_end and (at_stake := differing(move, letter.read(tracker, before, True), norms)):
             raise InputError(
                 f"{row.place}: {at_stake[0]!r} is violated if the episode terminated here, and the log does "
                 "not say whether it did; add 'terminated' or 'truncated'"
             )
-        states, ended = move.states, move.terminated
-        if ended and taken < length:
-            cause = f"its horizon of {horizon} steps" if ends else "its task machine"
+        ended = move.terminated
+        if ended and not last:
+            cause = f"its horizon of {horizon} steps" if taken == horizon else "its task machine"
             raise InputError(
                 f"{row.place}: the problem ends the episode here, by {cause}, but the log goes on"
             )
@@ -173,13 +169,14 @@ def _checked(
         for name, count in move.violated.items():
             if name in violations:
                 violations[name] += count
+                discounted[name] += count * problem.discount ** (taken - 1)
                 action = [] if letter.action is None else reader.action_names[letter.action :][:1]
                 read = (*sorted(letter.labels), *action, *sorted(letter.events))
                 final = tuple(sorted(letter.next_labels or ())) if ended else None
                 findings.append(
                     Finding(episode.name, numbers[taken - 1], row.place, name, count, read, final)
                 )
-    standing = zip(problem.rulebook.names, problem.rulebook.pending(states), strict=True)
+    standing = zip(problem.rulebook.names, problem.rulebook.pending(move.states), strict=True)
     pending = tuple(name for name, stands in standing if stands and not ended and name in norms)
     ending = "terminated" if ended else episode.ending
-    return CheckedEpisode(episode.name, length, ending, violations, excused, pending)
+    return CheckedEpisode(episode.name, length, ending, violations, discounted, excused, pending)

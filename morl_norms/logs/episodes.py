@@ -9,12 +9,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from morl_norms.environment.atoms import Names
+from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError, located
 from morl_norms.logs.records import Decimal
 from morl_norms.logs.rows import Columns, Row
-from morl_norms.product.atoms import Names
-from morl_norms.product.observations import in_words
-from morl_norms.summary import plain
+from morl_norms.result import plain
 
 
 @dataclass(slots=True)

@@ -12,14 +12,15 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from gymnasium import spaces
 
+from morl_norms.environment.atoms import NOTHING, Names
+from morl_norms.environment.observations import typed
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.logs.episodes import LoggedEpisode, State
 from morl_norms.logs.rows import ENDINGS, Columns, Row
 from morl_norms.problem import Problem
-from morl_norms.product.atoms import NOTHING, Names
-from morl_norms.product.observations import typed
-from morl_norms.product.reader import Move, Reader
-from morl_norms.summary import plain
+from morl_norms.product.reader import Move
+from morl_norms.product.tracker import Tracker
+from morl_norms.result import plain
 
 _NOT_TYPED = (TypeError, ValueError, OverflowError, LookupError, InputError)
 
@@ -31,8 +32,10 @@ class Letter(NamedTuple):
     next_labels: Names | None
     """``None`` if the log does not tell."""
 
-    def read(self, reader: Reader, states: tuple[int, ...], ends: bool) -> Move:
-        return reader.read(states, self.labels, self.action, self.events, self.next_labels or NOTHING, ends)
+    def read(self, tracker: Tracker, monitors: tuple[int, ...], terminated: bool, steps: int = 0) -> Move:
+        """The move that it makes from these states of the monitors, so many steps into an episode."""
+        tracker.place(self.labels, monitors, steps)
+        return tracker.advance(self.action, self.events, self.next_labels or NOTHING, terminated)
 
 
 def differing(one: Move, other: Move, norms: Sequence[str]) -> list[str]:
@@ -102,9 +105,11 @@ class Letters:
                     f"the norms read {name!r}, and the log does not say when it holds: add {source}, or a "
                     f"column {name!r}. It has {', '.join(map(repr, columns.keys[:20])) or 'no keys'}"
                 )
-        if columns.next_atoms and "next_labels" not in fields:
-            for name in sorted(self.labels - self._missing - set(columns.next_atoms.values())):
-                raise InputError(f"it has {next(iter(columns.next_atoms))!r}, so it needs 'next_{name}' too")
+        lacking = self.labels - self._missing - set(columns.next_atoms.values())
+        if lacking and columns.next_atoms and "next_labels" not in fields:
+            raise InputError(
+                f"it has {next(iter(columns.next_atoms))!r}, so it needs 'next_{min(lacking)}' too"
+            )
 
     def _lacking(self, name: str, own: Names) -> str | None:
         """The keys, if any, that the observer still needs for an atom which the log does not name."""

@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from morl_norms.checks import flag
+from morl_norms.environment.atoms import NOTHING, Names, as_names
+from morl_norms.environment.observer import Observer
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms.parsing import normal
-from morl_norms.product.atoms import NOTHING, Names, as_names
-from morl_norms.product.observer import Observer
 
 # Each field's spellings. Where a log has several, the first counts, and the others are unread.
 _SPELLINGS = {

@@ -13,7 +13,8 @@ from morl_norms.errors import InputError
 from morl_norms.logs.episodes import LoggedEpisode
 from morl_norms.logs.letters import Letter, Letters, differing
 from morl_norms.logs.rows import ENDINGS, is_nan, truth
-from morl_norms.summary import plain
+from morl_norms.product.tracker import Tracker
+from morl_norms.result import plain
 
 # An episode in one of our own results is a log, with these keys besides.
 _OURS = ("violated", "excused", "state", "next_state", "episode.chance")
@@ -114,24 +115,28 @@ def _rises(values: Sequence[Any]) -> bool:
         return False
 
 
+def _tracker(letters: Letters) -> Tracker:
+    return Tracker(letters.problem.observer, letters.problem.reader, None)
+
+
 def _steps(letters: Letters, episodes: Sequence[LoggedEpisode]) -> Iterator[_Step]:
-    reader = letters.problem.reader
+    tracker = _tracker(letters)
     for episode in episodes:
-        states = reader.initial
+        states = tracker.reader.initial
         for taken, letter in enumerate(letters.of(episode), 1):
             yield _Step(states, letter, episode.ending if taken == len(episode.steps) else None)
-            states = letter.read(reader, states, False).states
+            states = letter.read(tracker, states, False).states
 
 
 def _order_matters(letters: Letters, steps: set[_Step], norms: Sequence[str]) -> bool:
     """Whether what a step counts depends on which of the log's steps came before it."""
-    reader = letters.problem.reader
+    tracker = _tracker(letters)
     alphabet = {(step.letter, step.ending == "terminated") for step in steps}
-    seen, waiting = {reader.initial}, [reader.initial]
+    seen, waiting = {tracker.reader.initial}, [tracker.reader.initial]
     while waiting:
         states = waiting.pop()
         for letter, ends in alphabet:
-            move, afresh = (letter.read(reader, each, ends) for each in (states, reader.initial))
+            move, afresh = (letter.read(tracker, each, ends) for each in (states, tracker.reader.initial))
             if differing(move, afresh, norms) or len(seen) > _MOST_STATES:
                 return True
             if not move.terminated and move.states not in seen:
@@ -142,14 +147,14 @@ def _order_matters(letters: Letters, steps: set[_Step], norms: Sequence[str]) ->
 
 def _neighbours_matter(letters: Letters, steps: set[_Step], norms: Sequence[str]) -> bool:
     """Whether a count may rest on an atom that was worked out from a row of another episode."""
-    reader, events = letters.problem.reader, letters.from_next_row
+    tracker, events = _tracker(letters), letters.from_next_row
     if letters.from_last_row or len(events) > _MOST_EVENTS:
         return True
     subsets = [subset for size in range(1, len(events) + 1) for subset in combinations(events, size)]
     return any(
         differing(
-            letter.read(reader, states, False),
-            letter._replace(events=letter.events.symmetric_difference(subset)).read(reader, states, False),
+            letter.read(tracker, states, False),
+            letter._replace(events=letter.events.symmetric_difference(subset)).read(tracker, states, False),
             norms,
         )
         for states, letter, ending in steps
@@ -162,5 +167,5 @@ def _ending_matters(letters: Letters, step: _Step, norms: Sequence[str]) -> bool
     """Whether a termination after this step could count."""
     if letters.labels and (step.ending is None or step.letter.next_labels is None):
         return True  # the final state is not in the log
-    goes_on, ends = (step.letter.read(letters.problem.reader, step.states, each) for each in (False, True))
+    goes_on, ends = (step.letter.read(_tracker(letters), step.states, each) for each in (False, True))
     return bool(differing(goes_on, ends, norms))

@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from morl_norms.norms.diagrams import Diagrams
 from morl_norms.norms.formula import Formula
-from morl_norms.summary import several
-
-if TYPE_CHECKING:
-    from morl_norms.norms.display import Transition
-    from morl_norms.summary import Table
+from morl_norms.result import reporting
 
 PENDING, TERMINAL = "pending", "terminal"
 
@@ -51,23 +47,17 @@ class Monitor:
         """What its guards test, as written in a condition."""
         return tuple(map(str, self.variables))
 
-    def transitions(self, state: int) -> "list[Transition]":
+    def transitions(self, state: int) -> list[Any]:
         """The ways out of ``state``, with their guards and effects in words."""
-        from morl_norms.norms.display import transitions
+        return reporting("monitors").transitions(self, state)
 
-        return transitions(self, state)
-
-    def table(self, max_states: int = 50) -> "Table":
+    def table(self, max_states: int = 50) -> Any:
         """A row for each transition of the first ``max_states`` states."""
-        from morl_norms.norms.display import table
-
-        return table(self, max_states)
+        return reporting("monitors").table(self, max_states)
 
     def to_dot(self, name: str = "monitor") -> str:
         """The state diagram, for Graphviz."""
-        from morl_norms.norms.display import to_dot
-
-        return to_dot(self, name)
+        return reporting("monitors").to_dot(self, name)
 
     def loader(self, diagrams: Diagrams, replace: Callable[[Edge], int]) -> Callable[[int], int]:
         """A function from a state to its diagram in ``diagrams``, with ``replace(edge)`` for each edge."""
@@ -94,5 +84,5 @@ class Monitor:
         return lambda state: load(self.roots[state])
 
     def __repr__(self) -> str:
-        states = several(self.n_states, "state")
+        states = "1 state" if self.n_states == 1 else f"{self.n_states:,} states"
         return f"<Monitor: {states} over {', '.join(self.atoms) or 'no atom'}>"

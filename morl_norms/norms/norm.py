@@ -7,13 +7,14 @@ from dataclasses import KW_ONLY, dataclass, fields
 from morl_norms import checks
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.norms import wording
 from morl_norms.norms.duties import Duty
 from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.parsing import parse_condition, parse_formula
 from morl_norms.norms.recursion import working_on
+from morl_norms.norms.specification import specification
 from morl_norms.norms.verdicts import THEN, TRANSLATORS
+from morl_norms.result import reporting
 
 _CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless")
 _FORMULAS = ("violation", "compliance")
@@ -62,6 +63,7 @@ class Norm:
     allow: int = 0
     overrides: Sequence[str] = ()
     weight: float | None = None
+    at_most: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -91,6 +93,8 @@ class Norm:
             raise InputError(
                 f"`weight` is what a violation costs, so it must be at least 0, got {self.weight!r}"
             )
+        if self.at_most is not None:
+            checks.not_negative("`at_most`", self.at_most)
         if not isinstance(self.machine, RewardMachine | str | os.PathLike | None):
             raise InputError(f"`machine` must be a RewardMachine or a file's path, got {self.machine!r}")
         object.__setattr__(self, "overrides", checks.norm_names("`overrides`", self.overrides))
@@ -100,10 +104,10 @@ class Norm:
         if len(kinds := [key for key in _GOES_WITH if key in given]) != 1:
             raise InputError(f"give exactly one of {_keys(list(_GOES_WITH))}; got {_keys(kinds) or 'none'}")
         for key in given:
-            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", "rank", "allow", "weight"):
+            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", "rank", "allow", "weight", "at_most"):
                 raise InputError(
                     f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
-                    + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight"])
+                    + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight", "at_most"])
                     + _INSTEAD.get(key, "")
                 )
         if len(spans := [key for key in _SPANS if key in given]) > 1:
@@ -112,6 +116,8 @@ class Norm:
             raise InputError("`lapses` needs a deadline: `before`, `within` or `by_end`")
         if not self.restarts and self.for_ is None:
             raise InputError("`restarts` needs `for`, the only clock that a trigger starts afresh")
+        if self.weight is not None and self.at_most is not None:
+            raise InputError("a norm with a `weight` has its price, and takes no budget `at_most`")
         if self.weight is not None and self.rank is not None:
             raise InputError(f"a norm with a `weight` joins the task and has no `rank`, got rank {self.rank}")
 
@@ -165,12 +171,12 @@ class Norm:
         if self.kind == "machine":
             return "the reward machine pays less than 0"
         with working_on(self.place):
-            return str(self.formula if self.kind == "formula" else wording.specification(self.duty))
+            return str(self.formula if self.kind == "formula" else specification(self.duty))
 
     @property
     def in_words(self) -> str:
         """The norm as one sentence."""
-        return wording.sentence(self)
+        return str(reporting("sentences").sentence(self))
 
     def __repr__(self) -> str:
         keys = (f"{key}={value!r}" for key, value in _given(self).items() if key != "name")

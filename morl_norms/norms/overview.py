@@ -6,7 +6,7 @@ from typing import Any
 
 from morl_norms.norms.monitor import Monitor
 from morl_norms.norms.norm import Norm
-from morl_norms.summary import Block, Result, plain
+from morl_norms.result import Result, plain
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,16 +21,6 @@ class Overview(Result):
     def dot(self) -> str:
         """A Graphviz diagram of each monitor."""
         return "\n".join(monitor.to_dot(name) for name, monitor in self.monitors.items())
-
-    def summary(self) -> list[Block]:
-        blocks: list[Block] = []
-        for name, monitor in self.monitors.items():
-            norm = self.norms.get(name)
-            lines = [f"{name}: {norm.in_words if norm else 'The reward machine that pays for the task.'}"]
-            if norm and norm.kind != "machine":
-                lines.append(f"Violation: {norm.specification}")
-            blocks += ["\n".join(lines), monitor.table(self.max_states)]
-        return blocks
 
     def to_dict(self) -> dict[str, Any]:
         return {"monitors": {name: self._described(name) for name in self.monitors}}

@@ -1,8 +1,8 @@
-"""Totals along one policy: the least solution of ``x = income + discount·P x``, for incomes that are ≥ 0.
+"""Totals along one policy: the least solution of ``x = reward + discount·P x``, for rewards that are ≥ 0.
 
 With one sign nothing cancels, so the totals of the chain's roots are accurate relative to themselves, however
-small, and zeros and infinities are exact. Components are solved with successors first: small ones by
-elimination, and large ones in ``component``.
+small, and zeros and infinities are exact. Components are solved with successors first: small or narrow ones
+by elimination, and the others in ``component``.
 """
 
 from functools import cached_property
@@ -27,27 +27,27 @@ class Chain:
         )
 
     def totals(
-        self, income: Floats, guess: Floats | None = None, pairs: int = 0, share: float = 0.0
+        self, reward: Floats, guess: Floats | None = None, pairs: int = 0, share: float = 0.0
     ) -> Floats:
-        """Solve for each column of ``income``, which has a row for each of ``states`` and is used up.
+        """Solve for each column of ``reward``, which has a row for each of ``states`` and is used up.
 
         The first ``pairs`` columns are gains and the next their losses, accurate relative to each pair's sum.
         The others are accurate relative to themselves or, if that is more, to a ``share`` of their sum.
         """
-        others = list(range(2 * pairs, income.shape[1]))
+        others = list(range(2 * pairs, reward.shape[1]))
         groups = [([k, pairs + k], 1.0) for k in range(pairs)]
         groups += [(others, share)] if share else [([k], 0.0) for k in others]
-        income = np.ascontiguousarray(income)
-        total = np.zeros_like(income) if guess is None else np.array(guess, order="C")
-        leak = np.empty(len(income))
+        reward = np.ascontiguousarray(reward)
+        total = np.zeros_like(reward) if guess is None else np.array(guess, order="C")
+        leak = np.empty(len(reward))
         structure = self._first, self._column, self._weight, self._bounds, self._cyclic, self.discount
-        component = chain_kernels.solve_components(*structure, income, leak, total, 0)
+        component = chain_kernels.solve_components(*structure, reward, leak, total, 0)
         while component < len(self._cyclic):
             rows = slice(*self._bounds[component : component + 2])
             system = Component(self._inside(rows), leak[rows], self._wanted[rows], self.discount < 1)
             for group, part in groups:
-                total[rows, group] = system.solve(income[rows, group].T, total[rows, group].T, part).T
-            component = chain_kernels.solve_components(*structure, income, leak, total, component + 1)
+                total[rows, group] = system.solve(reward[rows, group].T, total[rows, group].T, part).T
+            component = chain_kernels.solve_components(*structure, reward, leak, total, component + 1)
         return total
 
     def _inside(self, rows: slice) -> sparse.csr_array:

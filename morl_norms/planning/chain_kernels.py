@@ -1,11 +1,15 @@
 """Compiled pieces of policy evaluation. See ``chain`` for the mathematics."""
 
 import numpy as np
-from numpy import ndarray
+from numpy import ndarray, uint64
 
 from morl_norms_envs.compiling import kernel
 
 LARGEST_DENSE = 160
+_WORK, _ROOM = 1500, 4_000_000
+"""A larger component is eliminated if its band is so narrow that this takes at most so many operations for
+each of its entries, which is about the cost of sweeps, and so many numbers of memory."""
+_TINY = float(np.finfo(np.float64).tiny)
 
 
 @kernel()
@@ -37,21 +41,21 @@ def solve_components(
     bounds: ndarray,
     cyclic: ndarray,
     discount: float,
-    income: ndarray,
+    reward: ndarray,
     leak: ndarray,
     total: ndarray,
     begin: int,
 ) -> int:
-    """Solve components from ``begin`` on, and stop at the first that is too large to eliminate densely.
+    """Solve components from ``begin`` on, and stop at the first that is too wide to eliminate.
 
-    For that one, ``income`` then includes what flows in from the solved ones, and ``leak`` is each row's
+    For that one, ``reward`` then includes what flows in from the solved ones, and ``leak`` is each row's
     chance of leaving it.
     """
     width = total.shape[1]
-    matrix = np.empty((LARGEST_DENSE, LARGEST_DENSE))
+    band = np.empty(0)
     for component in range(begin, len(cyclic)):
         low, high = bounds[component], bounds[component + 1]
-        closed = True
+        closed, below, above = True, 0, 0
         for row in range(low, high):
             leak[row] = 1.0 - discount
             for entry in range(first[row], first[row + 1]):
@@ -59,53 +63,105 @@ def solve_components(
                     leak[row] += weight[entry]
                     if column[entry] >= 0:
                         for k in range(width):
-                            income[row, k] += weight[entry] * total[column[entry], k]
+                            reward[row, k] += weight[entry] * total[column[entry], k]
+                else:
+                    below, above = max(below, row - column[entry]), max(above, column[entry] - row)
             closed &= leak[row] == 0.0
-        size = high - low
+        size, room = high - low, (high - low) * (below + above + 1)
         if not cyclic[component]:
             for k in range(width):
-                total[low, k] = income[low, k]
-        elif closed:
-            for k in range(width):
-                earned = 0.0
-                for row in range(low, high):
-                    earned += income[row, k]
+                total[low, k] = reward[low, k]
+            continue
+        if not closed:
+            dear = room > _ROOM or size * below * above > _WORK * np.int64(first[high] - first[low])
+            if size > LARGEST_DENSE and dear:
+                return component
+            if len(band) < room:
+                band = np.empty(room)
+            _eliminate(
+                first, column, weight, low, band, below, above, leak[low:], reward[low:high], total[low:]
+            )
+        # An infinity spreads through a component, however small the chances on its way.
+        for k in range(width):
+            earned = 0.0
+            for row in range(low, high):
+                earned += reward[row, k]
+            if closed or earned == np.inf:
                 for row in range(low, high):
                     total[row, k] = np.inf if earned > 0.0 else 0.0
-        elif size > LARGEST_DENSE:
-            return component
-        else:
-            for i in range(size):
-                for j in range(size):
-                    matrix[i, j] = 0.0
-                for entry in range(first[low + i], first[low + i + 1]):
-                    if column[entry] >= low:
-                        matrix[i, column[entry] - low] += weight[entry]
-            _eliminate(matrix, leak[low:high], income[low:high], total[low:high])
     return len(cyclic)
 
 
-@kernel(error_model="numpy")
-def _eliminate(matrix: ndarray, leak: ndarray, income: ndarray, total: ndarray) -> None:
-    """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman), so nothing cancels."""
-    size, width = income.shape
+@kernel(error_model="numpy", fastmath={"reassoc"})
+def _eliminate(
+    first: ndarray,
+    column: ndarray,
+    weight: ndarray,
+    low: int,
+    band: ndarray,
+    below: int,
+    above: int,
+    leak: ndarray,
+    reward: ndarray,
+    total: ndarray,
+) -> None:
+    """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman), so nothing cancels.
+
+    No entry is further from the diagonal than ``below`` and ``above``, and ``band`` holds only the others.
+    """
+    (size, width), stride = reward.shape, below + above
+    stop = np.empty(size, np.int64)  # where each row's entries end
+    for place in range(size * (stride + 1)):
+        band[place] = 0.0
+    for i in range(size):
+        stop[i] = i + 1
+        for entry in range(first[low + i], first[low + i + 1]):
+            j = column[entry] - low
+            if j >= 0:
+                band[below + i * stride + j] += weight[entry]
+                stop[i] = max(stop[i], j + 1)
     for pivot in range(size):
+        # Unsigned indices let the loops be vectorised.
+        source, length = uint64(below + pivot * stride + pivot + 1), uint64(stop[pivot] - pivot - 1)
         away = leak[pivot]
-        for j in range(pivot + 1, size):
-            away += matrix[pivot, j]
-        matrix[pivot, pivot] = away
-        for i in range(pivot + 1, size):
-            if matrix[i, pivot] > 0.0:
-                share = matrix[i, pivot] / away
+        for step in range(length):
+            away += band[source + uint64(step)]
+        band[below + pivot * stride + pivot] = away = max(away, _TINY)
+        for i in range(pivot + 1, min(pivot + below + 1, size)):
+            if band[below + i * stride + pivot] > 0.0:
+                share, target = (
+                    band[below + i * stride + pivot] / away,
+                    uint64(below + i * stride + pivot + 1),
+                )
                 leak[i] += share * leak[pivot]
-                for j in range(pivot + 1, size):
-                    matrix[i, j] += share * matrix[pivot, j]
+                stop[i] = max(stop[i], stop[pivot])
+                for step in range(length):
+                    band[target + uint64(step)] += share * band[source + uint64(step)]
                 for k in range(width):
-                    income[i, k] += share * income[pivot, k]
+                    reward[i, k] += share * reward[pivot, k]
     for i in range(size - 1, -1, -1):
-        for j in range(i + 1, size):
-            if matrix[i, j] > 0.0:
-                for k in range(width):
-                    income[i, k] += matrix[i, j] * total[j, k]
+        row = below + i * stride
         for k in range(width):
-            total[i, k] = income[i, k] / matrix[i, i]
+            earned = reward[i, k]
+            for j in range(uint64(i + 1), uint64(stop[i])):
+                chance = band[uint64(row) + uint64(j)]
+                earned += chance * total[uint64(j), uint64(k)] if chance > 0.0 else 0.0
+            total[i, k] = earned / band[row + i]
+
+
+@kernel()
+def advance(
+    first: ndarray, source: ndarray, chance: ndarray, mass: ndarray, steps: int
+) -> tuple[ndarray, float]:
+    """A distribution after some steps, and how much has left by the last row. A row lists its inflows."""
+    mass, after, gone = mass.copy(), np.empty_like(mass), 0.0
+    for _ in range(steps):
+        for row in range(len(mass)):
+            inflow = 0.0
+            for entry in range(uint64(first[row]), uint64(first[row + 1])):
+                inflow += chance[uint64(entry)] * mass[uint64(source[uint64(entry)])]
+            after[row] = inflow
+        gone += after[-1]
+        after[-1] = 0.0
+        mass, after = after, mass
+    return mass, gone

@@ -11,14 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from morl_norms.planning import graph
-from morl_norms.planning.accuracy import UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import DRIFT, UNDERFLOW, Undecided
 from morl_norms.planning.chain_kernels import LARGEST_DENSE
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.planning.solver import Solution, scalarise, solve_rewards
 
 COMPLIANT = -1
-_DRIFT = 1e-7
-"""Ties may add up to this share of a count over an episode; beyond it, they cannot be trusted as ties."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +61,13 @@ def _spotless(model: Model, allowed: Mask, norm: int, everywhere: bool) -> Mask 
     """The allowed choices that never come to violate the norm, if they do for every state that is judged."""
     if not (offends := allowed & model.offends(norm)).any():
         return allowed
-    kept = model.lasting(allowed & ~offends)
+    kept = model.invariant_set(allowed & ~offends)
     return kept if model.any_choice(kept)[slice(None) if everywhere else model.starts].all() else None
 
 
 def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tuple[Mask, float, bool]:
     """The choices with the least count of one norm, that count from the start, and whether it is certain."""
-    kept = model.lasting(~model.offends(norm))
+    kept = model.invariant_set(~model.offends(norm))
     clean = model.any_choice(kept)
     unsettled = ~clean[model.owner]
     distance = None
@@ -89,7 +87,7 @@ def _minimise(model: Model, norm: int, discount: float, everywhere: bool) -> tup
     doubtful = solution.doubtful.copy()
     if doubtful.any() and rest.model.n_states <= LARGEST_DENSE:
         # The bound grows with an episode's length, but the error of elimination without subtraction does not.
-        doubtful &= ~(solution.optimal & (solution.error <= 0.01 * _DRIFT * solution.size)[rest.model.owner])
+        doubtful &= ~(solution.optimal & (solution.error <= 0.01 * DRIFT * solution.size)[rest.model.owner])
     doubtful |= solution.optimal & (solution.terms < UNDERFLOW)
     doubtful[solution.policy] = False
     if not everywhere and doubtful.any():
@@ -118,4 +116,4 @@ def _ties_stay_small(solution: Solution, everywhere: bool) -> bool:
         worst = solve_rewards(tied.model, loss, loss, solution.discount)
     except Undecided:
         return False
-    return bool((worst.value[:-1] <= _DRIFT * solution.size[tied.states] + UNDERFLOW).all())
+    return bool((worst.value[:-1] <= DRIFT * solution.size[tied.states] + UNDERFLOW).all())

@@ -1,4 +1,4 @@
-"""The totals in a component of a chain that is too large to eliminate densely.
+"""The totals in a component of a chain that is too wide to eliminate.
 
 Sweeps come first. Where they are slow, a sparse LU factorisation takes over on a thin graph, and a Krylov
 method on any other. A solution stands once each residual is about 10⁻¹⁵ of its entry. With a discount, an
@@ -12,17 +12,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from morl_norms.planning.accuracy import SETTLED, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import DRIFT, SETTLED, UNDERFLOW, Undecided
 from morl_norms.planning.model import Floats, Mask
 from morl_norms.planning.relaxation import Relaxation, is_thin
 
-TOO_LONG = "episodes last too long for their totals to be computed"
 _LARGEST_FILLED = 10_000
 """The largest component whose factors may fill in completely."""
 
 
 class Component:
-    """The system ``x = income / diagonal + matrix·x``. Arrays have a row for each of its right-hand sides."""
+    """The system ``x = reward / diagonal + matrix·x``. Arrays have a row for each of its right-hand sides."""
 
     def __init__(self, matrix: sparse.csr_array, leak: Floats, wanted: Mask, discounted: bool) -> None:
         self._share = 0.0
@@ -36,47 +35,47 @@ class Component:
         )
         self._relaxation = Relaxation(matrix.indptr, matrix.indices, matrix.data, ascends, self._thin)
 
-    def solve(self, incomes: Floats, guesses: Floats, share: float) -> Floats:
-        """The totals of these incomes, each accurate relative to itself, or to a ``share`` of their sum."""
+    def solve(self, rewards: Floats, guesses: Floats, share: float) -> Floats:
+        """The totals of these rewards, each accurate relative to itself, or to a ``share`` of their sum."""
         self._share = share
-        most = incomes.max(axis=1)
-        totals = np.repeat(most[:, None], incomes.shape[1], axis=1)  # right where they are 0 or infinite
+        most = rewards.max(axis=1)
+        totals = np.repeat(most[:, None], rewards.shape[1], axis=1)  # right where they are 0 or infinite
         if (open_ := (most > 0) & (most < np.inf)).any():
             guesses = np.nan_to_num(guesses[open_], posinf=0.0)
             totals[open_] = self._solved(
-                *map(np.ascontiguousarray, (incomes[open_] / self._diagonal, guesses))
+                *map(np.ascontiguousarray, (rewards[open_] / self._diagonal, guesses))
             )
         return totals
 
-    def _solved(self, incomes: Floats, totals: Floats) -> Floats:
+    def _solved(self, rewards: Floats, totals: Floats) -> Floats:
         if "_factors" not in vars(self):
-            if self._swept(incomes, totals) or (not self._thin and self._corrected(incomes, totals)):
+            if self._swept(rewards, totals) or (not self._thin and self._corrected(rewards, totals)):
                 return totals
             if not self._thin and len(self._diagonal) > _LARGEST_FILLED:
-                raise Undecided(TOO_LONG)
-        totals = self._factors.solve(incomes.T).T
-        return np.maximum(totals + self._factors.solve(self._residuals(incomes, totals).T).T, 0.0)
+                raise Undecided("too_long")
+        totals = self._factors.solve(rewards.T).T
+        return np.maximum(totals + self._factors.solve(self._residuals(rewards, totals).T).T, 0.0)
 
     def _size(self, totals: Floats) -> Floats:
         size = np.maximum(totals, self._share * totals.sum(axis=0))
         return np.maximum(size, size[:, self._wanted].min(axis=1)[:, None]) if self._discounted else size
 
-    def _residuals(self, incomes: Floats, totals: Floats) -> Floats:
-        return incomes + np.array([self._matrix @ total for total in totals]) - totals
+    def _residuals(self, rewards: Floats, totals: Floats) -> Floats:
+        return rewards + np.array([self._matrix @ total for total in totals]) - totals
 
-    def _settled(self, incomes: Floats, totals: Floats) -> bool:
+    def _settled(self, rewards: Floats, totals: Floats) -> bool:
         return bool(
-            (np.abs(self._residuals(incomes, totals)) <= SETTLED * self._size(totals) + UNDERFLOW).all()
+            (np.abs(self._residuals(rewards, totals)) <= SETTLED * self._size(totals) + UNDERFLOW).all()
         )
 
-    def _swept(self, incomes: Floats, totals: Floats) -> bool:
+    def _swept(self, rewards: Floats, totals: Floats) -> bool:
         """Sweep for as long as a factorisation would take, or until that is sure not to be enough."""
         steps = [np.inf] * 4
         for left in range(40, 0, -1):
-            step = max(map(self._relaxation.approach, incomes, totals, self._size(totals), repeat(SETTLED)))
+            step = max(map(self._relaxation.approach, rewards, totals, self._size(totals), repeat(SETTLED)))
             steps.append(step)
             np.maximum(totals, 0.0, out=totals)
-            if step <= 100 * SETTLED and self._settled(incomes, totals):
+            if step <= 100 * SETTLED and self._settled(rewards, totals):
                 return True
             # With a discount, large steps only mean that the totals are still spreading.
             spreading = self._discounted and step > 0.5
@@ -89,14 +88,14 @@ class Component:
                 break
         return False
 
-    def _corrected(self, incomes: Floats, totals: Floats) -> bool:
+    def _corrected(self, rewards: Floats, totals: Floats) -> bool:
         for _ in range(6):
-            columns = incomes, totals, self._residuals(incomes, totals), self._size(totals)
-            for income, total, residual, size in zip(*columns, strict=True):
+            columns = rewards, totals, self._residuals(rewards, totals), self._size(totals)
+            for reward, total, residual, size in zip(*columns, strict=True):
                 if not self._correct(total, residual, size + np.abs(residual) + UNDERFLOW):
                     return False
-                self._relaxation.sweep(income, total, 4)
-            if self._settled(incomes, totals):
+                self._relaxation.sweep(reward, total, 4)
+            if self._settled(rewards, totals):
                 break
         return True
 
@@ -107,7 +106,7 @@ class Component:
         # BiCGSTAB is the quicker, but can break down.
         for method, rounds in ((linalg.bicgstab, 150), (linalg.lgmres, 60)):
             with np.errstate(all="ignore"):
-                step, failed = method(scaled, residual / unit / length, rtol=1e-7, maxiter=rounds)
+                step, failed = method(scaled, residual / unit / length, rtol=DRIFT, maxiter=rounds)
             if not failed and np.isfinite(step).all():
                 np.maximum(total + unit * step * length, 0.0, out=total)
                 return True
@@ -120,4 +119,4 @@ class Component:
             # Pivots on the diagonal keep the signs of an M-matrix, and with them the small entries.
             return linalg.splu(system, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
         except RuntimeError as error:
-            raise Undecided(TOO_LONG) from error
+            raise Undecided("too_long") from error

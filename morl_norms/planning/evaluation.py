@@ -46,7 +46,7 @@ class Values:
         shape = len(first) - 1, len(self.totals)
         onward = sparse.csr_array((weight, np.maximum(row, 0), first - first[0]), shape=shape) @ self.totals
         numbers = model.choices[choices]
-        backed, backed_size = _signed(_incomes(model, numbers) + onward, model.n_tasks)
+        backed, backed_size = _signed(_rewards(model, numbers) + onward, model.n_tasks)
         value, size = self.at(model.owner[numbers])
         return difference(backed, value, np.maximum(size, backed_size))
 
@@ -59,27 +59,27 @@ def evaluate(
     A count below a ``share`` of all the counts is only accurate relative to that, which can save much time.
     """
     chain = Chain(model, policy, discount, model.starts if roots is None else roots)
-    income = _incomes(model, policy[chain.states])
-    return Values(model, chain, chain.totals(income, pairs=model.n_tasks, share=share))
+    reward = _rewards(model, policy[chain.states])
+    return Values(model, chain, chain.totals(reward, pairs=model.n_tasks, share=share))
 
 
 def expected_total(model: Model, policy: Indices, per_outcome: Floats) -> float:
     """The undiscounted expectation, from the start, of a quantity ≥ 0 that outcomes carry."""
     chain = Chain(model, policy, 1.0, model.starts)
-    income = np.add.reduceat(model.probability * per_outcome, model.first_outcome[:-1])[policy[chain.states]]
-    return float(model.from_start(chain.totals(income[:, None])[chain.row[model.starts], 0]))
+    reward = np.add.reduceat(model.probability * per_outcome, model.first_outcome[:-1])[policy[chain.states]]
+    return float(model.from_start(chain.totals(reward[:, None])[chain.row[model.starts], 0]))
 
 
 def violations(model: Model, policy: Indices, discount: float = 1.0) -> Floats:
     """Each norm's expected number of violations, which without a discount may be infinite."""
     chain = Chain(model, policy, discount, model.starts)
-    counts = chain.totals(_incomes(model, policy[chain.states])[:, 2 * model.n_tasks :])
+    counts = chain.totals(_rewards(model, policy[chain.states])[:, 2 * model.n_tasks :])
     return model.from_start(counts[chain.row[model.starts]])
 
 
-def _incomes(model: Model, choices: Indices) -> Floats:
+def _rewards(model: Model, choices: Indices) -> Floats:
     rows = model.first_outcome, model.probability, model.task, model.charge, model.charges
-    return value_kernels.incomes(*rows, choices)
+    return value_kernels.expected_rewards(*rows, choices)
 
 
 def _signed(totals: Floats, n_tasks: int) -> tuple[Floats, Floats]:

@@ -17,14 +17,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morl_norms.planning.accuracy import TIE, UNDERFLOW
+from morl_norms.planning.accuracy import CLEARLY, ROUGH, TIE, UNDERFLOW
 from morl_norms.planning.cone import Cone
 from morl_norms.planning.evaluation import evaluate
 from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
 from morl_norms.progress import announce
 
-_NUDGE = 1e-6
 _REMEMBERED = 4_000_000
 """How many choices the solutions that are kept for warm starts may have in all."""
 
@@ -108,7 +107,7 @@ class _Search:
             sizes.append(model.from_start(solution.size[model.starts]))
         spread = np.array([each.value for each in self._extremes]) @ axes.T
         size = np.maximum(sizes, np.abs(spread).max(axis=0))
-        self.unit = np.maximum(np.ptp(spread, axis=0), 1e-3 * size)
+        self.unit = np.maximum(np.ptp(spread, axis=0), ROUGH * size)
         self.unit[self.unit < UNDERFLOW] = 1.0
         self.axes, self.tie = axes / self.unit[:, None], TIE * float(np.maximum(size / self.unit, 1.0).max())
         self.found = [self._sharpened(self._extremes[0], np.eye(len(axes))[0])]
@@ -171,7 +170,7 @@ class _Search:
         """An optimum that ignores some objectives may be dominated, so those get to break its ties."""
         if direction.all():
             return found
-        nudged = direction + _NUDGE * (direction == 0) * np.sqrt(np.arange(2, len(direction) + 2))
+        nudged = direction + CLEARLY * (direction == 0) * np.sqrt(np.arange(2, len(direction) + 2))
         other = self._describe(self._solve(nudged), nudged @ self.axes)
         return other if direction @ self.axes @ (found.value - other.value) <= 0.001 * self.tie else found
 

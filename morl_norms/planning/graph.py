@@ -66,7 +66,7 @@ def surely_arriving(model: Model, goals: Mask) -> tuple[Mask, Indices]:
         hopeful = allowed & (distance >= 0)[model.owner]
         if np.array_equal(hopeful, allowed):
             return allowed, distance
-        allowed = model.lasting(hopeful)
+        allowed = model.invariant_set(hopeful)
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,9 @@ def predecessors(n_states: int, first_outcome: ndarray, successor: ndarray) -> t
 
 
 @kernel()
-def lasting(n_states: int, owner: ndarray, first_in: ndarray, source: ndarray, allowed: ndarray) -> ndarray:
+def invariant_set(
+    n_states: int, owner: ndarray, first_in: ndarray, source: ndarray, allowed: ndarray
+) -> ndarray:
     """Drop choices that can lead to a state with none left, until nothing changes."""
     kept = np.empty(len(allowed), np.bool_)
     left = np.zeros(n_states, np.int32)

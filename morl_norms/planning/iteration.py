@@ -2,7 +2,8 @@
 
 Without cycles this is one backward pass. With cycles it is modified policy iteration: Gauss-Seidel sweeps
 that improve the policy alternate with cheaper ones that follow it, until no value moves by more than about
-10⁻¹⁵ of its own size. The policy is evaluated exactly on small models, and wherever all this is slow.
+10⁻¹⁵ of its own size. The policy is evaluated exactly on small or narrow models, and wherever all this is
+slow.
 """
 
 from dataclasses import dataclass
@@ -11,16 +12,17 @@ from functools import partial
 import numpy as np
 
 from morl_norms.planning import value_kernels
-from morl_norms.planning.accuracy import SETTLED, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import CLEARLY, ROUGH, SETTLED, UNDERFLOW, Undecided
 from morl_norms.planning.chain import Chain
 from morl_norms.planning.chain_kernels import LARGEST_DENSE
-from morl_norms.planning.component import TOO_LONG
 from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.parallel import in_halves
 from morl_norms.planning.relaxation import Relaxation, is_thin
 from morl_norms.planning.relaxation_kernels import unloop
 
 _ROUNDS = 1000
+_CHEAP_BAND = 10_000_000
+"""Up to this many operations, eliminating a banded chain is quicker than sweeping it."""
 _NOISE = 4 * SETTLED
 """Rounding alone can keep values moving by this much, and by more in a choice with many outcomes."""
 
@@ -40,7 +42,7 @@ class Iteration:
     @property
     def _size_tolerance(self) -> float:
         """Sizes only scale the tolerances, so a percent is close enough."""
-        return max(0.01 * (1 - self.discount), 1e-6)
+        return max(0.01 * (1 - self.discount), CLEARLY)
 
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
@@ -49,11 +51,11 @@ class Iteration:
         else:
             self._iterate(tolerance, warm)
         if not np.isfinite(self.size.max()):
-            raise Undecided("values overflow floating point")
+            raise Undecided("overflow")
 
     def _iterate(self, tolerance: float, warm: bool) -> None:
         model, discount = self.model, self.discount
-        small = model.n_states <= 2 * LARGEST_DENSE
+        small = model.n_states <= 2 * LARGEST_DENSE or model.n_states * model.bandwidth**2 <= _CHEAP_BAND
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
         if discount == 1 or (warm and small):
             self._evaluate()
@@ -82,8 +84,8 @@ class Iteration:
                 share = switched / model.n_states
                 enough = max(tolerance, _NOISE, change * min(share, 0.1))
                 sizes_lag = growth > max(self._size_tolerance, 3 * change)
-                self._follow(thin, enough, 4 if share < 1e-3 else 1, sizes_lag, bold)
-        raise Undecided("the values did not settle")
+                self._follow(thin, enough, 4 if share < ROUGH else 1, sizes_lag, bold)
+        raise Undecided("not_settled")
 
     def _improve(
         self, tolerance: float, low: int, high: int, *vectors: np.ndarray
@@ -97,11 +99,11 @@ class Iteration:
         """Bring the values nearer to the policy's, by sweeps that are cheap as they compare no choices."""
         model, policy, value, size = self.model, self.policy, self.value, self.size
         first, column, weight, factor, ascends = unloop(*model.rows[1:], policy, self.discount)
-        relaxation, income = Relaxation(first, column, weight, ascends, thin), factor * self.reward[policy]
+        relaxation, reward = Relaxation(first, column, weight, ascends, thin), factor * self.reward[policy]
         # Most of a size is usually its value, and then it keeps up without sweeps of its own.
         cancelled = np.maximum(size - np.abs(value), 0.0)
         for _ in range(tries):
-            if relaxation.approach(income, value, size, enough, bold) <= enough:
+            if relaxation.approach(reward, value, size, enough, bold) <= enough:
                 break
         np.add(cancelled, np.abs(value), out=size)
         if sizes_too:
@@ -116,8 +118,8 @@ class Iteration:
         def split(net: Floats, gross: Floats) -> Floats:
             return np.maximum(np.column_stack([gross + net, gross - net]) / 2, 0.0)
 
-        income = split(self.reward[choices], self.reward_size[choices])
-        gains, losses = chain.totals(income, split(self.value[states], self.size[states]), pairs=1).T
+        reward = split(self.reward[choices], self.reward_size[choices])
+        gains, losses = chain.totals(reward, split(self.value[states], self.size[states]), pairs=1).T
         if not np.isfinite(gains + losses).all():
-            raise Undecided(TOO_LONG)
+            raise Undecided("too_long")
         self.value[states], self.size[states] = gains - losses, gains + losses

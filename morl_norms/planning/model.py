@@ -114,13 +114,21 @@ class Model:
         return not self.blocks[2].any()
 
     @cached_property
+    def bandwidth(self) -> int:
+        """How far apart in the numbering a state and its successor can be."""
+        first = self.first_outcome[self.first_choice[:-1]]
+        highest = np.maximum.reduceat(self.successor, first)
+        lowest = np.minimum.reduceat(self.successor.view(np.uint32), first)  # where END is last
+        return int(max((highest - self.states).max(), (self.states - lowest).max(), 0))
+
+    @cached_property
     def always_ends(self) -> bool:
         """Whether every policy ends its episode with probability 1."""
-        return self.acyclic or not self.lasting(~self.can_end).any()
+        return self.acyclic or not self.invariant_set(~self.can_end).any()
 
-    def lasting(self, allowed: Mask) -> Mask:
+    def invariant_set(self, allowed: Mask) -> Mask:
         """The allowed choices after which, whatever happens, allowed choices never run out."""
-        return graph_kernels.lasting(self.n_states, self.owner, *self.predecessors, allowed)
+        return graph_kernels.invariant_set(self.n_states, self.owner, *self.predecessors, allowed)
 
     def any_outcome(self, marked: Mask) -> Mask:
         """Whether each choice has a marked outcome."""

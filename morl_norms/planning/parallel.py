@@ -19,7 +19,7 @@ _WORTH_A_THREAD = 20_000
 _WORTH_HALVING = 200_000
 
 
-def spread(model: Model, job: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+def parallel_map(model: Model, job: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
     """Like ``map``. It works one batch ahead at most, so a caller that stops early wastes little."""
     outcomes = len(model.successor)
     threads = min(os.cpu_count() or 1, len(items), outcomes // _WORTH_A_THREAD, ROOM // outcomes)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from morl_norms.planning import path_kernels
+from morl_norms.planning.accuracy import DRIFT
 from morl_norms.planning.evaluation import evaluate
 from morl_norms.planning.front import Front
 from morl_norms.planning.model import END, Floats, Indices, Model
@@ -21,7 +22,7 @@ from morl_norms.planning.solver import solve
 from morl_norms.progress import announce
 
 _NONE = -1
-_FINEST = 1e-7
+_FINEST = DRIFT
 """The least distance, in the front's units, at which paths that differ are merged."""
 
 

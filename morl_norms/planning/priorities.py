@@ -9,18 +9,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
+from typing import TypeVar
 
 import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import comply
 from morl_norms.planning.model import Indices, Mask, Model
-from morl_norms.planning.parallel import spread
+from morl_norms.planning.parallel import parallel_map
 from morl_norms.progress import announce
 
 Norms = frozenset[int]
-Together = Callable[[Sequence[Mask]], bool]
-"""Whether the norms whose best choices these are can all be kept."""
+_Kept = TypeVar("_Kept")
+Together = Callable[[Sequence[_Kept]], bool]
+"""Whether some norms can all be kept, given for each what that takes, such as its best choices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +50,13 @@ def minimise(part: graph.Part, norm: int) -> Best:
 def compatible(model: Model, masks: Sequence[Mask]) -> bool:
     """Whether some policy makes only choices that are in all of the masks."""
     return not masks or bool(
-        model.any_choice(model.lasting(np.logical_and.reduce(masks)))[model.starts].all()
+        model.any_choice(model.invariant_set(np.logical_and.reduce(masks)))[model.starts].all()
     )
 
 
-def _core(together: Together, masks: dict[int, Mask], norms: Norms, given: Sequence[Mask] = ()) -> Norms:
+def _core(
+    together: Together[_Kept], masks: dict[int, _Kept], norms: Norms, given: Sequence[_Kept] = ()
+) -> Norms:
     """A minimal subset of ``norms`` that cannot be kept together, or nothing if they all can."""
     if together([*given, *(masks[norm] for norm in norms)]):
         return frozenset()
@@ -62,7 +66,9 @@ def _core(together: Together, masks: dict[int, Mask], norms: Norms, given: Seque
     return norms
 
 
-def minimal_conflicts(together: Together, masks: dict[int, Mask], most_sets: int) -> tuple[list[Norms], bool]:
+def minimal_conflicts(
+    together: Together[_Kept], masks: dict[int, _Kept], most_sets: int
+) -> tuple[list[Norms], bool]:
     """The minimal sets that cannot be kept together, and whether ``most_sets`` tests found them all.
 
     The largest sets that hold no known conflict are tested until all pass.
@@ -136,7 +142,7 @@ class Orders:
 
     def _explore(self, part: graph.Part, norms: Norms) -> Iterator[Outcome]:
         model, listed = part.model, sorted(norms)
-        best = dict(zip(listed, spread(model, partial(self._best, part), listed), strict=True))
+        best = dict(zip(listed, parallel_map(model, partial(self._best, part), listed), strict=True))
         masks = {norm: each.choices for norm, each in best.items()}
         together = partial(compatible, model)
         ordered: Norms = frozenset()
@@ -160,7 +166,7 @@ class Orders:
             }
             ordered |= core | squeezed
         for head, kept in zip(heads, left, strict=True):
-            kept = model.lasting(np.logical_and.reduce([kept, *(masks[norm] for norm in others)]))
+            kept = model.invariant_set(np.logical_and.reduce([kept, *(masks[norm] for norm in others)]))
             kept = graph.reached(model, kept)
             counts = head.counts | {norm: best[norm].least for norm in others}
             yield Outcome((*head.order, *sorted(others)), counts, part.choices[kept])

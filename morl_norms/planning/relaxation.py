@@ -1,4 +1,4 @@
-"""Approaching the solution of ``x = income + matrix·x`` by Gauss-Seidel sweeps.
+"""Approaching the solution of ``x = reward + matrix·x`` by Gauss-Seidel sweeps.
 
 The errors that sweeps remove slowest are extrapolated away (reduced rank extrapolation, after Eddy and
 Mešina). Steps are measured relative to each entry's size, so that small entries count as much as large ones.
@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from morl_norms.planning import relaxation_kernels as kernels
+from morl_norms.planning.accuracy import MANY_ROUNDINGS
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.planning.parallel import in_halves
 
@@ -37,22 +38,22 @@ class Relaxation:
     """Whether most steps lead to a higher row."""
     thin: bool
 
-    def sweep(self, income: Floats, total: Floats, sweeps: int) -> None:
+    def sweep(self, reward: Floats, total: Floats, sweeps: int) -> None:
         """Sweep ``total`` in place, three times in four against the way that most steps go."""
         # The halves of a thin graph hardly touch, so they seldom need to hear from each other.
-        apart = sweeps if self.thin or len(income) < 10_000 else 1
+        apart = sweeps if self.thin or len(reward) < 10_000 else 1
         for turn in range(0, sweeps, apart):
-            in_halves(partial(self._sweep, income, turn, turn + apart), len(income), apart, total)
+            in_halves(partial(self._sweep, reward, turn, turn + apart), len(reward), apart, total)
 
-    def _sweep(self, income: Floats, begin: int, end: int, low: int, high: int, total: Floats) -> None:
+    def _sweep(self, reward: Floats, begin: int, end: int, low: int, high: int, total: Floats) -> None:
         """Several sweeps go over one stretch of rows while it is in the cache, and then over the next."""
-        system = self.first, self.column, self.weight, self.ascends, income
+        system = self.first, self.column, self.weight, self.ascends, reward
         overlap = _CACHED // 10 * (end - begin > 1)
         for first in range(low, high, _CACHED)[:: -1 if self.ascends else 1]:
             kernels.gauss_seidel(*system, begin, end, first, min(first + _CACHED + overlap, high), total)
 
     def approach(
-        self, income: Floats, total: Floats, size: Floats, enough: float, bold: bool = True
+        self, reward: Floats, total: Floats, size: Floats, enough: float, bold: bool = True
     ) -> float:
         """Make some dozens of sweeps, and return the last batch's largest step, relative to ``size``.
 
@@ -61,13 +62,13 @@ class Relaxation:
         """
         for batch, before in enumerate(self._iterates):
             before[:] = total[: len(before)]
-            self.sweep(income, total, 8 if self.thin else 4)
+            self.sweep(reward, total, 8 if self.thin else 4)
             if batch in (1, _BATCHES - 1) and (step := kernels.largest_step(before, total, size)) <= enough:
                 return step
         if bold and step < _NEAR:
             gram = kernels.gram_of_steps(self._iterates, total, size)
             if 0 < (length := np.trace(gram)) < np.inf:
-                mix = np.linalg.solve(gram / length + 1e-13 * np.eye(_BATCHES), np.ones(_BATCHES))
+                mix = np.linalg.solve(gram / length + MANY_ROUNDINGS * np.eye(_BATCHES), np.ones(_BATCHES))
                 kernels.mix_in(self._iterates, total, mix / mix.sum())
         return step
 

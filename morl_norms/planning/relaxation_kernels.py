@@ -15,7 +15,7 @@ def unloop(
 ) -> tuple[ndarray, ndarray, ndarray, ndarray, bool]:
     """The discounted matrix of a policy, with steps that stay put solved away.
 
-    Returns its compressed rows, the factor by which each row's income grows, and whether most steps ascend.
+    Returns its compressed rows, the factor by which each row's reward grows, and whether most steps ascend.
     """
     first = np.zeros(len(policy) + 1, np.int32)
     most = 0
@@ -49,19 +49,19 @@ def gauss_seidel(
     column: ndarray,
     weight: ndarray,
     ascends: bool,
-    income: ndarray,
+    reward: ndarray,
     begin: int,
     end: int,
     low: int,
     high: int,
     total: ndarray,
 ) -> None:
-    """The sweeps ``begin:end`` over the rows ``low:high`` of ``x = income + matrix·x``."""
+    """The sweeps ``begin:end`` over the rows ``low:high`` of ``x = reward + matrix·x``."""
     for sweep in range(begin, end):
         downwards = ascends != (sweep % 4 == 3)
         for step in range(low, high):
             row = np.uint32(low + high - 1 - step if downwards else step)
-            new = income[row]
+            new = reward[row]
             for entry in range(np.uint32(first[row]), np.uint32(first[row + np.uint32(1)])):
                 new += weight[entry] * total[np.uint32(column[entry])]
             total[row] = new

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from morl_norms.planning import value_kernels
-from morl_norms.planning.accuracy import ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import CLEARLY, FEW_ROUNDINGS, ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 
@@ -70,13 +70,15 @@ class Solution(Iteration):
         need[self.policy] += 2 * np.maximum(self.loss[self.policy], 0.0)
         # Asking for more than is needed lets a rough solution pass the exact test.
         asked = need + need[self.policy][self.model.owner]
-        for tolerance in (1e-6, SETTLED):
+        for tolerance in (CLEARLY, SETTLED):
             try:
                 rough = solve_rewards(self.model, asked, np.abs(asked), self.discount, self.policy, tolerance)
             except Undecided:
                 break
             bound = rough.value * (1 + 4 * ROUNDING)
-            if (self._back_up(need, rough.value) <= bound[self.model.owner] * (1 + 1e-14) + UNDERFLOW).all():
+            if (
+                self._back_up(need, rough.value) <= bound[self.model.owner] * (1 + FEW_ROUNDINGS) + UNDERFLOW
+            ).all():
                 return bound
         return np.append(np.full(self.model.n_states, np.inf), 0.0)
 

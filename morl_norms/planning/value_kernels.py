@@ -46,7 +46,7 @@ def scalarise(
 
 
 @kernel()
-def incomes(
+def expected_rewards(
     first_outcome: ndarray,
     probability: ndarray,
     task: ndarray,
@@ -56,15 +56,15 @@ def incomes(
 ) -> ndarray:
     """For each of ``choices``: the task's expected gains, its expected losses, and the expected counts."""
     n_tasks, n_norms = task.shape[1], charges.shape[1]
-    income = np.zeros((len(choices), 2 * n_tasks + n_norms))
+    reward = np.zeros((len(choices), 2 * n_tasks + n_norms))
     for row in range(len(choices)):
         for outcome in range(first_outcome[choices[row]], first_outcome[choices[row] + 1]):
             for k in range(n_tasks):
                 term = probability[outcome] * task[outcome, k]
-                income[row, k if term > 0.0 else n_tasks + k] += abs(term)
+                reward[row, k if term > 0.0 else n_tasks + k] += abs(term)
             for k in range(n_norms):
-                income[row, 2 * n_tasks + k] += probability[outcome] * charges[charge[outcome], k]
-    return income
+                reward[row, 2 * n_tasks + k] += probability[outcome] * charges[charge[outcome], k]
+    return reward
 
 
 @kernel()

@@ -1,1 +1,1 @@
-"""The product of an environment and its norms' monitors, live and as a model, and where models come from."""
+"""The product of an environment and its norms' monitors, live and as a model."""

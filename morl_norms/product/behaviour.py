@@ -1,6 +1,7 @@
 """What a policy does on the product, computed exactly."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from morl_norms.planning.evaluation import evaluate, expected_total, violations
 from morl_norms.planning.model import END, Indices
 from morl_norms.product.horizons import ending_within
 from morl_norms.product.planned import Product
-from morl_norms.summary import by_name
+from morl_norms.result import by_name
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Behaviour:
     """The chance that the episode ends, within the time limit if there is one."""
     pending: dict[str, float]
     """For each duty that can stay pending for ever, the chance that it does."""
+    error: dict[str, Any] | None = None
+    """From samples, four standard errors of ``task``, ``ends`` and ``violations``."""
 
 
 def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:

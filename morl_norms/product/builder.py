@@ -7,13 +7,13 @@ import numpy as np
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
+from morl_norms.product.growth import MAX_STATES, check_growth, check_size
 from morl_norms.product.kernels import Bits
-from morl_norms.product.limits import MAX_STATES, check_growth, check_size
 from morl_norms.product.numbering import numbering, with_room
 from morl_norms.product.planned import Product, task_rewards
 from morl_norms.product.reader import Reader
-from morl_norms.product.table import BaseTable
 from morl_norms.progress import announce
+from morl_norms.sources.table import BaseTable
 
 _BATCH = 1 << 21
 """Outcomes between two returns to Python."""

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from morl_norms.planning import graph
-from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning import chain_kernels, graph
+from morl_norms.planning.accuracy import NEGLIGIBLE, Undecided
+from morl_norms.planning.chain import Chain
 from morl_norms.planning.compliance import comply
 from morl_norms.planning.model import END, Indices, Model
 
-_NEGLIGIBLE = 1e-12
 _STRIDE = 120
 """Steps between two estimates of a chain's rate of decay: a multiple of the lengths of short cycles."""
 
@@ -45,7 +45,7 @@ def _fewest_are_infinite(model: Model) -> bool:
     if np.isinf(above.least).any():
         return True
     rest = graph.restrict(model, above.allowed, from_start=True).model
-    clean = rest.any_choice(rest.lasting(~rest.offends(recurring[-1])))
+    clean = rest.any_choice(rest.invariant_set(~rest.offends(recurring[-1])))
     return not clean[rest.starts].all() and bool(
         (graph.surely_arriving(rest, clean)[1][rest.starts] < 0).any()
     )
@@ -59,7 +59,7 @@ def can_outlast(model: Model, limit: int) -> bool:
     for _ in range(limit):
         chance = np.add.reduceat(model.probability * alive[model.successor], model.first_outcome[:-1])
         alive[:-1] = np.maximum.reduceat(chance, model.first_choice[:-1])
-        if model.from_start(alive[model.starts]) < _NEGLIGIBLE:
+        if model.from_start(alive[model.starts]) < NEGLIGIBLE:
             return False
     return True
 
@@ -73,23 +73,32 @@ def ending_within(model: Model, policy: Indices, limit: int, ever: float) -> flo
     """
     made = graph.reached(model, model.only(policy))
     hopeful = graph.distances(model, made, model.any_choice(made & model.can_end)) >= 0
+    chain = Chain(model, policy, 1.0, model.starts)
+    # By Markov's inequality, each stretch of e times the longest expected wait leaves at most 1/e.
+    if (
+        limit
+        > np.e * (1 - np.log(NEGLIGIBLE)) * chain.totals(hopeful[chain.states, None].astype(float)).max()
+    ):
+        return ever
     states = np.flatnonzero(hopeful)
     moves = _moves(model, policy[states], states)
     mass, ended = np.append(model.start[states], 0.0), 0.0
     earlier, in_stride = None, 0.0
-    for left in range(limit, 0, -1):
+    left = limit
+    while left:
         if left % _STRIDE == 0:
             # States that empty faster than the rest would hold the least factor down for ever.
-            mass[mass < _NEGLIGIBLE**2] = 0
+            mass[mass < NEGLIGIBLE**2] = 0
             if earlier is not None and earlier.any() and not mass[earlier == 0].any():
                 factors = mass[earlier > 0] / earlier[earlier > 0]
                 low, high = (in_stride * _series(f, left // _STRIDE) for f in (factors.min(), factors.max()))
-                if high - low < 100 * _NEGLIGIBLE:
+                if high - low < 100 * NEGLIGIBLE:
                     return min(float(ended + low), ever)
             earlier, in_stride = mass, 0.0
-        mass = moves @ mass
-        ended, in_stride, mass[-1] = ended + mass[-1], in_stride + mass[-1], 0
-        if mass.sum() < _NEGLIGIBLE:
+        steps = left % _STRIDE or _STRIDE
+        mass, gone = chain_kernels.advance(moves.indptr, moves.indices, moves.data, mass, steps)
+        ended, in_stride, left = ended + gone, in_stride + gone, left - steps
+        if mass.sum() < NEGLIGIBLE:
             return ever
     return min(float(ended), ever)
 

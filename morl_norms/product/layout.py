@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from morl_norms.product.observations import snapshot, typed
+from morl_norms.environment.observations import snapshot, typed
 
 MEMORY_KEY = "norms"
 """The entry of a dictionary observation that holds the monitors' states."""
@@ -75,6 +75,10 @@ class ObservationLayout:
         for value, size, one_hot in zip(values, self._sizes, self._one_hot, strict=True):
             features += [value == state for state in range(size)] if one_hot else [value / (size - 1)]
         return np.array(features, np.float32)
+
+    def of(self, observation: Any, states: Sequence[int], step: int) -> Any:
+        """The product's observation, given the monitors' states."""
+        return self.join(observation, self.memory(states), step)
 
     def join(self, observation: Any, memory: Any, step: int) -> Any:
         """The product's observation. It shares no buffer with its arguments."""

@@ -1,25 +1,23 @@
 """The product as a Gymnasium environment."""
 
 import copy
-from collections.abc import Hashable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from morl_norms.checks import action_flags
+from morl_norms.environment.atoms import remember
+from morl_norms.environment.clocks import Lift
+from morl_norms.environment.making import copy_env, declared
+from morl_norms.environment.streams import seed_copy
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Mask
-from morl_norms.product.atoms import NOTHING, Names, remember
-from morl_norms.product.base import Base
-from morl_norms.product.clocks import Endings
-from morl_norms.product.environments import copy_env, declared
 from morl_norms.product.layout import ObservationLayout
-from morl_norms.product.observations import snapshot
-from morl_norms.product.reader import Move, Reader
-from morl_norms.product.streams import seed_copy
-
-_Result = tuple[Move, Names, Floats, float | None, Any]
+from morl_norms.product.reader import Reader
+from morl_norms.product.tracker import Tracker
+from morl_norms.sources.base import Base
 
 
 class ProductEnv(gym.Env[Any, Any]):
@@ -51,11 +49,9 @@ class ProductEnv(gym.Env[Any, Any]):
             self.reward_dim = len(reward_names)
         self._shared = base if env.unwrapped is base.env.unwrapped else None
         self._masks = declared(env, "action_masks")
-        self.endings = Endings(env, layout.horizon, bool(reader.rulebook.needs_ending))
+        self.episode, self._lift = Tracker(base.observer, reader, layout.horizon), Lift(env, layout.horizon)
         self._memories: dict[tuple[int, ...], Any] = {}
-        self._memo: dict[Hashable, _Result] = {}
-        self.base_observation: Any = None
-        self.labels, self.monitor_states, self.steps = NOTHING, reader.initial, 0
+        self._scalars: dict[bytes, float] = {}
         self._running = False
 
     @property
@@ -81,19 +77,11 @@ class ProductEnv(gym.Env[Any, Any]):
             self._shared.user = self
         seed_copy(self.env, seed)
         observation, info = self.env.reset(seed=seed, options=options)
-        self.endings.begin()
-        self.labels = self.observer.start(observation, info)
-        self.base_observation = snapshot(observation)
-        self.monitor_states, self.steps, self._running = self.reader.initial, 0, True
-        joined = self.layout.join(observation, self._memory(self.monitor_states), 0)
-        return joined, {**info, "violated": {}, "excused": {}}
-
-    def _read(self, action: Any, reward: Any, observation: Any, ends: bool, info: Any) -> _Result:
-        action, events, labels = self.observer.step(self.base_observation, action, reward, observation, info)
-        move = self.reader.read(self.monitor_states, self.labels, action, events, labels, ends)
-        vector = self.reader.reward(move, reward)
-        scalar = None if self.weights is None else float(vector.dot(self.weights))
-        return move, labels, vector, scalar, self._memory(move.states)
+        self._lift()
+        info = {**info, "violated": {}, "excused": {}, "episode_start": True}
+        self.episode.begin(observation, info)
+        self._running = True
+        return self.layout.join(observation, self._memory(self.episode.monitors), 0), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -105,35 +93,24 @@ class ProductEnv(gym.Env[Any, Any]):
                 "one, and read labels from obs and info"
             )
         observation, reward, terminated, truncated, info = self.env.step(action)
-        steps = self.steps = self.steps + 1
-        ends = bool(terminated) or steps == self.endings.last_step
-        if truncated and self.endings.at_truncation:
-            ends, truncated = True, False
-        if self.observer.pure and "action" not in info:
-            # Nothing else bears on the step, so it is worked out once.
-            key: Any = (self.monitor_states, self.base_observation, action, reward, observation, ends)
-            try:
-                result = self._memo[key]
-            except KeyError:
-                result = remember(self._memo, key, self._read(action, reward, observation, ends, info))
-            except TypeError:  # an array among them
-                result = self._read(action, reward, observation, ends, info)
-        else:
-            result = self._read(action, reward, observation, ends, info)
-        (self.monitor_states, ends, _, violated, excused), self.labels, vector, scalar, memory = result
-        self.base_observation = snapshot(observation) if self.observer.reads_before else observation
-        self._running = not ends
-        info = {**info, "violated": violated.copy(), "excused": excused.copy()}
-        joined = self.layout.join(observation, memory, steps)
-        if scalar is None:
-            return joined, vector.copy(), ends, bool(truncated), info
+        episode = self.episode
+        (monitors, ends, _, violated, excused), vector = episode.step(
+            action, observation, reward, terminated, truncated, info
+        )
+        self._running, truncated = not ends, bool(truncated and not episode.ends_at_truncation)
+        info = episode.info = {**info, "violated": violated.copy(), "excused": excused.copy()}
+        joined = self.layout.join(observation, self._memory(monitors), episode.steps)
+        if self.weights is None:
+            return joined, vector.copy(), ends, truncated, info
+        if (scalar := self._scalars.get(key := vector.tobytes())) is None:
+            scalar = remember(self._scalars, key, float(vector.dot(self.weights)))
         info["vector_reward"] = vector.copy()
-        return joined, scalar, ends, bool(truncated), info
+        return joined, scalar, ends, truncated, info
 
     def action_masks(self) -> Mask:
         """Which actions are allowed now: all, unless the base environment has ``action_masks()``."""
         if self._masks is not None:
-            return np.array(self._masks(), np.bool_)
+            return action_flags(self._masks(), self.observer.n_actions)
         if not self.observer.n_actions:
             raise InputError(f"there are no masks for the actions {self.action_space}")
         return np.ones(self.observer.n_actions, np.bool_)
@@ -142,7 +119,9 @@ class ProductEnv(gym.Env[Any, Any]):
         twin = memo[id(self)] = object.__new__(type(self))
         # The plain deep copy of an environment that uses EzPickle would lose its episode.
         copy_env(self.env, memo)
-        memo.update({id(part): part for part in (self.observer, self.reader, self._memo, self._memories)})
+        memo.update(
+            {id(part): part for part in (self.observer, self.reader, self.episode.memo, self._memories)}
+        )
         vars(twin).update(copy.deepcopy({**vars(self), "_shared": None}, memo))
         return twin
 

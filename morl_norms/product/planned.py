@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.environment.observations import in_words
 from morl_norms.planning.graph import choice_of
 from morl_norms.planning.model import END, Floats, Indices, Mask, Model
 from morl_norms.product import kernels
-from morl_norms.product.observations import in_words
 from morl_norms.product.reader import Reader
-from morl_norms.product.table import BaseTable, holding
+from morl_norms.sources.table import BaseTable, holding
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from morl_norms.environment.atoms import Names, remember
 from morl_norms.errors import InputError
 from morl_norms.norms import Rulebook
 from morl_norms.planning.model import Floats
 from morl_norms.product import kernels
-from morl_norms.product.atoms import Names, remember
 
 
 class Move(NamedTuple):
@@ -99,7 +99,7 @@ class Reader:
             parts = np.asarray(reward, np.float64).ravel()
             if len(parts) != self._n_rewards or not np.isfinite(parts).all():
                 wanted = f"{self._n_rewards} finite numbers" if self._n_rewards > 1 else "a finite number"
-                hint = "; a vector reward needs a reward_space" * (len(parts) != self._n_rewards)
+                hint = "; a vector reward needs a reward_space" if len(parts) != self._n_rewards else ""
                 raise InputError(f"the environment's reward must be {wanted}, got {reward!r}{hint}")
             vector[: len(parts)] += self._scale * parts
         return vector

@@ -8,11 +8,12 @@ from importlib.resources import files
 
 from morl_norms.product.episode import Episode
 from morl_norms.reporting import plots
+from morl_norms.reporting.layout import as_html
 from morl_norms.reporting.markup import element, folded, picture, side_by_side, text
 from morl_norms.reporting.report import Findings
 from morl_norms.reporting.sliders import sliders
-from morl_norms.summary import as_html
-from morl_norms.tradeoffs.conflicts.result import in_brief
+from morl_norms.reporting.summaries import tradeoffs
+from morl_norms.reporting.summaries.episodes import in_brief
 
 _MOST_THRESHOLDS = 6
 _MOST_DILEMMAS = 8
@@ -38,7 +39,11 @@ def page(findings: Findings) -> str:
         text("title", title),
         element("style", style),
     )
-    tone = {"guaranteed": "safe", "impossible": "unsafe"}.get(space.weights.status, "unsettled")
+    tone = {"guaranteed": "safe", "bounded": "safe", "impossible": "unsafe"}.get(
+        space.weights.status, "unsettled"
+    )
+    if "gives_up" in space.weights.codes:
+        tone = "unsettled"
     body = element(
         "body",
         text("h1", title),
@@ -49,7 +54,7 @@ def page(findings: Findings) -> str:
             for name, parts in sections.items()
         ),
         element("footer", text("p", f"Made by morl-norms {version('morl-norms')}.")),
-        element("script", script) * space.front.ok,
+        element("script", script) if space.front.ok else "",
     )
     return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"
 
@@ -107,10 +112,12 @@ def _front(findings: Findings) -> Iterator[str]:
 
 def _conflicts(findings: Findings) -> Iterator[str]:
     found = findings.conflicts
-    yield as_html(found.findings())
+    yield as_html(list(tradeoffs.findings(found)))
     for names, dilemmas in zip(found.conflicts, found.dilemmas[:_MOST_DILEMMAS], strict=False):
-        episodes = side_by_side(*(_episode(findings, each.title, each.episode) for each in dilemmas))
+        episodes = side_by_side(
+            *(_episode(findings, tradeoffs.title(each, found), each.episode) for each in dilemmas)
+        )
         yield folded(f"The dilemma of {' and '.join(names)}", episodes)
-    yield text("h3", "Priority orders") + as_html(found.outcomes())
+    yield text("h3", "Priority orders") + as_html(list(tradeoffs.outcomes(found)))
     if found.conflicts:
         yield picture(plots.plot_orders(found), "Each norm's violations under the priority orders")

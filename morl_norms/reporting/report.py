@@ -14,7 +14,7 @@ from morl_norms.planning.model import Floats
 from morl_norms.product.episode import Episode, episode
 from morl_norms.reporting import plots
 from morl_norms.reporting.plots.canvas import Drawing
-from morl_norms.summary import Block, Result
+from morl_norms.result import Result
 from morl_norms.tradeoffs.conflicts.result import Conflicts
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
@@ -27,19 +27,19 @@ class Findings:
     @cached_property
     def episodes(self) -> dict[str, Episode]:
         """The compliant agent's and the unconstrained one's, by title."""
-        space, goal = self.space, self.space.goal
+        space, criterion = self.space, self.space.criterion
         if not space.front.ok:
             return {}
 
         def optimal(weights: Floats) -> Episode:
-            return episode(space.estimate.product, goal.solve(weights).policy)
+            return episode(space.estimate.product, criterion.solve(weights).policy)
 
         if space.minimal is not None:
             first = {"With the minimal weights": optimal(space.minimal)}
-        elif len(goal.endless):
+        elif len(criterion.infinite):
             first = {"With the closest weights": optimal(space.focus)}
         else:
-            first = {"The best that complies": episode(space.estimate.product, goal.best_compliant)}
+            first = {"The best that complies": episode(space.estimate.product, criterion.best_compliant)}
         return first | {"Without norms": optimal(np.zeros(len(space.focus)))}
 
     def figures(self) -> dict[str, Callable[[], Drawing]]:
@@ -79,13 +79,6 @@ class Report(Result):
     html: str
     out: Path | None
     figures: list[Path]
-
-    def summary(self) -> list[Block]:
-        files = [*filter(None, [self.out]), *self.figures]
-        return [
-            self.findings.space.weights.summary()[0],
-            *[f"Wrote {', '.join(map(str, files))}."] * bool(files),
-        ]
 
     def to_dict(self) -> dict[str, Any]:
         space = self.findings.space

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.planning.accuracy import SAME
 from morl_norms.reporting import plots
+from morl_norms.reporting.layout import Table, as_html, shown
 from morl_norms.reporting.markup import element, picture, side_by_side, text
-from morl_norms.summary import Table, as_html, plain, shown
-from morl_norms.tradeoffs.conflicts.result import in_brief
+from morl_norms.reporting.summaries.episodes import in_brief
+from morl_norms.result import plain
 from morl_norms.tradeoffs.fronts.points import VERTEX, Describer, Point
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
@@ -40,7 +42,7 @@ def sliders(space: WeightSpace) -> str:
 def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
     """The data, and the policies that it refers to by number: the front's vertices, then any others."""
     points, regions = list(space.front.vertices), []
-    describer = Describer(space.estimate, space.goal.model)
+    describer = Describer(space.estimate, space.criterion.model)
     for region in space.safe.regions:
         number = None
         if region.sufficient is not None:
@@ -48,7 +50,8 @@ def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
             number = next(
                 (number for number, other in enumerate(points) if _alike(point, other)), len(points)
             )
-            points += [point] * (number == len(points))
+            if number == len(points):
+                points.append(point)
         regions.append({"needed": region.needed, "sufficient": region.sufficient, "policy": number})
     data = {
         "values": space.values,
@@ -64,7 +67,7 @@ def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
 
 def _alike(one: Point, other: Point) -> bool:
     first, second = ([*point.value.values(), *point.violations.values()] for point in (one, other))
-    return one.complies == other.complies and np.allclose(first, second, rtol=1e-9, atol=0)
+    return one.complies == other.complies and np.allclose(first, second, rtol=SAME, atol=0)
 
 
 def _control(space: WeightSpace, norm: int) -> str:
@@ -89,7 +92,8 @@ def _control(space: WeightSpace, norm: int) -> str:
 
 def _card(space: WeightSpace, number: int, point: Point) -> str:
     title = f"Policy {number + 1} of the front" if number < len(space.values) else "A policy that complies"
-    title += " (the best of those listed)" * bool(space.front.error)
+    if not space.front.complete:
+        title += " (the best of those listed)"
     fewest = space.weights.fewest or {}
     rows = [[name, count, fewest.get(name)] for name, count in point.violations.items()]
     parts = [

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from morl_norms.agents.environments import find_creator, make_parallel
-from morl_norms.agents.problem import MultiAgentProblem
-from morl_norms.product.environments import layers
-from morl_norms.product.fingerprint import OURS, Digest, Inventory
-from morl_norms.product.syntax import Syntax
-from morl_norms.sweeps.parcel import keywords, packed
+from morl_norms.changes.fingerprint import OURS, Digest, Inventory
+from morl_norms.changes.syntax import Syntax
+from morl_norms.environment.making import layers
+from morl_norms.multiagent.environments import find_creator, make_parallel
+from morl_norms.multiagent.problem import MultiAgentProblem
+from morl_norms.sweeps.pickled import keywords, packed
 from morl_norms.sweeps.plan import AnyProblem
 
 _distributions = cache(metadata.packages_distributions)
@@ -75,7 +75,7 @@ def _parts(problem: AnyProblem) -> dict[str, Any]:
 
 
 def shared_fingerprint(problem: AnyProblem) -> str:
-    """The same in every process that makes the same problem of a parcel."""
+    """The same in every process that makes the same problem of a pickled."""
     return Digest()(_Shared(_parts(problem)).places)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.checks import UNBOUNDED, whole
 from morl_norms.errors import InputError
+from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.problem import Problem
-from morl_norms.summary import by_name
+from morl_norms.result import by_name
 
 MAX_RUNS = 100_000
 AnyProblem = Problem | MultiAgentProblem

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from morl_norms.agents.problem import MultiAgentProblem
 from morl_norms.errors import InputError
+from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.sweeps.fingerprint import fingerprint, shared_fingerprint
-from morl_norms.sweeps.parcel import unpacked
+from morl_norms.sweeps.pickled import unpacked
 from morl_norms.sweeps.plan import AnyProblem, Run
 from morl_norms.sweeps.store import Rows
 
@@ -14,22 +14,22 @@ _checked: set[str] = set()
 """The fingerprints that this process has found to be right."""
 
 
-def fingerprinted(parcel: bytes) -> str:
+def fingerprinted(pickled: bytes) -> str:
     """The fingerprint of the problem as a worker would make it. A worker can check its first half."""
-    problem = unpacked(parcel)
+    problem = unpacked(pickled)
     _checked.add(found := f"{shared_fingerprint(problem)}-{fingerprint(problem)}")
     return found
 
 
 def outcome(
-    train: Callable[..., Any], parcel: bytes, expected: str, run: Run, settings: Mapping[str, Any]
+    train: Callable[..., Any], pickled: bytes, expected: str, run: Run, settings: Mapping[str, Any]
 ) -> Rows | str:
     """What a run measured for each agent, or why it failed.
 
     Each run makes the problem anew, so that it cannot matter which runs its process has done before.
     """
     try:
-        problem: Any = unpacked(parcel)
+        problem: Any = unpacked(pickled)
         if expected not in _checked and shared_fingerprint(problem) != expected.partition("-")[0]:
             raise InputError(
                 "a worker made another problem of this one. It needs the same files, at the same paths, and "
@@ -57,6 +57,9 @@ def _measured(done: Any, weights: Mapping[str, float] | None, evaluation: Any) -
     for name, value in {"task": evaluation.task, **evaluation.violations}.items():
         low, high = (evaluation.intervals or {}).get(name, (value, value))
         row |= dict(zip(_value_columns(name), map(float, (value, low, high)), strict=True))
+    if evaluation.at_most:
+        verdicts = {"budget_broken": "no", "budget_not_shown": "not shown"}
+        row["within budgets"] = next((verdicts[code] for code in verdicts if code in evaluation.codes), "yes")
     return row | {"chance of ending": float(evaluation.ends), "chance of aborting": float(evaluation.aborted)}
 
 
@@ -72,8 +75,10 @@ def rows(problem: AnyProblem, run: Run, measured: Rows | str) -> Rows:
     bounds = [column for pair in zip(lows, highs, strict=True) for column in pair]
     given = {f"weight of {name}": dict(run.weights or ()).get(name) for name in problem.objectives}
     settings = {"order": " > ".join(run.order), "learner": None, **given, "seed": run.seed}
+    first = problem.first if isinstance(problem, MultiAgentProblem) else problem
+    judged = ["within budgets"] if first.has_budgets else []
     blank = dict.fromkeys(
-        [*values, "chance of ending", "chance of aborting", "steps", "exact", *bounds, "error"]
+        [*values, *judged, "chance of ending", "chance of aborting", "steps", "exact", *bounds, "error"]
     )
     found: Sequence[Any] = [{"error": measured}] * len(agents) if isinstance(measured, str) else measured
     return [settings | agent | blank | own for agent, own in zip(agents, found, strict=True)]

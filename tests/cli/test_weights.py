@@ -54,7 +54,7 @@ def test_json_is_alone_on_standard_output(tmp_path):
 
 
 def test_no_is_exit_status_1():
-    impossible = run("weights", "lake-deadline", "--json")
+    impossible = run("weights", "lake-deadline", "--slack", 0, "--json")
     assert (impossible.exit_code, json.loads(impossible.stdout)["weights"]) == (1, None)
     unsafe = run("verify", "pacifist", "--weights", "negotiate=50, avoid_danger = 10", "--json")
     assert (unsafe.exit_code, json.loads(unsafe.stdout)["counterexample"]["norm"]) == (1, "negotiate")

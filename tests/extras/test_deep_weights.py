@@ -52,7 +52,7 @@ def test_an_interrupted_search_resumes_to_the_same_answer(found, tmp_path):
 def test_a_learner_that_cannot_learn_gets_no_weights():
     found = search(settings={"learning_rate": 0.0})
     assert (found.status, found.weights) == ("undecided", None)
-    assert "has not learned" in found.notes[0]
+    assert found.codes[0].endswith("_not_learned")
 
 
 def test_train_without_a_model_searches_first(found):

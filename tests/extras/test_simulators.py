@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import morl_norms
-from morl_norms.learning import identity
+from morl_norms.learning.saved import identity
 
 
 def test_the_short_way_crosses_the_lawn_and_the_way_round_is_in_time():
@@ -61,7 +61,8 @@ def test_traffic_norms_tell_drivers_apart():
 def test_a_minigrid_policy_belongs_to_its_problem_in_another_process():
     pytest.importorskip("minigrid")
     code = (
-        "import morl_norms as m, morl_norms.learning.identity as i; print(i.environment(m.load('minigrid')))"
+        "import morl_norms as m, morl_norms.learning.saved.identity as i; "
+        "print(i.environment(m.load('minigrid')))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.split()[-1] == identity.environment(morl_norms.load("minigrid"))

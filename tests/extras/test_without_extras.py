@@ -12,8 +12,8 @@ import morl_norms
 from morl_norms import DeepPolicy, InputError, Norm, Problem
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.steps import at_random
-from morl_norms.tradeoffs.deep.rounds import Round, diagnosis
-from morl_norms.tradeoffs.deep.search import Next, next_round
+from morl_norms.tradeoffs.deep.rounds import Round, what_it_shows
+from morl_norms.tradeoffs.deep.schedule import Next, next_round
 
 
 class Showing(gym.Env):
@@ -122,7 +122,7 @@ def test_each_rival_raises_the_weight_that_it_exploits():
     solve = best_of((10, 0, 0), (30, 1, 2), (24, 1, 0), (13, 0, 1))
     stop, rounds = searched(solve)
     assert stop.agent.weights == pytest.approx([14 * 4 / 3, 3 * 4 / 3], abs=0.3)
-    assert {diagnosis(each, rounds) for each in rounds[1:]} == {"complies", "penalty too small"}
+    assert {what_it_shows(each, rounds) for each in rounds[1:]} == {"complies", "penalty too small"}
 
 
 def test_a_learner_that_fails_does_not_raise_the_weights():
@@ -131,8 +131,8 @@ def test_a_learner_that_fails_does_not_raise_the_weights():
         lambda why, weights: (11, 1) if why in ("hunt", "confirm") else solve(why, weights)
     )
     assert stop.agent is None
-    assert "has not learned" in stop.note
-    assert [diagnosis(each, rounds) for each in rounds[3:]] == ["has not learned"] * 5
+    assert stop.note.code == "optimum_not_learned"
+    assert [what_it_shows(each, rounds) for each in rounds[3:]] == ["has not learned"] * 5
     assert max(each.weights[0] for each in rounds[3:]) == pytest.approx(20.1 * 4 / 3)
 
 
@@ -146,4 +146,4 @@ def test_unavoidable_violations_do_not_raise_weights_for_ever():
 def test_unconfirmed_weights_are_not_handed_out(budget):
     stop, _ = searched(best_of((10, 0, 0), (30, 1, 2), (24, 1, 0), (13, 0, 1)), budget)
     assert stop.agent is None
-    assert "budget ran out" in stop.note
+    assert stop.note.code in ("out_of_steps", "penalties_too_small")

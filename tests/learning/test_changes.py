@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from morl_norms import InputError, Norm, Problem, make, train, weights
-from morl_norms.learning.gathering import gather
-from morl_norms.learning.identity import fingerprints_of, trained_for
-from morl_norms.learning.reuse import adapted
-from morl_norms.product.streams import seed_copy
+from morl_norms.environment.streams import seed_copy
+from morl_norms.learning.samples.gathering import Sampling
+from morl_norms.learning.samples.reuse import adapted
+from morl_norms.learning.saved.identity import fingerprints_of, trained_for
 from tests.learning.worlds import graph, to
 
 SOURCE = """
@@ -118,7 +118,7 @@ def of(env):
 
 
 def gathered(problem, steps=300, seed=0):
-    return gather(problem, steps, seed, None)[0]
+    return Sampling(None, steps, seed).estimate(problem).experience
 
 
 VALUES = [*map(str, range(201, 211)), "101", "102", "104", "106", "107", "109", "110", "10_000"]
@@ -168,7 +168,7 @@ def test_another_process_accepts_it(written, tmp_path):
     gathered(problem).save(tmp_path / "steps")
     module = type(problem.env.unwrapped).__module__
     script = f"""import sys, morl_norms as m; sys.path.append({module!r}); from {module} import env
-from morl_norms.learning.reuse import adapted
+from morl_norms.learning.samples.reuse import adapted
 adapted(m.Experience.load("steps"), m.Problem(env, [], 0.9, actions=["a", "b"]))"""
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
@@ -237,10 +237,10 @@ def test_a_policy_forgives_the_looks_of_a_function_and_not_its_logic():
 
     first, other = lambda obs: obs > 5, lambda obs: obs < 5
     policy = train(lake(first), steps=300, checkpoints=()).policy
-    policy.check(lake(named))
-    policy.check(lake(eval("lambda obs: obs > 5")))
+    policy.on(lake(named))
+    policy.on(lake(eval("lambda obs: obs > 5")))
     with pytest.raises(InputError, match="other labels"):
-        policy.check(lake(other))
+        policy.on(lake(other))
 
 
 def test_a_private_setting_edited_after_the_table_was_read_is_refused():

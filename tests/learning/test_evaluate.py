@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from morl_norms import InputError, Norm, Problem, evaluate, load, train
-from morl_norms.learning.episodes import interval
+from morl_norms.learning.policies.episodes import interval
 from tests.learning.worlds import Graph, to
 from tests.product.helpers import Slider
 
@@ -81,7 +81,7 @@ def test_continuous_actions_and_endless_episodes():
     problem = Problem(Slider(), [Norm("slow", forbid="fast")], 0.5, events={"fast": "info.speed > 0.5"})
     result = evaluate(problem, lambda obs: [1.0 if obs[0] < 3 else 0.0], episodes=3, longest=20)
     assert (result.task, result.violations, result.ends) == (1.75, {"slow": 3}, 0)
-    assert "were truncated" in str(result)
+    assert "truncated" in result.codes
 
 
 def test_truncation_does_not_let_a_duty_go_uncounted():

@@ -136,7 +136,7 @@ def test_an_agent_switches_norms_in_mid_episode(saved):
     agent.reset(*late.env.reset())
     play(agent, late.env, until=3)
     agent.switch(saved[1].policy)
-    assert agent._monitors != late.reader.initial
+    assert agent._episode.monitors != late.reader.initial
     assert play(agent, late.env) == {} and agent.unknown == 0
     with pytest.raises(InputError, match="another environment"):
         agent.switch(train(load("cliff")).policy)

@@ -5,10 +5,10 @@ from numba import TypingError
 
 import morl_norms
 from morl_norms import InputError, Norm, Problem, load, train
-from morl_norms.learning import q_kernels
-from morl_norms.learning.online import Live, OnModel
-from morl_norms.learning.sampling import in_place
-from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.learners import q_kernels
+from morl_norms.learners.online import Live, OnModel
+from morl_norms.learning.random_numbers import in_place
+from morl_norms.sources.outcomes import table_from_outcomes
 from tests.learning.worlds import Counting, graph, shortcut, to, without_model
 
 WAYS = [{"live": live, "replay": replay} for live in (False, True) for replay in (True, False)]
@@ -55,7 +55,7 @@ def test_the_scalarised_learner_holds_the_vector_of_one_policy(kind):
     )  # fmt: skip
     problem = Problem(norms=[Norm("honest", forbid="theft")], discount=0.9, model=table)
     for weight, value in ((5.0, [9.0, -0.9]), (7.0, [3.6, 0.0])):
-        learner = kind(problem, np.array([weight]), 0, True)
+        learner = kind(problem, np.array([weight]), 0, True, 10**6)
         learner.run(200)
         assert learner.value[1] == pytest.approx(value)
 
@@ -162,7 +162,7 @@ def test_the_budget_is_kept():
         ({"seed": 1.5}, "seed must be a whole number"),
         ({"out": "."}, "it is a folder"),
         ({"experience": 3}, "must be an Experience or a path, got 3"),
-        ({"experience": "steps.npz", "replay": False}, "needs both switched on"),
+        ({"experience": "steps.npz", "replay": False}, "experience is not for the learner"),
     ],
 )
 def test_bad_arguments_are_refused(keywords, message):
@@ -172,7 +172,7 @@ def test_bad_arguments_are_refused(keywords, message):
 
 def test_without_weights_the_lexicographic_learner_is_suggested():
     with pytest.raises(InputError, match=r"impossible.*lexicographic"):
-        train(load("lake-deadline"), learner="scalarised")
+        train(load("lake-deadline"), learner="scalarised", slack=0)
 
 
 def test_numba_still_takes_its_private_option_to_count_no_references():

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from morl_norms import Experience, Norm, Problem, evaluate, load, pareto, verify, weights
 from morl_norms.progress import listening
-from morl_norms.summary import shown
+from morl_norms.reporting.layout import shown
 from tests.learning.worlds import Counting, Graph, graph, to, without_model
 
 SHARED = np.random.default_rng(5)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from morl_norms import InputError, Norm, Problem, load, make, monitor
-from morl_norms.summary import plain
+from morl_norms.result import plain
 
 LAKE = {"labels": {"hole": [5, 7, 11, 12], "goal": [15]}, "actions": ["left", "down", "right", "up"]}
 
@@ -46,7 +46,12 @@ def lived(name):
         for episode in range(6):
             joined, info = env.reset(seed=episode)
             for number in range(1, 61):
-                step = {"episode": episode, "joined": joined, "labels": sorted(env.labels), "before": info}
+                step = {
+                    "episode": episode,
+                    "joined": joined,
+                    "labels": sorted(env.episode.labels),
+                    "before": info,
+                }
                 step["obs"] = env.layout.split(joined)[0]
                 step["action"] = rng.choice(np.flatnonzero(env.action_masks()).tolist())
                 joined, reward, terminated, truncated, info = env.step(step["action"])
@@ -54,7 +59,11 @@ def lived(name):
                 _, events, _ = observer.step(
                     *(step[k] for k in ("obs", "action", "reward", "next_obs", "info"))
                 )
-                step |= {"events": sorted(events), "next_labels": sorted(env.labels), "next_joined": joined}
+                step |= {
+                    "events": sorted(events),
+                    "next_labels": sorted(env.episode.labels),
+                    "next_joined": joined,
+                }
                 step |= {"terminated": terminated, "truncated": truncated or number == 60, "step": number}
                 steps.append(step | {"name": observer.action_names[step["action"]]})
                 violations += [(episode, number, *each) for each in info["violated"].items()]

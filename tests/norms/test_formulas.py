@@ -234,7 +234,7 @@ def test_bad_bounds(text, message):
 def test_an_abbreviated_specification_reads_back_as_the_whole_chain(keys, unless, monkeypatch):
     norm = Norm("n", oblige="a", when="b", unless=unless, **keys)
     short = norm.specification
-    monkeypatch.setattr("morl_norms.norms.wording._LONGEST_CHAIN", 9)
+    monkeypatch.setattr("morl_norms.norms.specification._LONGEST_CHAIN", 9)
     assert "[" in short and "[" not in norm.specification
     assert behaviour(translate(parse_formula(short)), "abd") == behaviour(
         translate(parse_formula(norm.specification)), "abd"

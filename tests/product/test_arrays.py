@@ -4,8 +4,8 @@ from scipy import sparse
 
 from morl_norms.errors import InputError
 from morl_norms.problem import Problem, make
-from morl_norms.product.arrays import table_from_arrays
-from morl_norms.product.outcomes import table_from_outcomes
+from morl_norms.sources.arrays import table_from_arrays
+from morl_norms.sources.outcomes import table_from_outcomes
 
 CHANCES = np.array([[[0.5, 0.5, 0], [0, 0, 1]], [[1, 0, 0], [0, 0.25, 0.75]], [[0, 0, 0], [0, 0, 0]]])
 REWARDS = np.array([[1.0, 2], [3, 4], [np.nan, np.nan]])

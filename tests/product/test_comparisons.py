@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
+from morl_norms.environment.comparisons import Comparison
 from morl_norms.errors import InputError
-from morl_norms.product.comparisons import Comparison
 
 OBS = np.array([0.1, -2, 3], np.float32)
 INFO = {"distance": np.float64(1.25), "crashed": np.True_, "lane": "a&b", "car": {"at": (1, 2)}}

@@ -10,12 +10,12 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from mo_gymnasium.wrappers import LinearReward, MORecordEpisodeStatistics, vector
 
+from morl_norms.environment.observations import key_of
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm, Permission
 from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
 from morl_norms.product.layout import ObservationLayout
-from morl_norms.product.observations import key_of
 from tests.product.helpers import HOLES, NO_HOLE, Corridor, Slider, lake
 
 
@@ -221,7 +221,7 @@ def test_reused_buffers_continuous_actions_and_a_state_function():
     steps = play(env, np.array([[0.75], [1], [-0.75], [0.25]], np.float32))
     assert [step[0][0] for step in steps] == [0.75, 1.75, 1, 1.25]
     assert [step[4]["violated"] for step in steps] == [{}, {}, {"forward": 1, "brake": 1}, {}]
-    assert problem.observer.key(env.base_observation, {}) == (2, 0)
+    assert problem.observer.key(env.episode.observation, {}) == (2, 0)
 
 
 def test_atoms_declares_what_an_environment_reports():

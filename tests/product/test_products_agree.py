@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
+from morl_norms.environment.observations import key_of
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm, Permission, RewardMachine
 from morl_norms.planning.model import END
 from morl_norms.problem import Problem, make
 from morl_norms.problem_file import load
 from morl_norms.product import builder
-from morl_norms.product.arrays import table_from_arrays
-from morl_norms.product.observations import key_of
 from morl_norms.progress import listening
+from morl_norms.sources.arrays import table_from_arrays
 from tests.product.helpers import NO_HOLE, Corridor, lake
 
 NORMS = [

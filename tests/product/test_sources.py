@@ -9,10 +9,10 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 
 import morl_norms
 from morl_norms import verify, weights
+from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm
 from morl_norms.problem import Problem, make
-from morl_norms.product.observations import in_words
 from tests.product.helpers import HOLES, Corridor, lake
 
 NEAR = [Norm("keep_off", forbid="near")]
@@ -173,7 +173,7 @@ def test_an_edit_after_the_table_was_read_is_refused(make_env, edit, name):
     env.step(1)
     assert problem.has_model
     edit(env)
-    for use in (make, morl_norms.weights):
+    for use in (make, morl_norms.pareto):
         with pytest.raises(InputError, match=f"{name} was changed.*new Problem"):
             use(problem)
 
@@ -192,8 +192,8 @@ def test_observations_are_named_without_numpy_types():
 def test_a_norm_that_nothing_can_violate_is_pointed_out():
     norms = [Norm("keep_off", forbid="second"), Norm("idle", forbid="nowhere")]
     problem = Problem(Corridor(), norms, 0.9, labels={"second": [1], "nowhere": "obs > 99"})
-    assert [note.split(",")[0] for note in weights(problem).notes if "can violate" in note] == [
-        "No step can violate idle"
+    assert [each.facts["norms"] for each in weights(problem).diagnoses if each.code == "never_violated"] == [
+        ["idle"]
     ]
 
 

@@ -6,7 +6,7 @@ import morl_norms
 from morl_norms import Norm, Problem, make, table_from_arrays
 from morl_norms.product import builder
 from morl_norms.product.behaviour import behaviour
-from morl_norms.product.simulation import TableEnv
+from morl_norms.sources.simulation import TableEnv
 from tests.product.helpers import Corridor, lake
 
 ARRIVE = Norm("arrive", oblige="end", by_end=True)
@@ -46,7 +46,7 @@ def test_a_limit_that_puts_a_state_out_of_reach_is_the_horizon_and_results_say_s
     assert found.status == "guaranteed"
     assert found.horizon == make(problem).horizon == horizon
     for result in (found, morl_norms.verify(problem, found.weights), morl_norms.verify(problem, [0])):
-        assert any("horizon" in note for note in result.notes) == bool(horizon)
+        assert ("time_limit_is_horizon" in result.codes) == bool(horizon)
 
 
 def test_a_monitors_state_can_be_the_one_out_of_reach():
@@ -112,7 +112,7 @@ def test_an_agent_that_is_always_too_slow_gives_up():
     for limit, ends in ((8, 0), (9, 1)):
         found = morl_norms.weights(tabled(table, limit, [Norm("on_foot", forbid="leap")]))
         assert (found.horizon, found.time_limit, found.agent.ends) == (None, limit, ends)
-        assert ("gives up" in str(found)) == (not ends)
+        assert ("gives_up" in found.codes) == (not ends)
 
 
 @pytest.mark.parametrize("horizon", [None, 9, 15])
@@ -141,7 +141,7 @@ def test_a_duty_needs_the_limit_where_an_episode_that_surely_ends_may_outlast_it
 
 def test_a_caller_that_abandons_episodes_can_have_their_duties_counted():
     env = make(corridor(Opaque(Corridor()), [ARRIVE]))
-    env.endings.stop_at(2)
+    env.episode.stop_at(2)
     env.reset()
     assert [env.step(0)[4]["violated"] for _ in range(2)] == [{}, {"arrive": 1}]
 

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 from morl_norms import Experience, InputError, Policy, load, weights
 from morl_norms.cli import main
-from morl_norms.learning import archive
-from morl_norms.learning.identity import trained_for
-from morl_norms.learning.states import States
+from morl_norms.learning.saved import archive
+from morl_norms.learning.saved.identity import trained_for
+from morl_norms.learning.saved.states import States
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment Porter")
 FIRST = Path(__file__).with_name("680edad")

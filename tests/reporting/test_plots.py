@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 
 import morl_norms
 from morl_norms import InputError, Norm
-from morl_norms.learning.curves import Curve
+from morl_norms.learning.policies.curve import Curve
 from morl_norms.norms import compile_norms
 from morl_norms.planning.model import END
 from morl_norms.reporting import plots

@@ -21,7 +21,7 @@ from morl_norms import Norm, Permission, report
 from morl_norms.cli import main
 from morl_norms.planning.model import END
 from morl_norms.reporting import sliders
-from morl_norms.summary import plain
+from morl_norms.result import plain
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 from morl_norms.tradeoffs.penalties.safety import check
 from tests.models import model_of
@@ -145,7 +145,7 @@ def against_verify(browser, problem, seed=0):
     verdicts = judged(browser, space, trials)
     for weights, verdict in zip(trials, verdicts, strict=True):
         if verdict != "unsettled":
-            assert check(space.goal, weights.astype(float)).safe is (verdict == "safe"), weights
+            assert check(space.criterion, weights.astype(float)).safe is (verdict == "safe"), weights
     assert (verdicts[0] == "safe") >= space.weights.ok
     return Counter(verdicts[: len(anywhere)])
 

@@ -8,7 +8,7 @@ import pytest
 import morl_norms
 from morl_norms import Norm, Problem
 from morl_norms.sweeps import run
-from morl_norms.sweeps.parcel import packed
+from morl_norms.sweeps.pickled import packed
 from morl_norms.sweeps.plan import Run
 
 FILES = {
@@ -57,11 +57,12 @@ CHANGES = [
 ]
 SCRIPT = """
 import sys, gymnasium, pathlib, morl_norms
-from morl_norms.sweeps import parcel, run
+from morl_norms.sweeps import pickled as pickled
+from morl_norms.sweeps import run
 for name, old, new in eval(sys.argv[1]):
     file = pathlib.Path(name)
     file.write_text((text := file.read_text()).replace(old, new))
-    print(run.fingerprinted(parcel.packed(morl_norms.load("p.toml"))))
+    print(run.fingerprinted(pickled.packed(morl_norms.load("p.toml"))))
     file.write_text(text)
     del gymnasium.registry["OwnWalk-v0"]
     for module in [m for m in sys.modules if m in ("limits", "own_walk") or m.startswith("_problem_file")]:
@@ -130,14 +131,15 @@ def test_a_worker_that_makes_another_problem_refuses():
 
 OWN_CLASS = """
 import gymnasium as gym, morl_norms
-from morl_norms.learning.identity import dynamics
-from morl_norms.sweeps import parcel, run
+from morl_norms.learning.saved.identity import dynamics
+from morl_norms.sweeps import pickled as pickled
+from morl_norms.sweeps import run
 class Doubled(gym.RewardWrapper):
     def reward(self, reward):
         return 2 * reward
 problem = morl_norms.Problem(Doubled(gym.make("FrozenLake-v1")), [], 0.9)
 before = dynamics(problem)
-print(run.fingerprinted(parcel.packed(problem)))
+print(run.fingerprinted(pickled.packed(problem)))
 assert dynamics(problem) == before
 """
 

@@ -13,7 +13,7 @@ import morl_norms
 from morl_norms import Norm, Problem
 from morl_norms.progress import listening
 from morl_norms.sweeps import workers
-from morl_norms.sweeps.parcel import packed, unpacked
+from morl_norms.sweeps.pickled import packed, unpacked
 from tests.cli.test_weights import run
 
 HOLES = {"hole": [5, 7, 11, 12]}

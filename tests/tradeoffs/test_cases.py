@@ -19,6 +19,7 @@ def published(name):
 
 
 def compare(problem, answers):
+    problem = problem.replace(slack=0)
     for guarantee in ("fewest", "discounted", "everywhere"):
         result, answer = morl_norms.weights(problem, guarantee=guarantee), answers[f"guarantee={guarantee}"]
         assert result.fewest == pytest.approx(answers["fewest"], rel=1e-6)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 import morl_norms
 from morl_norms import Norm, Problem
@@ -120,7 +121,7 @@ def test_fifteen_norms_take_few_solves():
 
 def test_a_limit_that_is_reached_is_named():
     result = morl_norms.conflicts(gates([[norm] for norm in range(15)]), max_solves=200)
-    assert result.status == "partial" and "--max-solves" in str(result)
+    assert result.status == "partial" and "left_out" in result.codes
     assert result.groups[0].gives_way == ("n14",) and result.groups[0].share is None
 
 
@@ -130,7 +131,7 @@ def test_infinite_counts():
     assert (result.conflicts, result.unkeepable) == ([["n1", "n2"]], ["n0"])
     assert result.orders["n0 > n1 > n2"] == {"n0": np.inf, "n1": 0, "n2": np.inf}
     assert (
-        "horizon" in str(result)
+        "infinite_counts" in result.codes
         and json.loads(json.dumps(result.to_dict(), allow_nan=False))["alone"]["n0"] is None
     )
 
@@ -215,7 +216,7 @@ def test_sampling_noise_is_no_conflict(risk):
     assert [(result.status, result.conflicts, len(result.groups)) for result in results] == [
         ("estimated", [], 1)
     ] * 10
-    assert any("sampling noise" in note for result in results for note in result.notes)
+    assert any("conflicts_within_noise" in result.codes for result in results)
 
 
 def test_a_real_conflict_is_found_from_samples():
@@ -223,3 +224,50 @@ def test_a_real_conflict_is_found_from_samples():
     assert (result.status, result.conflicts) == ("estimated", [["n0", "n1"]])
     assert [group.gives_way for group in result.groups] == [("n1",), ("n0",)]
     assert str(result).startswith("Estimated")
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+@pytest.mark.parametrize("guarantee", ["fewest", "discounted"])
+def test_budgets_conflict_where_no_lottery_over_all_policies_keeps_them(guarantee, cyclic):
+    in_conflict = 0
+    for seed in range(40):
+        problem = random_problem(seed, stochastic=True, cyclic=cyclic, guarantee=guarantee)
+        truth, names = Enumeration(problem.product.model, problem.discount), problem.objectives
+        counts = truth.violations if guarantee == "fewest" else -truth.at_start[:, 1:]
+        if np.isinf(counts.min(axis=0)).any():
+            continue
+        budgets = counts.min(axis=0) + np.random.default_rng(seed).uniform(0, 0.2, len(names))
+
+        def least(norm, limits, counts=counts):
+            held = [*limits]
+            usable = counts[np.isfinite(counts[:, [*held, norm]]).all(axis=1)]
+            if not len(usable):
+                return np.inf
+            rows = (usable[:, held].T, np.array([*limits.values()]) + 1e-10) if held else (None, None)
+            solved = linprog(usable[:, norm], *rows, np.ones((1, len(usable))), [1.0])
+            return solved.fun if solved.success else np.inf
+
+        broken = [
+            set(each)
+            for size in (2, 3)
+            for each in combinations(range(len(names)), size)
+            if least(each[0], {norm: budgets[norm] for norm in each[1:]}) > budgets[each[0]]
+        ]
+        found = morl_norms.conflicts(problem, at_most=dict(zip(names, budgets, strict=True)))
+        assert found.status == "exact"
+        minimal = [each for each in broken if not any(other < each for other in broken)]
+        assert found.conflicts == [[names[norm] for norm in sorted(each)] for each in minimal]
+        limits = {}
+        for norm in range(len(names)):
+            limits[norm] = max(budgets[norm], least(norm, {n: x for n, x in limits.items() if x < np.inf}))
+        assert found.groups[0].gives_way == tuple(names[n] for n in limits if limits[n] > budgets[n])
+        assert all(found.groups[0].violations[names[norm]] <= limits[norm] + 1e-7 for norm in limits)
+        in_conflict += bool(minimal)
+    assert in_conflict >= 4
+
+
+def test_budgets_that_are_wide_enough_end_a_conflict():
+    problem = morl_norms.load("dilemma")
+    found = morl_norms.conflicts(problem, at_most={"bring_wood": 0.5, "no_logging": 0.5, "avoid_danger": 1})
+    assert (found.conflicts, found.groups[0].gives_way) == ([], ())
+    assert found.groups[0].violations == pytest.approx(found.at_most)

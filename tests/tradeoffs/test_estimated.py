@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from morl_norms import InputError, Norm, Problem, load, train, verify, weights
-from morl_norms.learning.gathering import Sampling
+from morl_norms.learning.samples.gathering import Sampling
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 from tests.learning.worlds import graph, to, without_model
 from tests.product.helpers import Corridor, Slider
@@ -47,7 +47,7 @@ def test_verify_says_when_the_samples_cannot_tell():
     low, near, high = (verify(coins(), [w], experience=found.experience) for w in (10, threshold, 30))
     assert (low.safe, near.safe, high.safe) == (False, None, True)
     assert low.nearest == pytest.approx(found.weights) and low.counterexample.norm == "keep_out"
-    assert not high.exact and "estimated" in str(high) and "sampling error" in near.notes[0]
+    assert not high.exact and high.status == "estimated" and "within_sampling_error" in near.codes
 
 
 def test_noisy_rewards_are_averaged_and_widen_the_margin():
@@ -68,7 +68,7 @@ def test_a_rare_violation_on_the_agents_way_is_found():
 def test_nothing_is_planned_through_what_was_not_tried():
     found = Sampling(steps=2000).estimate(load("late"))
     product, tries = found.product, found.experience.tries
-    assert found.evidence.untried > 0 and "never tried" in str(found.evidence) and not product.exact
+    assert found.evidence.untried > 0 and not product.exact
     assert (tries[product.base_state[product.model.owner], product.model.action] > 0).all()
     with pytest.raises(InputError, match="2 steps are too few"):
         weights(load("late"), steps=3)
@@ -92,7 +92,7 @@ def forgotten_key(**keywords):
 
 def test_hidden_state_gives_no_verdict(tmp_path):
     found = weights(forgotten_key(), experience=tmp_path / "steps")
-    assert (found.status, found.weights) == ("undecided", None) and "hide part of the state" in str(found)
+    assert (found.status, found.weights) == ("undecided", None) and "hidden_state" in found.codes
     assert verify(forgotten_key(), [5], experience=tmp_path / "steps").safe is None
     told = weights(forgotten_key(state=lambda obs, info: info["true"]))
     assert told.threshold == pytest.approx({"keep_out": 81})

@@ -10,9 +10,9 @@ import pytest
 import morl_norms
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.model import END
-from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.criteria.strict import Strict
+from morl_norms.tradeoffs.penalties.cutting_planes import minimal_weights
 from morl_norms.tradeoffs.penalties.safety import check
-from morl_norms.tradeoffs.penalties.search import search
 from tests.models import model_of
 from tests.problems import problem_of
 
@@ -32,11 +32,11 @@ def corridor(length, ending, step_reward=0.0, n_norms=1):
 @pytest.mark.parametrize("step_reward", [0.0, -1.0])
 @pytest.mark.parametrize("length", [400, 9000])
 def test_values_are_compared_where_policies_part(guarantee, step_reward, length):
-    goal = Goal(corridor(length, [[[(1, END, 0, 0)], [(1, END, 10, 1)]]], step_reward), 0.9, guarantee)
-    found = search(goal, 0.1)
+    strict = Strict(corridor(length, [[[(1, END, 0, 0)], [(1, END, 10, 1)]]], step_reward), 0.9, guarantee)
+    found = minimal_weights(strict, 0.1)
     assert found.threshold == pytest.approx([10])
     assert found.minimal.weights == pytest.approx([10.1])
-    assert [check(goal, np.array([weight])).safe for weight in (9.99, 10, 10.01)] == [False, False, True]
+    assert [check(strict, np.array([weight])).safe for weight in (9.99, 10, 10.01)] == [False, False, True]
 
 
 def test_candidates_that_part_far_from_the_start_are_all_tried():
@@ -44,7 +44,7 @@ def test_candidates_that_part_far_from_the_start_are_all_tried():
     # against a rival with 1.1 violations now, and is best neither for the task nor for the norm.
     now, next_step, later, rival = [(1, END, 10, 1)], [(1, 1, 9.5, 0)], [(1, 2, 0, 0)], [(1, END, 12, 1.1)]
     ending = [[now, next_step, later, rival], [[(1, END, 0, 1)]], [[(1, 1, 0, 0)]]]
-    near, far = (search(Goal(corridor(length, ending), 0.5, "fewest"), 1.0) for length in (0, 400))
+    near, far = (minimal_weights(Strict(corridor(length, ending), 0.5, "fewest"), 1.0) for length in (0, 400))
     assert near.minimal.weights == pytest.approx([(12 - 9.5) / (1.1 - 0.5) + 1])
     assert far.minimal.weights == pytest.approx(near.minimal.weights)
 
@@ -55,64 +55,67 @@ def test_candidates_that_part_far_from_the_start_are_all_tried():
 def test_results_scale_with_the_rewards(guarantee, name, scale):
     problem = morl_norms.load(name)
     model = problem.product.model
-    plain = search(Goal(model, problem.discount, guarantee), None)
-    scaled = search(Goal(replace(model, task=model.task * scale), problem.discount, guarantee), None)
+    plain = minimal_weights(Strict(model, problem.discount, guarantee), None)
+    scaled = minimal_weights(
+        Strict(replace(model, task=model.task * scale), problem.discount, guarantee), None
+    )
     np.testing.assert_allclose(scaled.minimal.weights, plain.minimal.weights * scale, rtol=1e-8)
     np.testing.assert_allclose(scaled.threshold, plain.threshold * scale, rtol=1e-8)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_ties_are_relative_to_the_terms_compared(scale):
-    goal = Goal(model_of([[[(1, END, 0, 0)], [(1, END, scale, 1)]]]), 0.9, "fewest")
-    assert check(goal, np.array([scale * (1 + 1e-12)])).safe is False
-    assert check(goal, np.array([scale * (1 + 1e-9)])).safe is True
+    strict = Strict(model_of([[[(1, END, 0, 0)], [(1, END, scale, 1)]]]), 0.9, "fewest")
+    assert check(strict, np.array([scale * (1 + 1e-12)])).safe is False
+    assert check(strict, np.array([scale * (1 + 1e-9)])).safe is True
 
 
 def test_terms_that_cancel_still_tie():
     # 0.1 + 0.2 - 0.3 is not 0 in floating point, and its sign must not decide the verdict.
     states = [[[(1, 1, 0.1, 0)], [(1, END, 0, 1)]], [[(1, 2, 0.2, 0)]], [[(1, END, -0.3, 0)]]]
-    assert check(Goal(model_of(states), 1.0, "fewest"), np.zeros(1)).safe is False
+    assert check(Strict(model_of(states), 1.0, "fewest"), np.zeros(1)).safe is False
 
 
 @pytest.mark.parametrize("guarantee", GUARANTEES)
 @pytest.mark.parametrize("again", [END, 0])
 def test_a_tiny_chance_of_a_violation_is_not_zero(guarantee, again):
-    goal = Goal(
+    strict = Strict(
         model_of([[[(1, again, 0, 0)], [(1 - 1e-9, again, 1, 0), (1e-9, again, 1, 1)]]]), 0.9, guarantee
     )
-    assert search(goal, 1e3).threshold == pytest.approx([1e9])
-    assert check(goal, np.array([1e8])).safe is False
+    assert minimal_weights(strict, 1e3).threshold == pytest.approx([1e9])
+    assert check(strict, np.array([1e8])).safe is False
 
 
 @pytest.mark.parametrize("guarantee", GUARANTEES)
 def test_a_tiny_chance_of_a_higher_violation_outranks_a_certain_lower_one(guarantee):
     risky = [(1 - 1e-10, END, 1, 0, 0), (1e-10, END, 1, 1, 0)]
-    found = search(Goal(model_of([[risky, [(1, END, 0, 0, 1)]]]), 0.9, guarantee), 0.5)
+    found = minimal_weights(Strict(model_of([[risky, [(1, END, 0, 0, 1)]]]), 0.9, guarantee), 0.5)
     assert found.minimal.weights == pytest.approx([2e10, 0.5])
 
 
 def test_a_margin_lost_in_rounding_is_undecided():
-    goal = Goal(model_of([[[(1, END, 0, 0)], [(1, END, 1e9, 1)]]]), 0.9, "fewest")
-    with pytest.raises(Undecided, match=r"with a margin of 0\.1 it does not"):
-        search(goal, 1e-3)
-    assert search(goal, 0.1).minimal is not None
+    strict = Strict(model_of([[[(1, END, 0, 0)], [(1, END, 1e9, 1)]]]), 0.9, "fewest")
+    with pytest.raises(Undecided, match="too_fine") as raised:
+        minimal_weights(strict, 1e-3)
+    assert raised.value.diagnosis.facts == {"margin": 0.1}
+    assert minimal_weights(strict, 0.1).minimal is not None
 
 
 def test_values_that_cannot_be_computed_accurately_give_no_verdict():
     # Over 10¹³ steps a difference of 1 a step is below the rounding error of the values.
-    goal = Goal(model_of([[[(1, 0, 1, 0)], [(1, 0, 2, 1)]]]), 1 - 1e-13, "discounted")
-    assert check(goal, np.array([2.0])).safe is not True
+    strict = Strict(model_of([[[(1, 0, 1, 0)], [(1, 0, 2, 1)]]]), 1 - 1e-13, "discounted")
+    assert check(strict, np.array([2.0])).safe is not True
     with pytest.raises(Undecided):
-        search(goal, 0.01)
+        minimal_weights(strict, 0.01)
 
 
 def test_ties_that_add_up_over_a_loop_are_not_trusted():
     # Each lap costs 10⁻¹³ of the unavoidable violation, a tie, but the agent would lap for ever.
     lap = [(1 - 1e-13, 0, 1, 0), (1e-13, 0, 1, 1)]
-    goal = Goal(model_of([[[(1, END, 0, 1)], lap]]), 0.9, "fewest")
-    assert check(goal, np.array([5.0])).safe is None
+    strict = Strict(model_of([[[(1, END, 0, 1)], lap]]), 0.9, "fewest")
+    assert check(strict, np.array([5.0])).safe is None
     with pytest.raises(Undecided):
-        search(goal, 0.01)
+        minimal_weights(strict, 0.01)
 
 
 def now_or_later(gain):
@@ -121,28 +124,31 @@ def now_or_later(gain):
 
 
 def test_no_weights_exist_where_putting_violations_off_always_pays():
-    found = search(Goal(now_or_later(1), 0.5, "fewest"), None)
+    found = minimal_weights(Strict(now_or_later(1), 0.5, "fewest"), None)
     assert (found.minimal, found.threshold) == (None, None)
-    assert search(Goal(now_or_later(1), 1.0, "fewest"), 0.01).minimal.weights == pytest.approx([1.01])
+    assert minimal_weights(Strict(now_or_later(1), 1.0, "fewest"), 0.01).minimal.weights == pytest.approx(
+        [1.01]
+    )
 
 
 def test_no_weights_exist_where_more_violations_have_the_same_discounted_values():
     twins = model_of([[[(1, END, 0, 1)], [(1, 1, 0, 0)]], [[(1, END, 0, 2)]]])
-    found = search(Goal(twins, 0.5, "fewest"), None)
+    found = minimal_weights(Strict(twins, 0.5, "fewest"), None)
     assert (found.minimal, found.threshold) == (None, None)
 
 
 def test_the_safe_region_can_be_bounded():
-    goal = Goal(now_or_later(-1), 0.5, "fewest")
-    assert [check(goal, np.array([weight])).safe for weight in (0.0, 3.9, 4.1)] == [True, True, False]
-    assert search(goal, 3.0).fitting_margin == pytest.approx(2, rel=0.01)
+    strict = Strict(now_or_later(-1), 0.5, "fewest")
+    assert [check(strict, np.array([weight])).safe for weight in (0.0, 3.9, 4.1)] == [True, True, False]
+    assert minimal_weights(strict, 3.0).fitting_margin == pytest.approx(2, rel=0.01)
 
 
 def test_an_impossible_margin_names_one_that_would_do():
     problem = morl_norms.load("lake-deadline")
-    refused = morl_norms.weights(problem)
+    refused = morl_norms.weights(problem, slack=0)
     assert (refused.status, refused.weights, refused.ok) == ("impossible", None, False)
-    assert f"margin of {refused.fitting_margin:g} would do" in " ".join(str(refused).split())
+    assert "margin_too_wide" in refused.codes
+    assert "margin_too_wide" in morl_norms.weights(problem).codes
     assert morl_norms.weights(problem, margin=refused.fitting_margin).status == "guaranteed"
 
 
@@ -184,25 +190,24 @@ def lake(*norms, **settings):
 
 def test_where_no_weights_exist_the_closest_are_shown_with_what_does_work():
     result = morl_norms.weights(
-        lake(morl_norms.Norm("arrive", oblige="goal", by_end=True), discount=0.5, horizon=30)
+        lake(morl_norms.Norm("arrive", oblige="goal", by_end=True), discount=0.5, horizon=30, slack=0)
     )
     assert (result.status, result.weights, result.threshold) == ("impossible", None, None)
     assert result.violations["arrive"] > result.fewest["arrive"]
     assert set(result.closest) == {"arrive"}
-    assert "discount = 1, or the lexicographic learner" in " ".join(str(result).split())
+    assert "discount_rewards_delay" in result.codes
 
 
 def test_an_infinite_count_names_a_horizon_or_the_discounted_measure():
     cliff = morl_norms.Problem(
         model={"state": [0], "action": [0], "next_state": [0], "probability": [1.0], "reward": [0.0],
                "terminated": [False], "start": [1.0], "labels": {"here": [True]}},
-        norms=[morl_norms.Norm("leave", forbid="here")], discount=0.9,
+        norms=[morl_norms.Norm("leave", forbid="here")], discount=0.9, slack=0,
     )  # fmt: skip
     result = morl_norms.weights(cliff)
     assert result.status == "impossible"
     assert result.to_dict()["fewest"] == {"leave": None}
-    assert "horizon" in result.notes[0]
-    assert "discounted" in result.notes[0]
+    assert "infinite_violations" in result.codes
     assert morl_norms.verify(cliff, [1.0]).safe is False
     assert morl_norms.weights(cliff, guarantee="discounted").status == "guaranteed"
 
@@ -238,16 +243,17 @@ def test_an_agent_that_gives_up_is_said_to():
     result = morl_norms.weights(morl_norms.load("lake-stalls"))
     assert (result.task, result.best_compliant.task, result.agent.ends) == (0, 0, 0)
     assert result.unconstrained.task == pytest.approx(0.18047158)
-    assert "gives up" in str(result)
+    assert "gives_up" in result.codes
     lake = morl_norms.load("lake")
-    assert "gives up" in str(morl_norms.weights(lake))  # its careful route often outlasts the time limit
-    assert "gives up" not in str(morl_norms.weights(lake.replace(env=lake.env.unwrapped)))
+    assert "gives_up" not in morl_norms.weights(lake).codes
+    hurried = gymnasium.make(lake.env.spec.id, max_episode_steps=100)
+    assert "gives_up" in morl_norms.weights(lake.replace(env=hurried)).codes
 
 
 def test_a_duty_left_pending_for_ever_is_shown():
     result = morl_norms.weights(lake(morl_norms.Norm("arrive", oblige="goal", before="hole"), discount=0.95))
     assert result.agent.pending == {"arrive": pytest.approx(1)}
-    assert "pending for ever" in " ".join(str(result).split())
+    assert "duty_pending" in result.codes
 
 
 def test_a_guarantee_covers_exactly_the_allowed_actions():

@@ -23,6 +23,7 @@ _LARGEST = 10**9
 """Steps and states are counted in 32 bits."""
 _NO_EVENTS: frozenset[str] = frozenset()
 _MASKS = [np.array([bits >> action & 1 for action in range(7)], np.bool_) for bits in range(1 << 7)]
+_PLACES = {"H": "home", "M": "market", "T": "tree", "R": "rock", "D": "danger"}
 
 
 @dataclass(frozen=True)
@@ -150,9 +151,10 @@ class Merchant(MapEnv):
         rows = [list(row) for row in self.grid]
         for row, column in state.used:
             rows[row][column] = "."
-        caption = f"step {state.steps}" + ", sundown" * bool(state.steps > self._settings[rules.SUNSET])
-        caption += f"\nwood {state.wood}, ore {state.ore}" + ", under attack" * state.attack
-        return Scene(tuple(map("".join, rows)), (state.row, state.column), caption)
+        sundown = ", sundown" if state.steps > self._settings[rules.SUNSET] else ""
+        attack = ", under attack" if state.attack else ""
+        caption = f"step {state.steps}{sundown}\nwood {state.wood}, ore {state.ore}{attack}"
+        return Scene(tuple(map("".join, rows)), (state.row, state.column), caption, places=_PLACES)
 
     def _observe(self) -> Observation:
         return self._observation[0].copy()

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from morl_norms.errors import InputError
-from morl_norms.learning.curves import Curve
+from morl_norms.learning.policies.curve import Curve
 from morl_norms.problem import Problem
 
 

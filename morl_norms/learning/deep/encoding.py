@@ -14,12 +14,12 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from morl_norms.checks import action_flags
+from morl_norms.environment.making import declared
+from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
-from morl_norms.learning import archive
+from morl_norms.learning.saved import archive
 from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
-from morl_norms.product.environments import declared
-from morl_norms.product.observations import in_words
 
 Row = NDArray[np.float32]
 

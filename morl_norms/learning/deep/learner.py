@@ -14,6 +14,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from morl_norms.environment.failures import users_code
 from morl_norms.errors import InputError
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
 from morl_norms.learning.deep.masked_dqn import MaskedDQN
@@ -21,8 +22,8 @@ from morl_norms.learning.deep.policy import DeepPolicy, n_outputs
 from morl_norms.learning.deep.steps import Encoded, Steps, at_random
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.product.failures import users_code
 from morl_norms.progress import announce
+from morl_norms.result import Diagnosis, diagnosis
 
 Parameters = dict[str, Row]
 
@@ -70,7 +71,7 @@ class Learned:
 
 
 @dataclass(eq=False)
-class Learner:
+class Trainer:
     """What outlasts one run: the encoding, and the steps that DQN replays."""
 
     problem: Problem
@@ -83,7 +84,7 @@ class Learner:
     """Keywords for Stable-Baselines3, in place of ours."""
 
     @classmethod
-    def begun(cls, problem: Problem, name: str, budget: int, seed: int, settings: Any = None) -> "Learner":
+    def begun(cls, problem: Problem, name: str, budget: int, seed: int, settings: Any = None) -> "Trainer":
         """Spends a twentieth of the budget, and at most 2,000 steps, on random actions."""
         rows = Rows(problem)
         network(settings or {})  # refuses a network that could not be saved
@@ -128,9 +129,9 @@ class Learner:
         return Learned(self.policy(parameters), parameters, model.num_timesteps, interrupted)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        left_out = ", ".join(map(repr, Rows(self.problem).left_out))
-        return (f"The learner does not see {left_out} of the observation, only numbers.",) if left_out else ()
+    def diagnoses(self) -> tuple[Diagnosis, ...]:
+        left_out = Rows(self.problem).left_out
+        return (diagnosis("observation_left_out", parts=left_out),) if left_out else ()
 
     def policy(self, parameters: Parameters) -> DeepPolicy:
         actor = ("q_net.",) if self.name == "dqn" else ("mlp_extractor.policy_net.", "action_net.")
@@ -169,7 +170,7 @@ class Learner:
             "exploration_fraction": 0.5,
             "exploration_final_eps": 0.1,
         }
-        model = MaskedDQN(env, Rows(self.problem).n_masked > 0, **ours | self._shared(seed, 2e-3))
+        model = MaskedDQN(env, Rows(self.problem).n_masked > 0, **ours | self._shared(seed, 0.002))
         return model, steps - steps % (model.train_freq.frequency * env.num_envs)
 
     def _ppo(self, env: Any, steps: int, seed: int, start: Parameters | None) -> tuple[Any, int]:
@@ -182,7 +183,7 @@ class Learner:
             "ent_coef": 0.03 if self.problem.observer.n_actions else 0.0,
         }
         kind = MaskablePPO if Rows(self.problem).n_masked else PPO
-        model = kind("MlpPolicy", env, **ours | self._shared(seed, 1e-3))
+        model = kind("MlpPolicy", env, **ours | self._shared(seed, 0.001))
         return model, steps - steps % (model.n_steps * env.num_envs)
 
     def _refill(self, buffer: Any, mix: Floats) -> None:

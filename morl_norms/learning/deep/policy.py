@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.learning import archive
-from morl_norms.learning.agent import Agent
-from morl_norms.learning.controllers import Controller
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
-from morl_norms.learning.evaluation import Evaluation, of_controller
-from morl_norms.learning.identity import fingerprints_of, trained_for
-from morl_norms.learning.policy import Fallback
+from morl_norms.learning.policies.agent import Agent
+from morl_norms.learning.policies.controllers import product_observation
+from morl_norms.learning.policies.protocol import Chances
+from morl_norms.learning.saved import archive
+from morl_norms.learning.saved.identity import fingerprints_of, trained_for
+from morl_norms.planning.model import Mask
 from morl_norms.problem import Problem
-from morl_norms.product.live import ProductEnv
+from morl_norms.product.planned import Product
+from morl_norms.product.tracker import Tracker
 
 KIND = "deep policy"
 Layers = Sequence[tuple[Row, Row]]
@@ -37,7 +38,7 @@ def as_action(space: Any, chosen: Any) -> Any:
     """The environment's action for a learner's, which counts from 0 or, if continuous, lies in [-1, 1]."""
     if isinstance(space, spaces.Discrete):
         return int(chosen + space.start)
-    action = np.reshape(chosen, space.shape)
+    action = np.reshape(chosen, space.shape).clip(-1, 1)
     if space.is_bounded():
         action = space.low + (action + 1) / 2 * (space.high - space.low)
     return action.clip(space.low, space.high).astype(space.dtype)
@@ -50,8 +51,6 @@ class DeepPolicy:
     problem: Problem
     encoding: Encoding
     layers: Layers
-    fallback = None
-    """A network has an action in every state, so it takes a fallback only to be used as a ``Policy`` is."""
 
     @cached_property
     def rows(self) -> Rows:
@@ -69,22 +68,31 @@ class DeepPolicy:
             return as_action(space, np.argmax(signal if mask is None else np.where(mask, signal, -np.inf)))
         return as_action(space, signal)
 
-    def act(self, env: ProductEnv, observation: Any, info: Mapping[str, Any]) -> tuple[Any, bool]:
-        """As ``episodes.sampled`` asks."""
-        return self(observation, mask=env.action_masks() if self.rows.n_masked else None), True
+    def act(self, episode: Tracker, mask: Any) -> tuple[Any, bool]:
+        return self(
+            self.problem.layout.of(episode.observation, episode.monitors, episode.steps), mask=mask
+        ), True
 
-    def exactly(self) -> Evaluation | None:
-        """Its value on the problem's model, if there is one."""
-        if not self.problem.has_model:
-            return None
-        return of_controller(self.problem, Controller(self.problem, self, on_product=True))
+    def planned(self, product: Product, state: int, mask: Mask) -> tuple[Chances, bool]:
+        action = self(product_observation(self.problem, product, state), mask=mask)
+        return {action - self.problem.observer.first_action: 1.0}, True
 
-    def agent(self, fallback: Fallback = None) -> "DeepAgent":
+    def agent(self, fallback: Any = None) -> Agent:
         """Something that acts on the environment itself, and runs the monitors as it goes."""
-        return DeepAgent(self)  # type: ignore[arg-type]
+        return Agent(self)
+
+    def with_fallback(self, fallback: Any) -> "DeepPolicy":
+        """A network has an action in every state, so it never needs one."""
+        return self
+
+    @property
+    def plans(self) -> list[tuple[float, "DeepPolicy"]]:
+        return [(1.0, self)]
+
+    def seeded(self, seed: int) -> "DeepPolicy":
+        return self
 
     def on(self, problem: Problem) -> "DeepPolicy":
-        """The policy for this problem, with the horizon that it was trained for. Any other is refused."""
         return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
 
     def save(self, path: PathLike) -> None:
@@ -94,7 +102,7 @@ class DeepPolicy:
         archive.write(path, KIND, {**fingerprints_of(self.problem), "layers": len(self.layers)}, arrays)
 
     @classmethod
-    def load(cls, path: PathLike, problem: Problem, fallback: Fallback = None) -> "DeepPolicy":
+    def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> "DeepPolicy":
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
@@ -115,10 +123,3 @@ def _checked(layers: Sequence[tuple[NDArray[Any], NDArray[Any]]], inputs: int, o
         (archive.checked(matrix, np.float32, (after, before)), archive.checked(bias, np.float32, (after,)))
         for (matrix, bias), before, after in zip(layers, sizes[:-1], sizes[1:], strict=True)
     ]
-
-
-class DeepAgent(Agent):
-    def act(self, mask: Any = None) -> Any:
-        """The action to take, given the environment's ``action_masks()`` if it has them."""
-        (seen, _), layout = self._latest(), self.policy.problem.layout
-        return self.policy(layout.join(seen, layout.memory(self._monitors), len(self._steps)), mask=mask)

@@ -14,14 +14,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from morl_norms.learning import archive
+from morl_norms.environment.failures import users_code
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
 from morl_norms.learning.deep.policy import as_action, n_outputs
-from morl_norms.learning.episodes import LONGEST, Act
-from morl_norms.learning.tally import longest_episode
+from morl_norms.learning.policies.episodes import LONGEST, Act
+from morl_norms.learning.saved import archive
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem, make
-from morl_norms.product.failures import users_code
 from morl_norms.progress import announce
 
 
@@ -76,8 +75,8 @@ class Encoded(gym.Env[Any, Any]):
         """Without an ``encoding`` it gives plain rows. Steps are appended to ``record``."""
         self.product, self._rows, self._encoding = make(problem), Rows(problem), encoding
         self._task, self._mix, self._record = problem.task_vector, mix, record
-        self._longest = longest_episode(problem) or LONGEST
-        self.product.endings.stop_at(self._longest)
+        self._longest = problem.longest_episode or LONGEST
+        self.product.episode.stop_at(self._longest)
         width = encoding.width if encoding else len(self._rows.low)
         self.observation_space = spaces.Box(-np.inf, np.inf, (width,))
         self._discrete, n = isinstance(self.product.action_space, spaces.Discrete), n_outputs(problem)
@@ -107,7 +106,7 @@ class Encoded(gym.Env[Any, Any]):
         vector = whole if n_task == 1 else np.append(whole[:n_task] @ self._task, whole[n_task:])
         if self._record is not None:
             self._record.append((before, action if self._discrete else 0, vector, self._row, terminated))
-        truncated = truncated or (product.steps >= self._longest and not terminated)
+        truncated = truncated or (product.episode.steps >= self._longest and not terminated)
         return (
             inputs,
             float(vector @ self._mix),
@@ -137,7 +136,7 @@ def at_random(problem: Problem, n: int, seed: int) -> Steps:
 def randomly(problem: Problem, seed: int) -> Act:
     space, masked = copy.deepcopy(problem.env.action_space), Rows(problem).n_masked
     space.seed(seed)
-    return lambda env, *_: (_random_action(space, env.action_masks() if masked else None), True)
+    return lambda episode, mask: (_random_action(space, mask if masked else None), True)
 
 
 def _random_action(space: spaces.Space[Any], mask: Mask | None) -> Any:

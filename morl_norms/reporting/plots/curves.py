@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.learning.curves import Curve
-from morl_norms.learning.training import Training
+from morl_norms.learners.training import Training
+from morl_norms.learning.policies.curve import Curve
 from morl_norms.planning.model import Floats
 from morl_norms.reporting.plots.canvas import ESTIMATED, axes, key, line_style, new_figure, swatch
 from morl_norms.reporting.plots.lettering import literal
@@ -38,9 +38,9 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
             ax.fill_between(
                 steps, low, high, np.isfinite(high), color=style["color"], alpha=0.18, linewidth=0
             )
-        if (endless := steps[np.isinf(high)]).size:
+        if (infinite := steps[np.isinf(high)]).size:
             edge = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": style["color"]}
-            ax.plot(endless, np.ones(len(endless)), "^", markersize=5, **edge)
+            ax.plot(infinite, np.ones(len(infinite)), "^", markersize=5, **edge)
             entries["infinite in some run"] = swatch(marker="^", color="grey")
         if (aborted := np.isin(steps, _aborting(curves)) & finite).any():
             ax.plot(steps[aborted], middle[aborted], "x", markersize=7, color=style["color"])
@@ -51,8 +51,9 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlabel("environment steps")
     ax.set_ylabel(literal("task value" if objective == "task" else f"violations of {objective}", 30))
-    remarks = ["median and range over seeds"] * (len(every) > len(groups))
-    remarks += [ESTIMATED] * (not all(curve.exact for curve in every))
+    remarks = ["median and range over seeds"] if len(every) > len(groups) else []
+    if not all(curve.exact for curve in every):
+        remarks.append(ESTIMATED)
     key(ax, {label: line for label, line in entries.items() if label}, "; ".join(remarks) or None)
     return ax
 

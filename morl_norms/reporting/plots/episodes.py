@@ -29,7 +29,6 @@ _TINTS = {
     "M": "#fae3a3",
 }
 _OTHER_TINT = "#ecd5e4"
-_PLACES = {"H": "home", "M": "market", "T": "tree", "R": "rock", "D": "danger"}
 _MOST_NOTES = 10
 _MOST_ROWS = 12
 
@@ -41,7 +40,7 @@ def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> A
     """
     ax = axes(ax, *_size(episode, env))
     if scenes := _scenes(episode, env):
-        _draw_map(ax, scenes[0], _PLACES if "at_market" in getattr(env.unwrapped, "label_names", ()) else {})
+        _draw_map(ax, scenes[0])
         _draw_route(ax, episode, [scene.agent for scene in scenes], scenes[0].grid)
     else:
         _draw_time_line(ax, episode)
@@ -81,14 +80,14 @@ def _size(episode: Episode, env: Any) -> tuple[float, float]:
     return 6.4, 1.6 + 0.36 * len(_rows(episode))
 
 
-def _draw_map(ax: Axes, scene: Scene, places: Mapping[str, str]) -> None:
+def _draw_map(ax: Axes, scene: Scene) -> None:
     ax.imshow(
         [[to_rgb(_TINTS.get(kind, _OTHER_TINT)) for kind in row] for row in scene.grid], interpolation="none"
     )
     for row, line in enumerate(scene.grid):
         for column, kind in enumerate(line):
             if kind not in "X.":
-                ScaledText(ax, column, row - 0.37, literal(places.get(kind, kind)), 0.21, color=INK)
+                ScaledText(ax, column, row - 0.37, literal(scene.places.get(kind, kind)), 0.21, color=INK)
     for (row, column), (next_row, next_column) in scene.partitions:
         ax.plot([next_column - 0.5, column + 0.5], [next_row - 0.5, row + 0.5], color=_WALL, linewidth=2.5)
     ax.set_axis_off()
@@ -100,8 +99,9 @@ def _notes(episode: Episode, cells: list[tuple[int, int]]) -> list[tuple[list[in
 
     def what(number: int) -> str:
         step = episode.steps[number]
-        remarks = [f"violates {', '.join(step.violated)}"] * bool(step.violated)
-        remarks += [f"{', '.join(step.excused)} excused"] * bool(step.excused)
+        remarks = [f"violates {', '.join(step.violated)}"] if step.violated else []
+        if step.excused:
+            remarks.append(f"{', '.join(step.excused)} excused")
         return ", ".join([step.action, *remarks]) if remarks or cells[number] == cells[number + 1] else ""
 
     runs = [(list(numbers), text) for text, numbers in groupby(range(len(episode.steps)), what) if text]
@@ -159,8 +159,10 @@ def _draw_route(ax: Axes, episode: Episode, cells: list[tuple[int, int]], grid: 
     )
     lines = [(stop if bad else ring, f"step {_span(numbers)}: {text}") for numbers, text, bad in kept]
     ending = f"ends after {len(episode.steps)} steps" if episode.steps[-1].terminated else "goes on for ever"
-    ending += f"; {len(notes) - len(kept)} more notes left out" * (len(kept) < len(notes))
-    ending += f"; chance {episode.chance:.2g}" * (episode.chance < 1)
+    if len(kept) < len(notes):
+        ending += f"; {len(notes) - len(kept)} more notes left out"
+    if episode.chance < 1:
+        ending += f"; chance {episode.chance:.2g}"
     lines.append((swatch(marker=">", color=BLUE), f"the episode {ending}"))
     handles, labels = [handle for handle, _ in lines], [literal(text, 68, 2) for _, text in lines]
     ax.legend(

@@ -63,7 +63,11 @@ def plot_front(front: Pareto, ax: Axes | None = None, *, objectives: Sequence[st
 
 def _title(front: Pareto, name: str) -> str:
     meaning = "violations" if name in front.norms else "value"
-    return literal(f"{name} ({'discounted ' * (front.discount < 1)}{meaning})")
+    return literal(f"{name} ({_discounted(front, meaning)})")
+
+
+def _discounted(front: Pareto, what: str) -> str:
+    return f"discounted {what}" if front.discount < 1 else what
 
 
 def _scatter(
@@ -94,7 +98,7 @@ def _scatter(
     rest = np.delete(places, numbered, axis=0)
     # Colours are hard to read off, so where there is room the label has the value too.
     roomy = len(names) == 3 and len(values) <= 16
-    labels = [f"{index + 1}" + f" ({values[index, 0]:.4g})" * roomy for index in numbered]
+    labels = [f"{index + 1} ({values[index, 0]:.4g})" if roomy else str(index + 1) for index in numbered]
     PointLabels(ax, np.vstack([places[numbered], rest]), labels)
     return dict(reversed(entries.items()))
 
@@ -139,7 +143,7 @@ def _parallel(
     ax.set_yticks(rows, [literal(name, 26, 2) for name in names])
     ax.set_xticks([0, 1], ["worst", "best"])
     ax.set(xlim=(-0.18, 1.18), ylim=(len(names) - 0.5, -0.5), ylabel="objective")
-    ax.set_xlabel(f"{'discounted ' * (front.discount < 1)}value or violations, within the front's range")
+    ax.set_xlabel(_discounted(front, "value or violations, within the front's range"))
     ax.spines["left"].set_visible(False)
     ax.tick_params(left=False)
     return dict(reversed(entries.items()))

@@ -51,7 +51,7 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
         lines = [
             literal(each.guard, _WRAP, 4),
             literal(each.effect and f"/ {each.effect}", _WRAP),
-            f"to {each.target}" * (target == shown),
+            f"to {each.target}" if target == shown else "",
         ]
         bad = each.amount < 0 if monitor.pays else each.amount > 0
         arrows.append(_Arrow(each.source, target, "\n".join(filter(None, lines)), bad))
@@ -72,7 +72,7 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
         )
         for radius in (_RADIUS, _RADIUS - 0.035)[: 1 + (note == TERMINAL)]:
             ax.add_patch(Circle((state * gap, 0), radius, facecolor="#dbe9f6", edgecolor=INK, zorder=4))
-        ScaledText(ax, state * gap, 0.06 * bool(note), name, 0.17)
+        ScaledText(ax, state * gap, 0.06 if note else 0, name, 0.17)
         ScaledText(ax, state * gap, -0.09, note, 0.1)
     _draw(ax, [(left + 0.05, 0), (-_RADIUS, 0)], bad=False)
     for arrow, lane in lanes:

@@ -30,16 +30,17 @@ def plot_orders(conflicts: Conflicts, ax: Axes | None = None) -> Axes:
             column + 0.5, row + 0.5, text, ha="center", va="center", weight="bold" if gives_way else "normal"
         )
     titles = [
-        f"{number}{' (own)' * group.current}" + ("" if group.task is None else f"\ntask {group.task:.3g}")
+        (f"{number} (own)" if group.current else str(number))
+        + ("" if group.task is None else f"\ntask {group.task:.3g}")
         for number, group in enumerate(groups, 1)
     ]
     ax.set_xticks(np.arange(len(groups)) + 0.5, titles, fontsize=8.5)
     ax.set_yticks(np.arange(len(names)) + 0.5, [literal(name, 26, 2) for name in names], fontsize=9)
-    cut = f" ({len(groups)} of {len(conflicts.groups)})" * (len(groups) < len(conflicts.groups))
+    cut = f" ({len(groups)} of {len(conflicts.groups)})" if len(groups) < len(conflicts.groups) else ""
     ax.set(xlabel=f"outcome of the priority orders{cut}", ylabel="violations of", ylim=(len(names), 0))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    entries = {"as few as alone": _KEPT, "gives way": _GIVES_WAY}
+    entries = {"kept" if conflicts.at_most else "as few as alone": _KEPT, "gives way": _GIVES_WAY}
     patches = {label: Patch(facecolor=colour, edgecolor=GREY) for label, colour in entries.items()}
     key(ax, patches, ESTIMATED if conflicts.evidence else None, columns=2)
     return ax

@@ -78,7 +78,7 @@ def plot_weight_map(
 def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | None = None) -> Axes:
     """An optimal agent's violations as one weight varies, by default the largest, and where it is safe."""
     varied = space.leading(1)[0] if norm is None else space.index(norm)
-    ax, goal, top = axes(ax), space.goal, space.top[varied]
+    ax, criterion, top = axes(ax), space.criterion, space.top[varied]
     safe = [(outline[:, 0].min(), outline[:, 0].max()) for outline in _safe_outlines(space, [varied])]
     # Policies that part far off change the violations without changing the vertex, so each stretch is solved.
     conditions = [
@@ -91,10 +91,10 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
     edges = edges[np.unique(np.linspace(0, len(edges) - 1, _MOST_STEPS).round().astype(int))]
     counts, solution = [], None
     for low, high in pairwise(edges):
-        solution = goal.solve(
+        solution = criterion.solve(
             np.where(np.arange(len(space.top)) == varied, (low + high) / 2, space.focus), solution
         )
-        counts.append(violations(goal.model, solution.policy))
+        counts.append(violations(criterion.model, solution.policy))
     heights = np.array(counts)
     moving = [
         other for other in np.flatnonzero((heights != heights[0]).any(axis=0)).tolist() if other != varied
@@ -155,7 +155,10 @@ def _focus_name(space: WeightSpace) -> str:
 
 
 def _remark(space: WeightSpace, free: list[int], any_safe: bool) -> str | None:
-    remarks = [ESTIMATED] * (not space.estimate.exact) + ["none shown to be safe"] * (not any_safe)
-    remarks += [f"the rest held at the {_focus_name(space)}"] * (len(free) < len(space.top))
-    remarks += ["some policies left out"] * bool(space.front.error)
-    return literal("; ".join(remarks), 70) or None
+    remarks = {
+        ESTIMATED: not space.estimate.exact,
+        "none shown to be safe": not any_safe,
+        f"the rest held at the {_focus_name(space)}": len(free) < len(space.top),
+        "some policies left out": not space.front.complete,
+    }
+    return literal("; ".join(remark for remark, holds in remarks.items() if holds), 70) or None

@@ -1,53 +1,43 @@
-"""What a reader could miss in an answer that says "safe", in words."""
+"""What a reader could miss in an answer that says "safe"."""
 
-from morl_norms.problem import Problem
+from collections.abc import Iterator
+
+from morl_norms.learning.samples.estimate import Estimate
+from morl_norms.planning.accuracy import CLEARLY
 from morl_norms.product.behaviour import Behaviour
-from morl_norms.product.planned import Product
-from morl_norms.summary import shown
+from morl_norms.result import Diagnosis, diagnosis
 
-_AS_OFTEN = 0.999
-"""Under a time limit any detour loses a few episodes, and so few would be printed as none."""
+_IN_TIME = 0.9
+"""Under a time limit any detour loses a few episodes. To end this share as many is not to give up."""
 
 
-def of_problem(problem: Problem, product: Product) -> list[str]:
+def of_problem(estimate: Estimate) -> Iterator[Diagnosis]:
     """Signs that the problem is not the one that was meant."""
-    book, notes = problem.rulebook, []
-    counted, excused = product.effects[:, :-1].any(axis=0).reshape(2, -1)
-    if idle := [name for name, at_stake in zip(book.names, counted | excused, strict=True) if not at_stake]:
-        notes.append(
-            f"No step {'can violate' if product.exact else 'that was seen violates'} {', '.join(idle)}, "
-            "whatever the agent does. If that is a surprise, check where the atoms hold."
-        )
-    return notes
+    counted, excused = estimate.product.effects[:, :-1].any(axis=0).reshape(2, -1)
+    at_stake = zip(estimate.problem.rulebook.names, counted | excused, strict=True)
+    if idle := [name for name, can in at_stake if not can]:
+        yield diagnosis("never_violated", norms=idle, exact=estimate.exact)
 
 
-def of_horizon(problem: Problem, horizon: int | None) -> tuple[str, ...]:
-    """Says so if an answer's ``horizon`` is the environment's time limit."""
-    if horizon is None or horizon != problem.time_limit:
-        return ()
-    if problem.horizon and problem.horizon > horizon:
-        return (
-            f"The environment's own time limit of {horizon:,} steps is the horizon, since it comes before "
-            f"the {problem.horizon:,} that were asked for.",
-        )
-    return (
-        f"The environment's time limit of {horizon:,} steps is the horizon: that step ends the episode, and "
-        "the agent sees the step number. For an answer without it, lift the limit.",
-    )
-
-
-def of_agent(agent: Behaviour, free: Behaviour, time_limit: int | None) -> list[str]:
-    """Whether the compliant agent gives up what the ``free`` one achieves, or leaves a duty hanging."""
-    signs = []
-    if agent.ends < _AS_OFTEN * free.ends:
-        sign = "never ends its episode" if agent.ends == 0 else f"ends only {agent.ends:.1%} of its episodes"
-        signs.append(f"{sign} within the time limit of {time_limit:,} steps" if time_limit else sign)
+def gives_up(agent: Behaviour, free: Behaviour, time_limit: int | None) -> dict[str, object]:
+    """What an agent gives up of what the ``free`` one achieves: its chance of ending, or all rewards."""
+    signs: dict[str, object] = {}
+    if (
+        agent.ends + (agent.error or {}).get("ends", 0.0)
+        < (_IN_TIME if time_limit else 1 - CLEARLY) * free.ends
+    ):
+        signs["ends"] = agent.ends
     if free.earns and not agent.earns:
-        signs.append("earns none of the task's rewards")
-    remarks = [f"The compliant agent gives up: it {' and '.join(signs)}."] if signs else []
+        signs["earns"] = False
+    return signs
+
+
+def of_agent(
+    agent: Behaviour, best: Behaviour | None, free: Behaviour, time_limit: int | None
+) -> Iterator[Diagnosis]:
+    """Whether the agent gives up, where the ``best`` that complies may not, or shirks a duty."""
+    if signs := gives_up(agent, free, time_limit):
+        avoidable = best is not None and not gives_up(best, free, time_limit)
+        yield diagnosis("gives_up", **signs, time_limit=time_limit, avoidable=avoidable)
     for name, chance in agent.pending.items():
-        remarks.append(
-            f"With a chance of {shown(chance)}, the duty of {name} stays pending for ever, "
-            "never met or violated."
-        )
-    return remarks
+        yield diagnosis("duty_pending", norm=name, chance=chance)

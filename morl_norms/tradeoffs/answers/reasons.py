@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from morl_norms.planning.accuracy import SAME
 from morl_norms.planning.model import Indices
 from morl_norms.product.planned import Product
-from morl_norms.summary import by_name, shown
+from morl_norms.result import by_name
 from morl_norms.tradeoffs.penalties.cuts import Proposal
 
 
@@ -22,17 +23,6 @@ class Reason:
     extra: dict[str, float]
     """Its discounted violations beyond the compliant policy's; negative where it has fewer."""
 
-    def __str__(self) -> str:
-        changes = [
-            f"{shown(abs(count))} {'more' if count > 0 else 'fewer'} of {name}"
-            for name, count in sorted(self.extra.items(), key=lambda item: -item[1])
-        ]
-        return (
-            f"in state {self.state}, choosing {self.action} over {self.instead_of} would "
-            f"{'gain' if self.gain >= 0 else 'lose only'} {shown(abs(self.gain))} on the task, "
-            f"and in discounted violations bring {' and '.join(changes)}"
-        )
-
 
 def reasons(product: Product, minimal: Proposal, policy: Indices) -> dict[str, Reason | None]:
     """Each objective's binding cut, or ``None`` where the margin alone sets the weight."""
@@ -43,7 +33,7 @@ def reasons(product: Product, minimal: Proposal, policy: Indices) -> dict[str, R
 
     def reason(norm: int) -> Reason | None:
         share = cuts.extra[:, norm] / np.abs(cuts.extra).sum(axis=1)
-        if minimal.weights[norm] <= minimal.margin * (1 + 1e-9) or share.max(initial=0.0) <= 0:
+        if minimal.weights[norm] <= minimal.margin * (1 + SAME) or share.max(initial=0.0) <= 0:
             return None
         row = share.argmax()
         state = int(model.owner[cuts.choice[row]])

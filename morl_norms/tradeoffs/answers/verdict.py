@@ -1,27 +1,26 @@
 """The answer of ``verify``: whether given weights are safe, and if not, how they fail and what would do."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from morl_norms.learning.samples.gathering import Sampling
 from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.compliance import COMPLIANT
-from morl_norms.planning.model import Floats
+from morl_norms.planning.model import Floats, Indices
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import Behaviour, behaviour
 from morl_norms.product.episode import Episode, episode, way_to
 from morl_norms.product.planned import Product
-from morl_norms.summary import Block, Result, Table, by_name, plain
-from morl_norms.tradeoffs.answers import caveats, impossible
-from morl_norms.tradeoffs.answers.basis import Basis, MayBeEstimated
-from morl_norms.tradeoffs.penalties.goal import Goal, promise
+from morl_norms.result import Data, by_name, diagnosis
+from morl_norms.tradeoffs.answers import caveats, dead_ends
+from morl_norms.tradeoffs.answers.answer import Answer, answered, limits
+from morl_norms.tradeoffs.criteria.question import Question
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 from morl_norms.tradeoffs.penalties.rounding import printable
-from morl_norms.tradeoffs.penalties.safety import Breach, check
-from morl_norms.tradeoffs.penalties.search import Found, search
+from morl_norms.tradeoffs.penalties.safety import Breach
 
 
 @dataclass(frozen=True)
-class Counterexample:
+class Counterexample(Data):
     """An episode of an optimal policy that does not comply."""
 
     norm: str
@@ -32,117 +31,92 @@ class Counterexample:
     after_slip: bool
     """Whether the steps before it include one that is not optimal, as ``everywhere`` allows for."""
 
-    def summary(self) -> list[Block]:
-        return [
-            f"{'After a slip, an' if self.after_slip else 'An'} optimal agent can choose "
-            f"{self.episode.steps[self.step].action} at step {self.step + 1}, "
-            f"which is worse for {self.norm} than {' or '.join(self.compliant_actions)}:",
-            *self.episode.summary(self.step),
-        ]
-
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **{key: plain(value) for key, value in vars(self).items() if key != "episode"},
-            **self.episode.to_dict(),
-        }
+        own = super().to_dict()
+        return own | own.pop("episode")
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(Result, MayBeEstimated):
+class Verdict(Answer):
+    """Its ``status`` says what it rests on, ``exact`` or ``estimated``, or is ``undecided``."""
+
     safe: bool | None
     """``None`` where floating point, or the samples, cannot decide."""
     exact: bool
     """Whether the model is known, and not estimated from samples."""
-    guarantee: str
     weights: dict[str, float]
-    agent: Behaviour | None = None
-    """An optimal agent under the weights; one that does not comply if there is such."""
-    fewest: dict[str, float] | None = None
     counterexample: Counterexample | None = None
     nearest: dict[str, float] | None = None
-    """The safe weights with the problem's margin that are nearest, in the sum of distances."""
+    """The safe weights that are nearest, in the sum of distances; with budgets, those of ``weights``."""
     printed: dict[str, str] | None = None
     """``nearest`` as shown to people, which passed the same check."""
-    notes: tuple[str, ...] = ()
-    basis: Basis | None = None
 
     @property
     def ok(self) -> bool:
         return bool(self.safe)
 
-    @property
-    def status(self) -> str:
-        """What the verdict rests on: ``exact`` or ``estimated``; or else ``undecided``."""
-        return "undecided" if self.safe is None else "exact" if self.exact else "estimated"
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain({
-            "status": self.status,
-            **{key: value for key, value in vars(self).items() if key != "basis"},
-            "evidence": self.basis and self.basis.to_dict(),
-            "agent": self.agent and asdict(self.agent),
-            "counterexample": self.counterexample and self.counterexample.to_dict(),
-        })  # fmt: skip
-
-    def summary(self) -> list[Block]:
-        obstacle = "rounding error is too large" if self.exact else "the samples do not suffice"
-        headline = {
-            True: f"Safe: with these weights, {promise(self.guarantee)}",
-            False: "Unsafe: these weights do not make every optimal agent comply",
-            None: f"Undecided: {obstacle} to tell whether these weights are safe",
-        }[self.safe]
-        if self.evidence and self.evidence.untried and self.safe is not None:
-            headline += ", among the actions that were tried"
-        blocks: list[Block] = [
-            f"{headline} (guarantee {self.guarantee}{'' if self.exact else '; estimated from samples'})."
-        ]
-        if self.agent and self.fewest:
-            blocks += Table.by_norm({
-                "weight": {name: f"{weight:.15g}" for name, weight in self.weights.items()},
-                "violations": self.agent.violations,
-                "fewest": self.fewest,
-                "nearest safe weight": self.printed,
-            })  # fmt: skip
-        for part in (self.counterexample, self.basis):
-            blocks += part.summary() if part else []
-        return [*blocks, *self.notes]
+def find_verdict(problem: Problem, weights: Floats, sampling: Sampling) -> Verdict:
+    return answered(problem, sampling, lambda question: _verdict(question, weights))
 
 
-def plan_verdict(
-    problem: Problem,
-    product: Product,
-    weights: Floats,
-    goal: Goal | None = None,
-    search: Callable[..., Found] = search,
-) -> Verdict:
-    """Check weights directly on a model of the problem."""
-    goal, names = goal or Goal.of(problem, product), problem.objectives
-    checked = check(goal, weights)
-    timing = caveats.of_horizon(problem, product.horizon)
-    result = Verdict(checked.safe, product.exact, goal.guarantee, by_name(names, weights), notes=timing)
-    if checked.breach is not None:
-        result = replace(result, counterexample=_counterexample(goal, product, checked.breach))
+def _verdict(question: Question, weights: Floats) -> tuple[Verdict, Indices | None]:
+    """Check weights directly, by the criterion under which ``weights`` would answer."""
+    estimate, names = question.estimate, question.estimate.problem.objectives
+    result = Verdict(
+        None,
+        estimate.exact,
+        by_name(names, weights),
+        status="undecided",
+        guarantee=estimate.problem.guarantee,
+    )
+    if estimate.misleading:
+        return result, None
     try:
+        judged, slack, remarks = question.asked, question.slack, []
+        checked = judged.check(weights)
+        if not checked.safe and question.falls_back and question.settled.slack:
+            judged, slack = question.settled.judged, question.settled.slack
+            checked, remarks = judged.check(weights), list(dead_ends.fallback(question, question.settled))
+        criterion = judged.criterion
+        result = replace(
+            result, safe=checked.safe, **limits(question, criterion, slack), diagnoses=tuple(remarks)
+        )
+        if checked.safe is not None:
+            result = replace(result, status="exact" if estimate.exact else "estimated")
+        if checked.breach is not None:
+            result = replace(
+                result, counterexample=_counterexample(criterion, estimate.product, checked.breach)
+            )
         if checked.policy is not None:
-            agent = behaviour(product, checked.policy, goal.discount)
-            result = replace(result, agent=agent, fewest=by_name(names, goal.fewest))
+            bound = (
+                criterion.limits if checked.safe and criterion is question.strict else judged.bound(weights)
+            )
+            result = replace(result, agent=estimate.behaviour(checked.policy), bound=by_name(names, bound))
+        if checked.safe is None and checked.policy is not None and estimate.resampled:
+            remarks.append(diagnosis("within_sampling_error"))
         if checked.safe is not False:
-            return replace(result, notes=(*caveats.of_problem(problem, product), *timing))
-        found = search(goal, problem.margin, origin=weights)
+            result = replace(result, diagnoses=(*remarks, *caveats.of_problem(estimate)))
+            return result, checked.policy if checked.safe else None
+        attempt = question.attempt(slack) if result.at_most else None
+        found = attempt.found if attempt else judged.search(estimate.problem.margin, origin=weights)
     except Undecided as error:
-        return replace(result, notes=(f"No more could be computed: {error}.", *timing))
-    if found.minimal is None:
-        return replace(result, notes=(impossible.explanation(goal, names, found), *timing))
-    printed = dict(zip(names, printable(goal, found.minimal), strict=True))
-    return replace(result, nearest=by_name(names, found.minimal.weights), printed=printed)
+        return replace(result, diagnoses=(*result.diagnoses, error.diagnosis)), None
+    if found is None or found.minimal is None:
+        return replace(
+            result, diagnoses=(*remarks, dead_ends.why_none(question, question.attempt(slack)))
+        ), None
+    texts = printable(found.minimal, lambda rounded: bool(judged.check(rounded).safe))
+    printed = dict(zip(names, texts, strict=True))
+    return replace(result, nearest=by_name(names, found.minimal.weights), printed=printed), None
 
 
-def _counterexample(goal: Goal, product: Product, breach: Breach) -> Counterexample:
-    model, state = goal.model, int(goal.model.owner[breach.choice])
+def _counterexample(criterion: Criterion, product: Product, breach: Breach) -> Counterexample:
+    model, state = criterion.model, int(criterion.model.owner[breach.choice])
     onward = way_to(model, breach.policy, state, model.violates(breach.norm))
     onward = onward or [int(model.first_outcome[breach.choice])]
     choices = model.choices[model.first_choice[state] : model.first_choice[state + 1]]
-    ruled_out_by, allowed = goal.compliance.ruled_out_by[choices], goal.compliance.allowed[choices]
+    ruled_out_by, allowed = criterion.compliance.ruled_out_by[choices], criterion.compliance.allowed[choices]
     # Where the agent has already strayed for a lower norm, any choice that keeps this one is better.
     instead = choices[
         allowed if allowed.any() else (ruled_out_by == COMPLIANT) | (ruled_out_by > breach.norm)

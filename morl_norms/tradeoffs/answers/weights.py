@@ -1,34 +1,55 @@
 """The answer of ``weights``: the minimal weights, their reasons, and what compliance costs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
-from morl_norms.planning.accuracy import Undecided
+from morl_norms.learning.policies.policy import Policy
+from morl_norms.learning.samples.estimate import Estimate
+from morl_norms.learning.samples.gathering import Sampling
+from morl_norms.planning.accuracy import SAME, Undecided
+from morl_norms.planning.model import Indices
 from morl_norms.problem import Problem
-from morl_norms.product.behaviour import Behaviour, behaviour
-from morl_norms.product.planned import Product
-from morl_norms.summary import Block, Cell, Result, Table, by_name, plain, shown
-from morl_norms.tradeoffs.answers import caveats, impossible
-from morl_norms.tradeoffs.answers.basis import Basis, MayBeEstimated
+from morl_norms.product.behaviour import Behaviour
+from morl_norms.result import by_name, diagnosis
+from morl_norms.tradeoffs.answers import caveats, dead_ends
+from morl_norms.tradeoffs.answers.answer import Answer, answered, limits
 from morl_norms.tradeoffs.answers.reasons import Reason, reasons
-from morl_norms.tradeoffs.budgets.search import search_within_budget
-from morl_norms.tradeoffs.penalties.goal import Goal, promise
-from morl_norms.tradeoffs.penalties.limits import with_budget
+from morl_norms.tradeoffs.criteria.question import Attempt, Question
 from morl_norms.tradeoffs.penalties.rounding import printable
-from morl_norms.tradeoffs.penalties.search import Found, search
+
+_DEAR = 1000
+"""A weight of more than this many times the largest reward is worth an alternative."""
+
+
+@dataclass(frozen=True)
+class Alternative:
+    slack: float
+    guarantee: str
+    weights: dict[str, float]
+    printed: dict[str, str]
+    bound: dict[str, float]
+    task: float
+    ends: float
+    error: dict[str, Any] | None
 
 
 @dataclass(frozen=True, repr=False)
-class Weights(Result, MayBeEstimated):
-    status: str
-    """``guaranteed``, ``estimated``, ``impossible`` or ``undecided``."""
-    guarantee: str
+class Weights(Answer):
+    """Its ``status`` is ``guaranteed``, ``bounded``, ``estimated``, ``impossible`` or ``undecided``."""
+
+    derived = ("task", "violations")
+    slacks: ClassVar = (0.1, 0.01, 0.001)
+    """Those that are tried for the ``alternatives``."""
+
     discount: float
     margin: float
     horizon: int | None
+    time_limit: int | None = None
+    """The limit within which the agents' ``ends`` are counted, where it is not the horizon."""
     weights: dict[str, float] | None = None
     printed: dict[str, str] | None = None
     """The weights as shown to people, which passed the same check."""
@@ -36,22 +57,16 @@ class Weights(Result, MayBeEstimated):
     """The infimum of the safe weights. It is itself a tie, and not safe."""
     reasons: dict[str, Reason | None] = field(default_factory=dict)
     closest: dict[str, float] | None = None
-    """Where the status is ``impossible``, the weights that came closest."""
+    """Where there are no weights, those with the tightest bound. ``bound`` and ``agent`` are then theirs."""
     fitting_margin: float | None = None
     """Where only the margin asked for is impossible, one that would do."""
-    at_most: dict[str, float] | None = None
-    """With a budget, each norm's limit: the one given, or else a compliant policy's count."""
-    randomised_task: float | None = None
-    """With a budget, the task value of the best lottery over the front's policies that stays within it."""
-    fewest: dict[str, float] | None = None
-    agent: Behaviour | None = None
-    """An optimal agent under ``weights``, or else under ``closest``."""
+    alternatives: tuple[Alternative, ...] = ()
     best_compliant: Behaviour | None = None
+    """The policy that is best for the task among those with the fewest violations."""
     unconstrained: Behaviour | None = None
-    notes: tuple[str, ...] = ()
-    basis: Basis | None = None
-    time_limit: int | None = None
-    """The limit within which the agents' ``ends`` are counted, where it is not the horizon."""
+    randomised_task: float | None = None
+    randomised: Policy | None = field(default=None, repr=False, compare=False)
+    """With budgets, the best randomised policy that keeps them."""
 
     @property
     def ok(self) -> bool:
@@ -65,127 +80,137 @@ class Weights(Result, MayBeEstimated):
     def violations(self) -> dict[str, float] | None:
         return self.agent.violations if self.agent else None
 
-    def to_dict(self) -> dict[str, Any]:
-        fields = asdict(replace(self, basis=None))
-        del fields["basis"]
-        fields["evidence"] = self.basis and self.basis.to_dict()
-        return plain({**fields, "task": self.task, "violations": self.violations})
 
-    def summary(self) -> list[Block]:
-        claim = "every optimal agent stays within the budget" if self.at_most else promise(self.guarantee)
-        aim = ("budget" if self.at_most else "guarantee") + " with this margin" * bool(self.threshold)
-        headline = {
-            "guaranteed": f"Guaranteed: with these weights, {claim}",
-            "estimated": f"Estimated from samples, not guaranteed: with these weights, {claim}",
-            "impossible": f"Impossible: no weights meet this {aim}",
-            "undecided": "Undecided: no weights could be proven safe",
-        }[self.status]
-        if self.basis and self.status == "impossible":
-            headline += ", as estimated from samples"
-        if self.evidence and self.weights:
-            headline += self.evidence.limits
-        basis = self.basis.summary() if self.basis else []
-        return [
-            f"{headline} ({self._setting}).",
-            *self._norms(),
-            *self._reasons(),
-            *self._costs(),
-            *basis,
-            *self.notes,
-        ]
-
-    @property
-    def _setting(self) -> str:
-        horizon = f", horizon {self.horizon}" if self.horizon else ""
-        return (
-            f"guarantee {self.guarantee}, discount {self.discount:.12g}, margin {shown(self.margin)}{horizon}"
-        )
-
-    def _norms(self) -> list[Table]:
-        return Table.by_norm({
-            "weight": self.printed,
-            "closest weight": self.closest,
-            "threshold (a tie, not safe)": self.threshold,
-            "violations": self.violations,
-            "at most": self.at_most,
-            "fewest": self.fewest,
-            "without norms": self.unconstrained.violations if self.unconstrained else None,
-        })  # fmt: skip
-
-    def _reasons(self) -> list[Block]:
-        return [
-            f"{name} = {weight}, because "
-            f"{self.reasons[name] or 'a weight is at least the margin, and nothing asks for more'}."
-            for name, weight in (self.printed or {}).items()
-        ]
-
-    def _costs(self) -> list[Block]:
-        agents = {
-            "under these weights": self.agent,
-            "best that complies": self.best_compliant,
-            "without norms": self.unconstrained,
-        }
-        rows: list[Sequence[Cell]] = [
-            (name, agent.task, agent.ends) for name, agent in agents.items() if agent
-        ]
-        if self.randomised_task is not None:
-            rows.insert(-1, ("randomised, within the budget", self.randomised_task, None))
-        within = f" within {self.time_limit:,} steps" if self.time_limit else ""
-        return [Table(["agent", "task value", f"chance that the episode ends{within}"], rows)] if rows else []
+def find_weights(problem: Problem, sampling: Sampling) -> Weights:
+    return answered(problem, sampling, _weights)
 
 
-def plan_weights(
-    problem: Problem,
-    product: Product,
-    goal: Goal | None = None,
-    search: Callable[..., Found] = search,
-    at_most: Mapping[int, float] | None = None,
-) -> Weights:
-    """The minimal weights, by planning on a model of the problem. ``at_most`` goes by norms' numbers."""
-    goal, names = goal or Goal.of(problem, product), problem.objectives
-    wanted = problem.margin or goal.default_margin
-    result = Weights(
-        "undecided", goal.guarantee, goal.discount, wanted, product.horizon, time_limit=product.time_limit
-    )
-    timing = caveats.of_horizon(problem, product.horizon)
+def weights_on(estimate: Estimate) -> Weights:
+    """The answer on a product that is there already, with no further step."""
+    result, _ = _weights(Question(estimate))
+    return replace(result, diagnoses=(*result.diagnoses, *estimate.diagnoses(result.status)))
+
+
+def _weights(question: Question) -> tuple[Weights, Indices | None]:
+    """The answer, and the choices of the agent under its weights."""
+    estimate, strict = question.estimate, question.strict
+    problem, product = estimate.problem, estimate.product
+    setting = problem.discount, problem.margin or strict.default_margin, product.horizon, product.time_limit
+    result = Weights(*setting, status="undecided", guarantee=problem.guarantee)
+    if estimate.misleading:
+        return result, None
     try:
-        free = behaviour(product, goal.solve(np.zeros(len(names))).policy, goal.discount)
-        best = None if len(goal.endless) else behaviour(product, goal.best_compliant, goal.discount)
-        result = replace(result, fewest=by_name(names, goal.fewest), unconstrained=free, best_compliant=best)
-        if at_most:
-            goal, search = with_budget(goal, at_most), search_within_budget
-        found = search(goal, problem.margin)
+        attempt = question.settled
+        measure = question.measure(attempt.slack)
+        result = replace(
+            result,
+            **limits(question, attempt.judged.criterion, attempt.slack),
+            unconstrained=estimate.behaviour(strict.solve(np.zeros(strict.model.n_norms)).policy),
+            best_compliant=None if len(measure.infinite) else estimate.behaviour(measure.best_compliant),
+            diagnoses=tuple(dead_ends.fallback(question, attempt)),
+        )
+        result = (_without_weights if attempt.weights is None else _with_weights)(result, question, attempt)
+        result = _with_randomised(result, question, attempt)
     except Undecided as error:
-        return replace(result, notes=(f"The reason: {error}.", *timing))
-    if goal.limits is not None:
-        result = replace(result, at_most=by_name(names, goal.limits), randomised_task=found.randomised)
-    if found.threshold is not None:
-        result = replace(result, threshold=by_name(names, found.threshold))
+        return replace(result, diagnoses=(error.diagnosis,)), None
+    dear = attempt.weights is not None and attempt.weights.max() > _DEAR * 100 * strict.default_margin
+    failed = question.attempt(question.slack).weights is None
+    if question.open.any() and not question.slack and (failed or dear or "gives_up" in result.codes):
+        result = replace(result, alternatives=tuple(_alternatives(question)))
+    return result, attempt.found.policy if attempt.found else None
 
-    if found.minimal is None or found.policy is None:
-        notes = (impossible.explanation(goal, names, found), *timing)
-        result = replace(result, status="impossible", fitting_margin=found.fitting_margin, notes=notes)
-        if (near := impossible.closest(goal, found)) is None:
-            return result
-        return replace(
-            result, closest=by_name(names, near.weights), agent=behaviour(product, near.policy, goal.discount)
-        )
 
-    agent = behaviour(product, found.policy, goal.discount)
-    remarks = [*caveats.of_agent(agent, free, product.time_limit), *caveats.of_problem(problem, product)]
-    if found.margin < wanted:
-        remarks.append(f"The safe region is narrow, so the margin shrank from {shown(wanted)} to fit it.")
+def _with_weights(result: Weights, question: Question, attempt: Attempt) -> Weights:
+    estimate, judged, found = question.estimate, attempt.judged, attempt.found
+    assert found and found.minimal and found.policy is not None and found.threshold is not None
+    assert result.unconstrained is not None
+    names, weights, agent = (
+        estimate.problem.objectives,
+        found.minimal.weights,
+        estimate.behaviour(found.policy),
+    )
+    # Safe weights leave strict compliance no room, and on a large model the solves for a bound are dear.
+    bound = judged.criterion.limits if judged.criterion is question.strict else judged.bound(weights)
+    remarks = [
+        *caveats.of_agent(agent, result.best_compliant, result.unconstrained, result.time_limit),
+        *result.diagnoses,
+        *caveats.of_problem(estimate),
+    ]
+    if found.margin != result.margin:
+        code = "margin_shrank" if found.margin < result.margin else "margin_widened"
+        remarks.append(diagnosis(code, asked=result.margin, margin=found.margin))
     if not found.exhaustive:
-        remarks.append(
-            "There were too many compliant policies to try them all, so smaller safe weights may exist."
-        )
+        remarks.append(diagnosis("not_exhaustive"))
+    if result.at_most is None and result.guarantee == "fewest" and not estimate.exact:
+        for name, fewest in (result.fewest or {}).items():
+            if agent.violations[name] > fewest * (1 + SAME):
+                remarks.append(diagnosis("within_noise", norm=name, gap=agent.violations[name] - fewest))
+    error = result.error
+    if error is not None and found.threshold_error is not None:
+        error = error | {"threshold": by_name(names, found.threshold_error)}
     return replace(
         result,
-        status="guaranteed" if product.exact else "estimated",
+        status="estimated" if not estimate.exact else "bounded" if attempt.slack else "guaranteed",
         margin=found.margin,
-        weights=by_name(names, found.minimal.weights),
-        printed=dict(zip(names, printable(goal, found.minimal), strict=True)),
-        reasons=reasons(product, found.minimal, found.policy),
+        weights=by_name(names, weights),
+        printed=_printed(attempt),
+        threshold=by_name(names, found.threshold),
+        bound=by_name(names, bound),
+        reasons=reasons(estimate.product, found.minimal, found.policy),
         agent=agent,
-        notes=(*remarks, *timing),
+        error=error,
+        diagnoses=tuple(remarks),
     )
+
+
+def _printed(attempt: Attempt) -> dict[str, str]:
+    assert attempt.found and attempt.found.minimal
+    texts = printable(attempt.found.minimal, lambda weights: bool(attempt.judged.check(weights).safe))
+    return dict(zip(attempt.judged.estimate.problem.objectives, texts, strict=True))
+
+
+def _without_weights(result: Weights, question: Question, attempt: Attempt) -> Weights:
+    estimate, found, names = question.estimate, attempt.found, question.estimate.problem.objectives
+    remarks = [*result.diagnoses, dead_ends.why_none(question, attempt)]
+    if found is not None:
+        # Samples can show that there are no weights, but not prove it.
+        status = "impossible" if estimate.exact else "undecided"
+        threshold = None if found.threshold is None else by_name(names, found.threshold)
+        result = replace(result, status=status, threshold=threshold, fitting_margin=found.fitting_margin)
+    if (weights := dead_ends.closest(attempt)) is not None:
+        bound, agent = attempt.judged.bound(weights), attempt.judged.criterion.solve(weights).policy
+        result = replace(
+            result,
+            closest=by_name(names, weights),
+            bound=by_name(names, bound),
+            agent=estimate.behaviour(agent),
+        )
+        remarks += filter(None, [dead_ends.reachable_budgets(question, attempt, bound)])
+    return replace(
+        result, diagnoses=tuple(dict(zip((each.code for each in remarks), remarks, strict=True)).values())
+    )
+
+
+def _with_randomised(result: Weights, question: Question, attempt: Attempt) -> Weights:
+    with suppress(Undecided):
+        if (best := attempt.judged.criterion.randomised(question.estimate)) is not None:
+            task = best.task(question.strict.model, question.strict.discount)
+            return replace(result, randomised_task=task, randomised=question.estimate.randomised(best))
+    return result
+
+
+def _alternatives(question: Question) -> Iterator[Alternative]:
+    names = question.estimate.problem.objectives
+    for slack in Weights.slacks:
+        with suppress(Undecided):
+            attempt = question.attempt(slack)
+            if attempt.found and attempt.found.policy is not None and attempt.weights is not None:
+                agent, judged = question.estimate.behaviour(attempt.found.policy), attempt.judged
+                weights, bound = (
+                    by_name(names, attempt.weights),
+                    by_name(names, judged.bound(attempt.weights)),
+                )
+                guarantee = judged.criterion.guarantee
+                yield Alternative(
+                    slack, guarantee, weights, _printed(attempt), bound, agent.task, agent.ends, agent.error
+                )

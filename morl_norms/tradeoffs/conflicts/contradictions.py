@@ -4,7 +4,6 @@ Such a pair need not be a conflict, since an agent may avoid it by ending the ep
 meant, and ``overrides`` says which duty prevails.
 """
 
-import json
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import combinations
@@ -22,7 +21,7 @@ from morl_norms.planning.compliance import COMPLIANT, comply
 from morl_norms.planning.model import Mask
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
-from morl_norms.product.table import BaseTable
+from morl_norms.sources.table import BaseTable
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,6 @@ class Contradiction:
     overrides: str
     state: str
     """Where the agent must choose between them."""
-
-    def __str__(self) -> str:
-        return (
-            f"{self.norm} and {self.overrides} contradict each other outright, as in state {self.state}: "
-            "no step does what both ask. The agent's cheapest way out may be to end the episode. To let the "
-            f"first prevail while its duty stands, give {self.norm} the key "
-            f"overrides = {json.dumps([self.overrides], ensure_ascii=False)}."
-        )
 
 
 def contradictions(problem: Problem, product: Product) -> list[Contradiction]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from morl_norms.learning.estimate import base_outcomes
+from morl_norms.learning.samples.estimate import base_outcomes
 from morl_norms.planning import graph
 from morl_norms.planning.model import END, Mask
 from morl_norms.product.planned import Product
@@ -38,7 +38,7 @@ class Finishing:
         """Whether some policy that finishes makes only choices that are in all of the masks."""
         model, allowed = self._model, np.logical_and.reduce([self._choices, *masks])
         while True:
-            allowed = model.lasting(allowed)
+            allowed = model.invariant_set(allowed)
             if not model.any_choice(allowed)[model.starts].all():
                 return False
             stalls = allowed & (self._asked & ~self._can_finish(allowed))[model.owner]

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from morl_norms.learning.estimate import Estimate
-from morl_norms.learning.ties import close_to
+from morl_norms.learning.samples.estimate import Estimate
+from morl_norms.learning.samples.ties import close_to
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import comply
 from morl_norms.planning.priorities import Best, minimise
@@ -31,4 +31,4 @@ def minimise_within_noise(
     outcomes = np.repeat(whole.only(part.choices), np.diff(whole.first_outcome))
     resampled = [replace(model, probability=other.probability[outcomes]) for other in estimate.resampled]
     close = close_to(model, resampled, policy, 0, 1.0, doubt_zeros=doubt_zeros)
-    return Best(model.lasting(best | close), strict.least)
+    return Best(model.invariant_set(best | close), strict.least)

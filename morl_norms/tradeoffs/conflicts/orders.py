@@ -1,14 +1,18 @@
 """Groups of priority orders. An order picks, of all outcomes, the one that is lexicographically least."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 
+from morl_norms.planning.accuracy import SAME
 from morl_norms.planning.model import Floats
+from morl_norms.tradeoffs.conflicts.result import Group
 
-_SAME = 1e-9
+_EVERY_ORDER = 4
 _MOST_CLAUSES = 6
 
 
@@ -22,7 +26,7 @@ class Ranking:
             floor, rank = -1.0, -1
             for row in np.argsort(column):
                 if column[row] > floor:
-                    floor = column[row] * (1 + _SAME) + noise[row, norm]
+                    floor = column[row] * (1 + SAME) + noise[row, norm]
                     rank += 1
                 ranks[row, norm] = rank
         self.ranks, self.first = np.unique(ranks, axis=0, return_index=True)
@@ -72,3 +76,25 @@ class Ranking:
             for better, worse in before.items()
         ]
         return "; ".join(phrases) or "any"
+
+
+def grouped(
+    ranking: Ranking, outcome: Callable[[int], Group], names: Sequence[str], complete: bool
+) -> tuple[list[Group], dict[str, dict[str, float]]]:
+    """The ``groups`` and ``orders`` of a result. The first outcome is that of the problem's own order."""
+    groups = [replace(outcome(first), current=bool(first == 0)) for first in ranking.first]
+    if complete:
+        groups = [
+            replace(group, condition=ranking.condition(number, names), share=share)
+            for number, (group, share) in enumerate(zip(groups, ranking.shares(), strict=True))
+        ]
+    picked = {group.order: group for group in groups}
+    if complete and len(names) <= _EVERY_ORDER:
+        picked = {
+            tuple(names[norm] for norm in order): groups[ranking.pick(order)]
+            for order in permutations(range(len(names)))
+        }
+    orders = {
+        " > ".join(order): {name: group.violations[name] for name in order} for order, group in picked.items()
+    }
+    return sorted(groups, key=lambda group: (not group.current, -(group.share or 0))), orders

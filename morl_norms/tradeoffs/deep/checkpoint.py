@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.changes.edits import in_words
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.learning import archive, identity
 from morl_norms.learning.deep.encoding import Encoding, Rows
-from morl_norms.learning.deep.learner import Learner
+from morl_norms.learning.deep.learner import Trainer
 from morl_norms.learning.deep.steps import Steps
-from morl_norms.learning.identity import check_fingerprints, fingerprints_of, trained_for
-from morl_norms.learning.reuse import edited, suspects
+from morl_norms.learning.samples.reuse import edited, suspects
+from morl_norms.learning.saved import archive, identity
+from morl_norms.learning.saved.identity import check_fingerprints, fingerprints_of, trained_for
 from morl_norms.problem import Problem
-from morl_norms.product.edits import in_words
 from morl_norms.tradeoffs.deep.rounds import PURPOSES, Round
 
 _KIND = "search checkpoint"
@@ -29,11 +29,11 @@ def _settings(problem: Problem, learner: str, seed: int, settings: Mapping[str, 
         "discount": problem.discount,
         "guarantee": problem.guarantee,
         "task_weights": problem.task_vector.tolist(),
-        "net_arch": repr(settings.get("net_arch")),
+        "net_arch": repr((settings.get("policy_kwargs") or {}).get("net_arch", settings.get("net_arch"))),
     }
 
 
-def save(path: PathLike, learner: Learner, rounds: Sequence[Round], seed: int, budget: int) -> None:
+def save(path: PathLike, learner: Trainer, rounds: Sequence[Round], seed: int, budget: int) -> None:
     header = fingerprints_of(learner.problem) | _settings(
         learner.problem, learner.name, seed, learner.settings
     )
@@ -48,7 +48,7 @@ def save(path: PathLike, learner: Learner, rounds: Sequence[Round], seed: int, b
 
 def load(
     path: PathLike, problem: Problem, name: str, seed: int, settings: Mapping[str, Any]
-) -> tuple[Learner, list[Round], int]:
+) -> tuple[Trainer, list[Round], int]:
     """The learner, the rounds and the budget."""
     with archive.reading(path, _KIND) as (header, arrays):
         # Only a search from before the time limit became the horizon goes on as it began.
@@ -75,7 +75,7 @@ def load(
             network = {key: arrays[f"{number}.{key}"] for key in parameters}
             purpose = PURPOSES[PURPOSES.index(purpose)]
             rounds.append(Round(purpose, weights, int(steps), int(share), values, counts, network))
-        learner = Learner(
+        learner = Trainer(
             problem, name, encoding, float(header["unit"]), Steps.unpacked(arrays, problem), settings
         )
         return learner, rounds, int(header["budget"])

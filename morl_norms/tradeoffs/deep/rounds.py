@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from morl_norms.learning.episodes import Act, played
-from morl_norms.learning.sampling import stream
+from morl_norms.learning.policies.episodes import Act, played
+from morl_norms.learning.random_numbers import stream
+from morl_norms.planning.accuracy import SAME
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 
@@ -69,7 +70,7 @@ def difference(ours: Floats, theirs: Floats) -> Floats:
 
 def exceeds(ours: Floats, theirs: Floats, slack: float = 0.0) -> bool:
     gaps = difference(ours, theirs)
-    noise = 2 * gaps.std(ddof=1) / np.sqrt(len(gaps)) + 1e-9 * np.abs(ours).max()
+    noise = 2 * gaps.std(ddof=1) / np.sqrt(len(gaps)) + SAME * np.abs(ours).max()
     return bool(gaps.mean() > noise + slack)
 
 
@@ -92,7 +93,7 @@ def task_span(rounds: Sequence[Round]) -> float:
     return float(np.ptp([0.0, *(each.task for each in rounds)])) or 1.0
 
 
-def diagnosis(one: Round, rounds: Sequence[Round]) -> str:
+def what_it_shows(one: Round, rounds: Sequence[Round]) -> str:
     """What a round shows, in the light of all the rounds.
 
     A policy that violates proves its penalties too small only if it is worth more under them than the

@@ -10,17 +10,18 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
-from morl_norms.learning.deep.learner import Learner
+from morl_norms.learning.deep.learner import Trainer
 from morl_norms.learning.deep.steps import randomly
-from morl_norms.learning.episodes import interval, sampled
-from morl_norms.learning.sampling import stream
+from morl_norms.learning.policies.episodes import interval, sampled
+from morl_norms.learning.random_numbers import stream
+from morl_norms.planning.accuracy import CLEARLY
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.summary import by_name, shown
+from morl_norms.result import Diagnosis, by_name, diagnosis
 from morl_norms.tradeoffs.deep import checkpoint as checkpoints
 from morl_norms.tradeoffs.deep.result import DeepWeights, Line
-from morl_norms.tradeoffs.deep.rounds import Round, beats_random, compliant, diagnosis, trial
-from morl_norms.tradeoffs.deep.search import Next, Stop, next_round, standing
+from morl_norms.tradeoffs.deep.rounds import Round, beats_random, compliant, trial, what_it_shows
+from morl_norms.tradeoffs.deep.schedule import Next, Stop, next_round, standing
 
 STEPS = 600_000
 _ROUNDS = 12
@@ -47,7 +48,7 @@ def deep_weights(
         budget = steps or budget
     else:
         budget = steps or STEPS
-        learner, rounds = Learner.begun(problem, name, budget // _ROUNDS, stream(seed, 3), settings), []
+        learner, rounds = Trainer.begun(problem, name, budget // _ROUNDS, stream(seed, 3), settings), []
     share = int(budget / (_ROUNDS + 0.5))  # the half is the random policy's, and slack for the trials
     margin = problem.margin or 0.05 * learner.unit
     try:
@@ -60,8 +61,7 @@ def deep_weights(
     except KeyboardInterrupt:
         if len(rounds) < 2:
             raise
-        advice = "Run it again to go on." if checkpoint else "With a checkpoint, a search can be resumed."
-        step = Stop(None, f"The search was interrupted. {advice}")
+        step = Stop(None, diagnosis("interrupted", resumable=checkpoint is not None))
     return _answer(learner, rounds, step, margin, seed, episodes)
 
 
@@ -70,7 +70,7 @@ def _left(rounds: Sequence[Round], budget: int, share: int) -> int:
     return max(budget - sum(each.steps for each in rounds), 0) // longest
 
 
-def _reference(learner: Learner, seed: int, share: int) -> Round:
+def _reference(learner: Trainer, seed: int, share: int) -> Round:
     problem = learner.problem
     values, counts, taken = trial(problem, randomly(problem, stream(seed, 4)), seed, int(_TRIAL * share))
     return Round("random", np.zeros(counts.shape[1]), len(learner.steps) + taken, share, values, counts, {})
@@ -79,10 +79,10 @@ def _reference(learner: Learner, seed: int, share: int) -> Round:
 def _rounded(weights: Floats) -> Floats:
     """Up to four digits, so that the weights that are printed are the very ones that were tried."""
     units = [10.0 ** (math.floor(math.log10(weight)) - 3) if weight > 0 else 1.0 for weight in weights]
-    return np.array([abs(float(f"{each:.4g}")) for each in np.ceil(weights / units - 1e-6) * units])
+    return np.array([abs(float(f"{each:.4g}")) for each in np.ceil(weights / units - CLEARLY) * units])
 
 
-def _run(learner: Learner, step: Next, seed: int, number: int, share: int) -> Round:
+def _run(learner: Trainer, step: Next, seed: int, number: int, share: int) -> Round:
     start, weights = step.start.parameters if step.start else None, _rounded(step.weights)
     learned = learner.learn(weights, int((1 - _TRIAL) * share), stream(seed, 5, number), start)
     if learned.interrupted:
@@ -92,7 +92,7 @@ def _run(learner: Learner, step: Next, seed: int, number: int, share: int) -> Ro
 
 
 def _answer(
-    learner: Learner, rounds: Sequence[Round], stop: Stop, margin: float, seed: int, episodes: int
+    learner: Trainer, rounds: Sequence[Round], stop: Stop, margin: float, seed: int, episodes: int
 ) -> DeepWeights:
     problem, names, agent = learner.problem, learner.problem.objectives, stop.agent
     lines = tuple(
@@ -101,15 +101,20 @@ def _answer(
             by_name(names, each.weights),
             each.task,
             by_name(names, each.violations),
-            diagnosis(each, rounds),
+            what_it_shows(each, rounds),
             each.steps,
             len(each.values),
         )
         for each in rounds
     )
-    notes = (*([stop.note] if stop.note else []), *learner.notes)
+    notes = (*([stop.note] if stop.note else []), *learner.diagnoses)
     result = DeepWeights(
-        "undecided", problem.guarantee, problem.discount, margin, problem.effective_horizon, notes=notes
+        problem.discount,
+        margin,
+        problem.effective_horizon,
+        status="undecided",
+        guarantee=problem.guarantee,
+        diagnoses=notes,
     )
     result = replace(result, learner=learner.name, rounds=lines)
     if not any(each.purpose == "strict" for each in rounds):
@@ -121,34 +126,35 @@ def _answer(
         return replace(result, closest=by_name(names, _rounded(now.padded)) if now else None)
 
     policy = learner.policy(agent.parameters)
-    fresh = sampled(problem, policy.act, episodes, seed) if episodes else None
-    result = replace(result, trained=policy, tried=fresh)
+    fresh = sampled(policy, episodes, seed) if episodes else None
+    result = replace(result, policy=policy, fresh=fresh)
     for norm, name in enumerate(names if fresh and problem.guarantee == "fewest" else ()):
         assert fresh is not None and fresh.intervals is not None
         if fresh.intervals[name][0] > interval(target.counts[:, norm], counts=True)[1]:
-            doubt = (
-                f"Fresh episodes contradict the trials: they had {shown(fresh.violations[name])} violations "
-                f"of {name} each, where the target had {shown(target.violations[norm])}. Give more steps."
+            doubt = diagnosis(
+                "trials_refuted",
+                norm=name,
+                fresh=fresh.violations[name],
+                target=float(target.violations[norm]),
             )
-            return replace(result, closest=by_name(names, agent.weights), notes=(*notes, doubt))
+            return replace(result, closest=by_name(names, agent.weights), diagnoses=(*notes, doubt))
     return replace(
         result,
         status="estimated",
         weights=by_name(names, agent.weights),
-        printed={name: shown(weight) for name, weight in by_name(names, agent.weights).items()},
+        printed={name: f"{weight:.6g}" for name, weight in by_name(names, agent.weights).items()},
         threshold=by_name(names, now.threshold),
-        notes=(*notes, *_remarks(names, rounds, agent)),
+        diagnoses=(*notes, *_remarks(names, rounds, agent)),
     )
 
 
-def _remarks(names: Sequence[str], rounds: Sequence[Round], agent: Round) -> list[str]:
+def _remarks(names: Sequence[str], rounds: Sequence[Round], agent: Round) -> list[Diagnosis]:
     highest = np.max([each.weights for each in rounds], axis=0)
     remarks = [
-        f"Violations of {name} remained under penalties up to {shown(highest[norm])}. They may be "
-        "unavoidable, or beyond this learner."
+        diagnosis("violations_remain", norm=name, highest=float(highest[norm]))
         for norm, name in enumerate(names)
         if all(each.violations[norm] > 0 for each in compliant(rounds[1:]))
     ]
     if not beats_random(agent, rounds):
-        remarks.append("The compliant agent gives up: it does the task no better than random actions.")
+        remarks.append(diagnosis("no_better_than_random"))
     return remarks

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from morl_norms.learning.estimate import Estimate
-from morl_norms.learning.policy import Policy
-from morl_norms.learning.states import States
+from morl_norms.learning.policies.policy import Policy
+from morl_norms.learning.samples.estimate import Estimate
 from morl_norms.planning import graph
 from morl_norms.planning.compliance import COMPLIANT
 from morl_norms.planning.evaluation import evaluate, violations
@@ -17,21 +15,23 @@ from morl_norms.planning.model import END, Floats, Indices, Model
 from morl_norms.planning.paths import Path
 from morl_norms.problem import Problem
 from morl_norms.product.episode import Episode, episode
-from morl_norms.summary import by_name, plain
-from morl_norms.tradeoffs.penalties.goal import Goal
-from morl_norms.tradeoffs.penalties.tolerant import goal_of
+from morl_norms.result import Data, by_name
+from morl_norms.tradeoffs.criteria.question import Question
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 
 VERTEX, TIED, UNREACHABLE = "vertex", "tie", "unreachable"
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class Point(Data):
+    derived = ("counts_steps", "actions")
+
     value: dict[str, float]
     """From the start and discounted: each component of the task, and each norm's violations."""
     violations: dict[str, float]
     """The expected number in an episode, undiscounted, which may be infinite."""
     complies: bool
-    """Whether its policy, from the start, has the fewest violations by the problem's guarantee."""
+    """Whether its policy, from the start, has the fewest violations or, with budgets, keeps those."""
     kind: str
     """At some weights a ``vertex`` is the only optimum, a ``tie`` one of several; or ``unreachable``."""
     weights: dict[str, float] | None
@@ -59,21 +59,15 @@ class Point:
         """For the states that it reaches. ``None`` if it must count steps: see ``episode`` then."""
         if self.opening:
             return None
-        problem, product, seen = self.estimate.problem, self.estimate.product, self.estimate.experience
-        states = States.of(product.table, problem.observer.n_actions) if seen is None else seen.states
-        rows = Policy.rows_of(product)[product.model.owner[self.choices]]
-        return Policy.of(problem, states, rows, product.model.action[self.choices])
+        return self.estimate.policy(self.choices)
 
-    def to_dict(self) -> dict[str, Any]:
-        keys = ("value", "violations", "kind", "weights", "complies", "safe", "error", "violations_error")
-        actions = [step.action for step in self.episode.steps]
-        return plain(
-            {
-                **{key: getattr(self, key) for key in keys},
-                "counts_steps": bool(self.opening),
-                "actions": actions,
-            }
-        )
+    @property
+    def counts_steps(self) -> bool:
+        return bool(self.opening)
+
+    @property
+    def actions(self) -> list[str]:
+        return [step.action for step in self.episode.steps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +83,17 @@ class Describer:
         return self.estimate.problem
 
     @cached_property
-    def goal(self) -> Goal:
+    def question(self) -> Question:
         """Who complies does not depend on the task, so any sum of its components will do."""
-        product, problem = self.estimate.product, self.problem
-        model = (
-            product.model
-            if product.model.n_tasks == 1
-            else product.model.with_task_weights(np.ones(product.model.n_tasks))
-        )
-        if not model.n_norms:
-            return Goal(model, problem.discount, problem.guarantee)
-        same = model is product.model
-        return goal_of(
-            self.estimate if same else replace(self.estimate, product=replace(product, model=model))
-        )
+        product = self.estimate.product
+        if product.model.n_tasks == 1:
+            return Question(self.estimate)
+        model = product.model.with_task_weights(np.ones(product.model.n_tasks))
+        return Question(replace(self.estimate, product=replace(product, model=model)))
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        return self.question.asked.criterion if self.model.n_norms else self.question.strict
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -147,7 +138,13 @@ class Describer:
     def _point(self, value: Floats, counts: Floats, kind: str, made: Indices) -> Point:
         names = [*self.tasks, *self.problem.objectives]
         signs = np.repeat([1.0, -1.0], [self.model.n_tasks, self.model.n_norms])
-        complies = not len(self.goal.endless) and (self.goal.compliance.ruled_out_by[made] == COMPLIANT).all()
+        criterion = self.criterion
+        complies = (
+            not len(criterion.infinite) and (criterion.compliance.ruled_out_by[made] == COMPLIANT).all()
+        )
+        complies = complies and criterion.keeps(
+            counts if criterion.count_discount == 1 else -value[self.model.n_tasks :]
+        )
         counted = by_name(self.problem.objectives, counts)
         return Point(by_name(names, signs * value), counted, bool(complies), kind, None, self.estimate, made)
 

@@ -14,20 +14,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from morl_norms.planning import graph
-from morl_norms.planning.accuracy import Undecided, difference
+from morl_norms.planning.accuracy import CLEARLY, MANY_ROUNDINGS, Undecided, difference
 from morl_norms.planning.cone import Cone
 from morl_norms.planning.evaluation import evaluate
 from morl_norms.planning.model import Floats, Indices
 from morl_norms.progress import announce
+from morl_norms.tradeoffs.criteria.uncertainty import Uncertainty
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 from morl_norms.tradeoffs.penalties.cuts import Cuts
-from morl_norms.tradeoffs.penalties.goal import Goal
 from morl_norms.tradeoffs.penalties.probing import Prober
 from morl_norms.tradeoffs.penalties.safety import check
 from morl_norms.tradeoffs.penalties.targets import Target, targets
-from morl_norms.tradeoffs.penalties.tolerant import TolerantGoal
 
 MAX_CHECKS = 400
-_GAPS = (1e-3, 1e-2, 1e-1, 0.5)
+_GAPS = (0.001, 0.01, 0.1, 0.5)
 """How far inside its boundary a region is checked, in margins: the first of these that passes."""
 _BEYOND, _FAR_BEYOND = 10.0, 1e6
 
@@ -54,16 +54,18 @@ class _Twinned(Exception):
     """A policy that does not comply is optimal wherever this one is."""
 
 
-def safe_regions(goal: Goal, margin: float, top: Floats, rivals: Floats, minimal: Floats | None) -> Regions:
+def safe_regions(
+    judged: Uncertainty, margin: float, top: Floats, rivals: Floats, minimal: Floats | None
+) -> Regions:
     """The regions up to well past the weights ``top``. ``rivals`` are some policies' start values."""
-    if len(goal.endless):
+    criterion, noisy = judged.criterion, bool(judged.variants)
+    if len(criterion.infinite):
         return Regions([], True)
     try:
-        candidates, exhaustive = targets(goal, Prober(goal))
+        candidates, exhaustive = targets(criterion, Prober(criterion))
     except Undecided:
         return Regions([], False)
-    noisy = isinstance(goal, TolerantGoal)
-    checker = _Checker(goal, margin, top, minimal)
+    checker = _Checker(criterion, margin, top, minimal)
     regions: list[Region] = []
     for target in candidates:
         announce("Mapping the safe weights", len(regions), len(candidates))
@@ -72,38 +74,40 @@ def safe_regions(goal: Goal, margin: float, top: Floats, rivals: Floats, minimal
     if minimal is not None:
         # The minimal weights can be within noise of a boundary, where larger ones are not.
         tries = (
-            _round(replace(checker, minimal=each), each, regions)
+            _round(replace(checker, minimal=each), each, regions, judged.variants)
             for each in [minimal, 2 * minimal][: 1 + noisy]
         )
         regions += next(filter(None, tries), [])
-    return Regions(regions, exhaustive and goal.compliance.certain)
+    return Regions(regions, exhaustive and criterion.compliance.certain)
 
 
-def _round(checker: "_Checker", weights: Floats, found: list[Region]) -> list[Region]:
+def _round(
+    checker: "_Checker", weights: Floats, found: list[Region], variants: list[Criterion]
+) -> list[Region]:
     """A safe region round these weights, if ``found`` has none.
 
     Where there is sampling noise, it is safe on every resampled model too, as ``verify`` demands.
     """
-    goal, point = checker.goal, np.append(1.0, weights)
+    criterion, point = checker.criterion, np.append(1.0, weights)
     if any(each.sufficient is not None and (each.sufficient @ point >= 0).all() for each in found):
         return []
-    goals = [goal, *(goal.resampled() if isinstance(goal, TolerantGoal) else [])]
-    checks = [check(each, weights) for each in goals]
+    criteria = [criterion, *variants]
+    checks = [check(each, weights) for each in criteria]
     policies = [each.policy for each in checks if each.safe and each.policy is not None]
-    if len(policies) < len(goals):
+    if len(policies) < len(criteria):
         return []
     never = -np.eye(1, len(point))
     parts: list[Floats] = []
     with suppress(_Twinned):
-        for each, policy in zip(goals, policies, strict=True):
-            announce("Mapping the safe weights", len(parts), len(goals))
+        for each, policy in zip(criteria, policies, strict=True):
+            announce("Mapping the safe weights", len(parts), len(criteria))
             target = Target(each, policy, Prober(each))
             if (
-                rows := replace(checker, goal=each).region(target, np.zeros((0, len(point)))).sufficient
+                rows := replace(checker, criterion=each).region(target, np.zeros((0, len(point)))).sufficient
             ) is None:
                 break
             parts.append(rows)
-    shared = [Region(policies[0], never, np.vstack(parts))] if len(parts) == len(goals) else []
+    shared = [Region(policies[0], never, np.vstack(parts))] if len(parts) == len(criteria) else []
     return [*shared, Region(policies[0], never, between(weights, weights))]
 
 
@@ -121,7 +125,7 @@ def corners_of(rows: Floats, scale: Floats, most: int = 10**9) -> Floats | None:
     """The finite corners, for weights ≥ 0 of about the size ``scale``. None if there are too many."""
     cone = Cone(1 + len(scale))
     for normal in rows * np.append(1.0, scale):
-        cone.cut(normal, 1e-13 * (cone.corners @ np.abs(normal)))
+        cone.cut(normal, MANY_ROUNDINGS * (cone.corners @ np.abs(normal)))
         if len(cone.corners) > most:
             return None
     finite = cone.corners[cone.corners[:, 0] > 0]
@@ -130,21 +134,21 @@ def corners_of(rows: Floats, scale: Floats, most: int = 10**9) -> Floats | None:
 
 @dataclass(frozen=True, eq=False)
 class _Checker:
-    goal: Goal
+    criterion: Criterion
     margin: float
     top: Floats
     minimal: Floats | None
 
     def region(self, target: Target, rivals: Floats, certify: bool = True) -> Region:
-        goal, model, policy, minimal = self.goal, self.goal.model, target.policy, self.minimal
-        values = evaluate(model, policy, goal.discount)
+        criterion, model, policy, minimal = self.criterion, self.criterion.model, target.policy, self.minimal
+        values = evaluate(model, policy, criterion.discount)
         size = values.start_size
         leads = difference(rivals, values.start, np.maximum(np.abs(rivals), size))
         # A lead that is small beside the values has lost its digits. It is found again where it arises.
-        leads = leads[((leads == 0) | (np.abs(leads) > 1e-5 * size)).all(axis=1)]
+        leads = leads[((leads == 0) | (np.abs(leads) > 10 * CLEARLY * size)).all(axis=1)]
         seeds = Cuts.from_advantages(np.zeros(len(leads), np.int32), leads)
 
-        judged = model.states if goal.everywhere else graph.reach(model, model.only(policy)).states
+        judged = model.states if criterion.everywhere else graph.reach(model, model.only(policy)).states
         violated = np.array([model.offends(norm)[policy[judged]].any() for norm in range(model.n_norms)])
         boxes = [(np.zeros(model.n_norms), np.where(violated, _BEYOND * self.top, np.inf))]
         if minimal is not None:
@@ -186,16 +190,16 @@ class _Checker:
             corner for corner in corners[np.argsort(corners.sum(axis=1))] if not passed.get(corner.tobytes())
         ]
         if len(passed) + len(fresh) > MAX_CHECKS:
-            raise Undecided("the region has too many corners")
+            raise Undecided("too_many_corners")
         for corner in fresh:
             passed[corner.tobytes()] = False
             if target.challenge(corner, 0.0):
                 return False
-            verdict = check(self.goal, corner)
+            verdict = check(self.criterion, corner)
             if not verdict.safe:
                 if (
                     verdict.breach is not None
-                    and not self.goal.weights_exist
+                    and not self.criterion.weights_exist
                     and target.has_twin(verdict.breach)
                 ):
                     raise _Twinned

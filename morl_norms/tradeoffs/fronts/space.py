@@ -1,20 +1,21 @@
 """The space of penalty weights: which policy each point of it produces, and which points are safe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from morl_norms.errors import InputError, unknown
-from morl_norms.learning.estimate import Estimate
+from morl_norms.learning.samples.estimate import Estimate
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.tradeoffs.answers.weights import Weights
+from morl_norms.tradeoffs.criteria.question import Question
+from morl_norms.tradeoffs.criteria.uncertainty import Uncertainty
 from morl_norms.tradeoffs.fronts.pareto import Pareto
+from morl_norms.tradeoffs.fronts.planning import plan_front
 from morl_norms.tradeoffs.fronts.regions import Regions, safe_regions
-from morl_norms.tradeoffs.fronts.search import plan_front
-from morl_norms.tradeoffs.penalties.goal import Goal
-from morl_norms.tradeoffs.penalties.tolerant import goal_of
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,18 +24,24 @@ class WeightSpace:
 
     problem: Problem
     weights: Weights
-    """The answer of ``weights`` for the problem, whose guarantee and experience it takes over."""
+    """The answer of ``weights`` for the problem, whose guarantee, budgets and experience it takes over."""
 
     @cached_property
     def estimate(self) -> Estimate:
-        if self.weights.basis is not None:
-            return self.weights.basis.estimate
-        problem = self.problem.replace(guarantee=self.weights.guarantee)
-        return Estimate(problem, self.problem.product)
+        found = self.weights
+        at_most = {name: limit for name, limit in (found.at_most or {}).items() if limit < np.inf}
+        estimate = found.estimate or Estimate(self.problem, self.problem.product)
+        return replace(
+            estimate, problem=estimate.problem.replace(guarantee=found.guarantee, at_most=at_most, slack=0)
+        )
 
     @cached_property
-    def goal(self) -> Goal:
-        return goal_of(self.estimate)
+    def judged(self) -> Uncertainty:
+        return Question(self.estimate).asked
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.judged.criterion
 
     @cached_property
     def front(self) -> Pareto:
@@ -76,10 +83,10 @@ class WeightSpace:
     def safe(self) -> Regions:
         if self.weights.status == "impossible" and self.weights.threshold is None:
             return Regions([], exhaustive=True)
-        if self.weights.basis is not None and self.minimal is None:
+        if self.weights.estimate is not None and self.minimal is None:
             return Regions([], exhaustive=False)  # the samples do not bear out any weights
         margin = self.weights.fitting_margin or self.weights.margin
-        return safe_regions(self.goal, margin, self.top, self.values, self.minimal)
+        return safe_regions(self.judged, margin, self.top, self.values, self.minimal)
 
     def leading(self, count: int) -> list[int]:
         """The norms with the largest weights, by priority."""

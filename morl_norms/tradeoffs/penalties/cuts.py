@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import OptimizeResult, linprog
 
-from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning.accuracy import FEW_ROUNDINGS, LINEAR_PROGRAM, ROUGH, SAME, SETTLED, TIE, Undecided
 from morl_norms.planning.model import Floats, Indices
 
 _INFEASIBLE = 2
@@ -50,7 +50,7 @@ class Cuts:
         """The few that the weights break most, each once and none of them ``known``."""
         largest = self.largest
         shortfall = (self.gain - self.extra @ weights) / largest + margin
-        noise = 1e-14 * (np.abs(self.gain) + np.abs(self.extra) @ weights) / largest
+        noise = FEW_ROUNDINGS * (np.abs(self.gain) + np.abs(self.extra) @ weights) / largest
         rows = np.flatnonzero(shortfall > noise)
         seen = set(known._keys())
         chosen: list[int] = []
@@ -95,7 +95,7 @@ def widest(cuts: Cuts, at_most: float) -> Proposal | None:
     """Weights that meet the cuts with the largest margin up to ``at_most``; None if no margin is left."""
     n_norms, unit = cuts.extra.shape[1], _unit(cuts, 0.0)
     found = _program(cuts, unit, (0.0, at_most), None)
-    if found is None or (margin := found.x[n_norms]) <= 1e-11 * found.x[:n_norms].max():
+    if found is None or (margin := found.x[n_norms]) <= TIE * found.x[:n_norms].max():
         return None
     return Proposal(np.maximum(found.x[:n_norms], margin) * unit, margin * unit, cuts)
 
@@ -104,7 +104,7 @@ def _unit(cuts: Cuts, margin: float) -> float:
     """A unit for weights in which HiGHS's absolute tolerances are far below anything that matters."""
     prices = cuts.gain / cuts.largest
     scale = max(prices.max(initial=0.0), margin) or np.abs(prices).max() or 1.0
-    return float(np.clip(margin or np.inf, 1e-7 * scale, 1e-4 * scale))
+    return float(np.clip(margin or np.inf, LINEAR_PROGRAM * scale, LINEAR_PROGRAM / ROUGH * scale))
 
 
 def _program(
@@ -132,14 +132,14 @@ def _program(
         return linprog(cost, *scaled, bounds=bounds, method="highs-ds", options={"presolve": False})
 
     # HiGHS drops coefficients below 10⁻⁹, so each row is centred between its largest and smallest.
-    lift = np.maximum(np.where(matrix != 0, np.abs(matrix), 1.0).min(axis=1), 1e-16) ** -0.5
+    lift = np.maximum(np.where(matrix != 0, np.abs(matrix), 1.0).min(axis=1), SETTLED / 10) ** -0.5
     if (found := solved(lift)).success:
         return found
     # So wide a range can itself mislead it. An answer without the tiny coefficients stands if it meets them.
     if lift.max() > 1e3 and (plain := solved(np.ones(len(lift)))).success:
-        slack = 1e-9 * (np.abs(matrix) @ plain.x) + 1e-7
+        slack = SAME * (np.abs(matrix) @ plain.x) + LINEAR_PROGRAM
         if (matrix @ plain.x >= floor - slack).all():
             return plain
     if found.status == _INFEASIBLE and np.abs(floor * lift).max() < 1e19 and lift.max() < 1e8:
         return None
-    raise Undecided("the weights would span more orders of magnitude than floating point can compare")
+    raise Undecided("weights_span_too_far")

@@ -6,19 +6,19 @@ from typing import TypeVar
 import numpy as np
 
 from morl_norms.planning.model import Floats
-from morl_norms.planning.parallel import ROOM, spread
+from morl_norms.planning.parallel import ROOM, parallel_map
 from morl_norms.planning.solver import Solution
-from morl_norms.tradeoffs.penalties.goal import Goal
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 
 T = TypeVar("T")
 
 
 class Prober:
-    def __init__(self, goal: Goal) -> None:
-        self.goal = goal
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion = criterion
         self.tried: list[Floats] = []
         self._last: Solution | None = None
-        self._remembers = len(goal.model.successor) < ROOM or not goal.model.acyclic
+        self._remembers = len(criterion.model.successor) < ROOM or not criterion.model.acyclic
 
     def map(self, look: Callable[[Solution], T], probes: Sequence[Floats]) -> Iterator[T]:
         """What ``look`` makes of the solution for each probe, in order, until the caller has seen enough.
@@ -29,10 +29,12 @@ class Prober:
 
         def probe(weights: Floats) -> tuple[Solution | None, T]:
             solved = near if near_weights is not None and np.array_equal(weights, near_weights) else None
-            solution = solved or self.goal.solve(weights, near)
+            solution = solved or self.criterion.solve(weights, near)
             return solution if self._remembers else None, look(solution)
 
-        for weights, (solution, seen) in zip(probes, spread(self.goal.model, probe, probes), strict=True):
+        for weights, (solution, seen) in zip(
+            probes, parallel_map(self.criterion.model, probe, probes), strict=True
+        ):
             self._last = solution
             self.tried.append(weights)
             yield seen

@@ -11,13 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from morl_norms.planning import graph
-from morl_norms.planning.accuracy import Undecided
+from morl_norms.planning.accuracy import CLEARLY, Undecided
 from morl_norms.planning.compliance import COMPLIANT
 from morl_norms.planning.model import Floats, Indices, Mask
-from morl_norms.tradeoffs.penalties.goal import Goal
-from morl_norms.tradeoffs.penalties.limits import within_limits
-
-_CLEARLY = 1e-6
+from morl_norms.planning.solver import Solution
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,29 +40,35 @@ class Check:
     breach: Breach | None = None
 
 
-def check(goal: Goal, weights: Floats) -> Check:
+def check(criterion: Criterion, weights: Floats, near: Solution | None = None) -> Check:
     """Whether every policy that is optimal under ``weights`` complies; ``None`` where that is undecided."""
     try:
-        solution, compliance = goal.solve(weights), goal.compliance
+        solution, compliance = criterion.solve(weights, near), criterion.compliance
     except Undecided:
         return Check(None)
-    if _breach(goal, maybe_optimal := solution.optimal | solution.doubtful, solution.policy) is None:
-        if not within_limits(goal, maybe_optimal):
+    if _breach(criterion, maybe_optimal := solution.optimal | solution.doubtful, solution.policy) is None:
+        if not criterion.admits(maybe_optimal):
             return Check(False, solution.policy)
-        safe = False if len(goal.endless) else True if compliance.certain else None
+        safe = False if len(criterion.infinite) else True if compliance.certain else None
         return Check(safe, solution.policy)
-    breach = _breach(goal, solution.optimal & ~solution.doubtful, solution.policy)
-    if breach is None or not (compliance.certain or _clearly_worse(goal, breach.policy)):
+    breach = _breach(criterion, solution.optimal & ~solution.doubtful, solution.policy)
+    if breach is None or not (compliance.certain or _clearly_worse(criterion, breach.policy)):
         return Check(None, solution.policy)
     return Check(False, breach.policy, breach)
 
 
-def _breach(goal: Goal, optimal: Mask, policy: Indices) -> Breach | None:
+def bound(criterion: Criterion, weights: Floats) -> Floats:
+    """The most violations of each norm that any policy has which is, or may be, optimal under ``weights``."""
+    solution = criterion.solve(weights)
+    return criterion.worst(solution.optimal | solution.doubtful)
+
+
+def _breach(criterion: Criterion, optimal: Mask, policy: Indices) -> Breach | None:
     """The nearest breach of the highest norm that has one, and if possible one that needs no slip."""
-    model, ruled_out_by = goal.model, goal.compliance.ruled_out_by
+    model, ruled_out_by = criterion.model, criterion.compliance.ruled_out_by
     offending = optimal & (ruled_out_by != COMPLIANT)
     reached = graph.reach(model, optimal)
-    if goal.everywhere and offending.any() and reached.first(offending) is None:
+    if criterion.everywhere and offending.any() and reached.first(offending) is None:
         reached = graph.reach(model, model.every_choice())
     if not len(met := ruled_out_by[offending & reached.mask[model.owner]]):
         return None
@@ -78,9 +82,9 @@ def _breach(goal: Goal, optimal: Mask, policy: Indices) -> Breach | None:
     return Breach(choice, int(ruled_out_by[choice]), way, policy, not optimal[made].all())
 
 
-def _clearly_worse(goal: Goal, policy: Indices) -> bool:
+def _clearly_worse(criterion: Criterion, policy: Indices) -> bool:
     """Whether the policy's counts show it not to comply, however the doubtful comparisons would fall."""
-    for count, least in zip(goal.counts(policy), goal.compliance.least, strict=True):
+    for count, least in zip(criterion.counts(policy), criterion.compliance.least, strict=True):
         if count > 0 or least > 0:
-            return bool(count > least * (1 + _CLEARLY))
+            return bool(count > least * (1 + CLEARLY))
     return False

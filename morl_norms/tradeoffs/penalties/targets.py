@@ -6,53 +6,56 @@ from functools import cached_property
 import numpy as np
 
 from morl_norms.planning import graph
-from morl_norms.planning.accuracy import difference
+from morl_norms.planning.accuracy import CLEARLY, NO_SHARE, difference
 from morl_norms.planning.evaluation import Values, evaluate
 from morl_norms.planning.front import Vertex, convex_front
 from morl_norms.planning.model import Floats, Indices, Model
 from morl_norms.planning.solver import Solution, solve
+from morl_norms.tradeoffs.penalties.criterion import Criterion
 from morl_norms.tradeoffs.penalties.cuts import Cuts
-from morl_norms.tradeoffs.penalties.goal import Goal
 from morl_norms.tradeoffs.penalties.probing import Prober
 from morl_norms.tradeoffs.penalties.safety import Breach
 
-_MAX_FRONT_SOLVES = 3000
 MAX_FRONT_NORMS = 8
 _MAX_CHECKED = 300
 _CHUNK = 1 << 18
-_NEGLIGIBLE = 1e-20
-"""No weights that floating point can compare make this share of a rival's violations matter."""
 
 
 class Target:
     """A compliant policy, with the cuts found so far on the weights that keep it optimal."""
 
-    def __init__(self, goal: Goal, policy: Indices, prober: Prober) -> None:
-        self.goal, self._own, self._prober = goal, policy[goal.compliance.allowed[policy]], prober
-        self.cuts = Cuts(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, goal.model.n_norms)))
+    def __init__(self, criterion: Criterion, policy: Indices, prober: Prober) -> None:
+        self.criterion, self._own, self._prober = (
+            criterion,
+            policy[criterion.compliance.allowed[policy]],
+            prober,
+        )
+        self.cuts = Cuts(np.zeros(0, np.int32), np.zeros(0), np.zeros((0, criterion.model.n_norms)))
         self.safe_at: tuple[float, ...] | None = None
         """The last margin and weights at which it stood unbeaten and passed the direct check."""
 
     @property
     def policy(self) -> Indices:
         """Built on demand: there can be many targets, and the model is far larger than their part."""
-        return self.goal.model.policy_making(self._own)
+        return self.criterion.model.policy_making(self._own)
 
     @property
     def _steps_first(self) -> bool:
         """With cycles, evaluating a rival is dear, so those that deviate for one step are all tried first."""
-        return self.goal.everywhere or not self.goal.model.acyclic
+        return self.criterion.everywhere or not self.criterion.model.acyclic
 
     @cached_property
     def _values(self) -> Values:
-        model = self.goal.model
-        return evaluate(model, self.policy, self.goal.discount, model.states if self._steps_first else None)
+        model = self.criterion.model
+        return evaluate(
+            model, self.policy, self.criterion.discount, model.states if self._steps_first else None
+        )
 
     @cached_property
     def _way(self) -> Indices:
         """The states in which this policy must be optimal."""
-        if self._steps_first and not self.goal.everywhere:
-            return graph.reach(self.goal.model, self.goal.model.only(self.policy)).states
+        if self._steps_first and not self.criterion.everywhere:
+            return graph.reach(self.criterion.model, self.criterion.model.only(self.policy)).states
         return self._values.chain.states
 
     def challenge(self, weights: Floats, margin: float) -> bool:
@@ -60,7 +63,7 @@ class Target:
         known, most = len(self.cuts), 4 + 2 * len(weights)
         if self._steps_first:
             self._add(self._one_step_cuts.broken(weights, margin, self.cuts, 4 * most))
-        if self.goal.everywhere or len(self.cuts) > known:
+        if self.criterion.everywhere or len(self.cuts) > known:
             return len(self.cuts) > known
         steps = margin * np.eye(len(weights)) if margin else np.zeros((1, len(weights)))
         # A higher price for a norm that this policy never violates can only hurt its rivals.
@@ -73,7 +76,7 @@ class Target:
 
     def has_twin(self, breach: Breach) -> bool:
         """Whether the breaching policy has this one's discounted values, so that no weights part them."""
-        model, policy = self.goal.model, self.policy
+        model, policy = self.criterion.model, self.policy
         made = np.array([*(graph.choice_of(model, outcome) for outcome in breach.way), breach.choice])
         parting = model.owner[made[made != policy[model.owner[made]]]][:1]
         return not self._lead(breach.policy, parting).any()
@@ -90,7 +93,7 @@ class Target:
 
     def _lead(self, rival: Indices, states: Indices) -> Floats:
         """The rival's vector value beyond this policy's, compared where they part and not at the start."""
-        values = evaluate(self.goal.model, rival, self.goal.discount, states, _NEGLIGIBLE)
+        values = evaluate(self.criterion.model, rival, self.criterion.discount, states, NO_SHARE)
         theirs, their_size = values.at(states)
         ours, our_size = self._values.at(states)
         return difference(theirs, ours, np.maximum(their_size, our_size))
@@ -98,7 +101,7 @@ class Target:
     @cached_property
     def _one_step_cuts(self) -> Cuts:
         """The rivals that deviate once, which under ``everywhere`` give all the cuts that there are."""
-        model = self.goal.model
+        model = self.criterion.model
         chunks = [slice(low, low + _CHUNK) for low in range(0, model.n_choices, _CHUNK)]
         cuts = Cuts.joined(
             [Cuts.from_advantages(model.choices[chunk], self._values.advantages(chunk)) for chunk in chunks]
@@ -106,39 +109,35 @@ class Target:
         return cuts[np.flatnonzero(np.isin(model.owner[cuts.choice], self._way))]
 
 
-def most_solves(goal: Goal) -> int:
-    """How many solves may go to a front. With a budget they are fewer, since bisection can take over."""
-    if goal.limits is None:
-        return _MAX_FRONT_SOLVES
-    affordable = (1e9 if goal.model.acyclic else 5e6) / len(goal.model.successor)
-    return int(np.clip(affordable, 12, _MAX_FRONT_SOLVES / 3))
-
-
-def targets(goal: Goal, prober: Prober) -> tuple[list[Target], bool]:
+def targets(criterion: Criterion, prober: Prober) -> tuple[list[Target], bool]:
     """The candidates, and whether they are all that there are.
 
     Policies with equally few violations can differ in when they commit them, which a discounting learner
     cares about. Each vertex of the compliant sub-model's front is then a candidate, as it is with a budget.
     """
-    discount, axes = goal.discount, np.eye(1 + goal.model.n_norms)
-    counted = goal.compliance.least if goal.limits is None else goal.limits
-    violated = [] if goal.weights_exist else (1 + np.flatnonzero(counted)).tolist()
+    discount, axes = criterion.discount, np.eye(1 + criterion.model.n_norms)
+    violated = [] if criterion.weights_exist else (1 + np.flatnonzero(criterion.limits)).tolist()
     varying = [
-        norm for norm in violated if not solve(goal.compliant_part.model, axes[norm], discount).optimal.all()
+        norm
+        for norm in violated
+        if not solve(criterion.compliant_part.model, axes[norm], discount).optimal.all()
     ]
     if not varying:
-        return [Target(goal, goal.best_compliant, prober)], True
-    part = goal.compliant_part
+        return [
+            Target(criterion, each, prober) for each in criterion.complying([criterion.best_compliant])
+        ], True
+    part = criterion.compliant_part
     policies: list[Indices] = []
     complete = False
     if len(varying) <= MAX_FRONT_NORMS:
-        policies, complete = _front_policies(part.model, discount, [0, *varying], most_solves(goal))
-    if not complete and goal.limits is None:
-        prices = goal.default_margin * 2.0 ** np.arange(24)
+        policies, complete = _front_policies(part.model, discount, [0, *varying], criterion.most_solves)
+    if not complete:
+        prices = criterion.default_margin * 2.0 ** np.arange(24)
         policies += [
             solve(part.model, axes[0] + price * axes[1:].sum(axis=0), discount).policy for price in prices
         ]
-    return [Target(goal, part.lift(policy, goal.model), prober) for policy in policies], complete
+    lifted = (part.lift(policy, criterion.model) for policy in policies)
+    return [Target(criterion, each, prober) for each in criterion.complying(lifted)], complete
 
 
 def _front_policies(
@@ -168,6 +167,6 @@ def _hidden_partings(model: Model, discount: float, vertices: list[Vertex]) -> l
         centre = vertex.corners.mean(axis=0)
         for corner in vertex.corners:
             # Just inside the corner, whose own position is rounded.
-            solution = solve(model, corner + 1e-6 * (centre - corner), discount)
+            solution = solve(model, corner + CLEARLY * (centre - corner), discount)
             partings.update(states[~solution.compare(vertex.policy[states])[2]][:1].tolist())
     return sorted(partings)

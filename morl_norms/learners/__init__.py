@@ -1,0 +1,1 @@
+"""The learners, each of which fits a policy to a problem."""

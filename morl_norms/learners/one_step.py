@@ -1,0 +1,57 @@
+"""The Q-learners without replay: each step is learned from once, as it happens."""
+
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from morl_norms.learners.learner import Fitted, Learner
+from morl_norms.learners.online import Live, OnModel
+from morl_norms.learners.stages import MAX_STEPS_ON_A_MODEL, curve, stages
+from morl_norms.learning.policies.policy import Policy
+from morl_norms.learning.random_numbers import stream
+from morl_norms.learning.samples.estimate import Estimate, TooLittle, estimate
+from morl_norms.learning.samples.experience import Experience
+from morl_norms.learning.samples.exploration import MAX_STEPS
+from morl_norms.problem import Problem
+
+_Stage = tuple[int, Policy, Experience | None]
+
+
+@dataclass(frozen=True)
+class OneStep(Learner):
+    live: bool = False
+    counterfactual: bool = True
+    checkpoints: Iterable[int] | None = None
+
+    def fit(self, problem: Problem) -> Fitted:
+        """It has no way to spend a budget but through the weights that keep it."""
+        weights = self.penalties(problem) if self.name == "scalarised" or problem.has_budgets else None
+        kind, budget = (
+            (Live, MAX_STEPS) if self.live or not problem.has_model else (OnModel, MAX_STEPS_ON_A_MODEL)
+        )
+        with closing(
+            kind(problem, weights, stream(self.seed), self.counterfactual, self.steps or budget)
+        ) as online:
+
+            def stage() -> _Stage:
+                return online.steps, online.policy(), None if problem.has_model else online.experience()
+
+            passed, stopped = stages(online, stage, self.checkpoints)
+            steps, policy, experience = online.steps, online.policy(), online.experience()
+        last = _judged(problem, policy, experience)
+        points = [(at, partial(_judged, problem, then, seen)) for at, then, seen in passed]
+        drawn = partial(curve, problem, [*points, (steps, lambda: last)])
+        return Fitted(
+            policy, weights, steps, stopped, drawn, last[1], experience if self.counterfactual else None
+        )
+
+
+def _judged(
+    problem: Problem, policy: Policy, experience: Experience | None
+) -> tuple[Policy, Estimate | None]:
+    with suppress(TooLittle):
+        if experience is not None:
+            estimated = estimate(problem, experience, experience.steps)
+            return policy, None if estimated.asked else estimated
+    return policy, None

@@ -1,0 +1,110 @@
+"""The answer of ``train``, and choosing and running the learner that gives it."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from morl_norms.checks import choice
+from morl_norms.errors import InputError
+from morl_norms.files import PathLike
+from morl_norms.learners.deep import Deep
+from morl_norms.learners.learner import Learner
+from morl_norms.learners.one_step import OneStep
+from morl_norms.learners.replay import Replay
+from morl_norms.learners.stages import on_experience
+from morl_norms.learning import deep
+from morl_norms.learning.deep.policy import DeepPolicy
+from morl_norms.learning.policies.curve import Curve
+from morl_norms.learning.policies.episodes import EPISODES, on_the_model, sampled
+from morl_norms.learning.policies.evaluation import Evaluation
+from morl_norms.learning.policies.policy import Policy
+from morl_norms.learning.samples.estimate import Evidence, horizon_remarks
+from morl_norms.learning.samples.experience import Experience
+from morl_norms.problem import Problem
+from morl_norms.result import Result, by_name
+from morl_norms.tradeoffs.criteria.audit import held_to_budgets
+
+TABULAR = ("lexicographic", "scalarised")
+_AFTER_CTRL_C = 10
+"""Nobody then wants to wait for many episodes."""
+
+
+@dataclass(frozen=True, repr=False)
+class Training(Result):
+    learner: str
+    weights: dict[str, float] | None
+    steps: int
+    """The environment steps that the policy rests on, saved ones included."""
+    stopped: str
+    """``finished`` (nothing was left to learn), ``budget``, ``interrupted``, ``saved`` (no new step), or
+    ``confirmed`` (a deep learner's search for weights ended)."""
+    policy: Policy | DeepPolicy = field(repr=False)
+    evaluation: Evaluation = field(repr=False)
+    curve: Curve = field(default_factory=Curve)
+    experience: Experience | None = field(default=None, repr=False)
+    evidence: Evidence | None = None
+    out: PathLike | None = None
+
+    @property
+    def task(self) -> float:
+        return self.evaluation.task
+
+    @property
+    def violations(self) -> dict[str, float]:
+        return self.evaluation.violations
+
+    @property
+    def unknown(self) -> int:
+        return self.evaluation.unknown
+
+    @property
+    def ok(self) -> bool:
+        """So few episodes seldom show that a budget holds, so only a broken one counts against it."""
+        return self.stopped != "interrupted" and not {"aborted", "budget_broken"} & set(self.codes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.evaluation.to_dict() | super().to_dict()
+
+
+def learner_name(learner: str | None, known: tuple[str, ...], *, priced: bool) -> str:
+    """By default the scalarised one if the norms are ``priced`` by weights or a margin."""
+    learner = learner or TABULAR[priced]
+    choice("learner", learner, known)
+    if priced and learner == "lexicographic":
+        raise InputError("weights and margin are for the scalarised learner, not the lexicographic one")
+    return learner
+
+
+def learner_for(name: str, *common: Any, replay: bool, **options: Any) -> Learner:
+    """``common`` are a ``Learner``'s other fields. It must take the ``options`` that are not ``None``."""
+    kind: Any = Deep if name in deep.LEARNERS else Replay if replay else OneStep
+    given = {key: value for key, value in options.items() if value is not None}
+    if kind is Deep and not replay:
+        raise InputError("replay is only for the tabular learners")
+    if stray := sorted(given.keys() - {each.name for each in fields(kind)}):
+        raise InputError(f"{stray[0]} is not for the learner {name}{'' if replay else ' without replay'}")
+    return kind(name, *common, **given)
+
+
+def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathLike | None) -> Training:
+    fitted = learner.fit(problem)
+    policy, estimate = fitted.policy, fitted.estimate
+    if out is not None:
+        policy.save(out)
+    evaluation = None if episodes else on_the_model(policy)
+    if not (episodes or evaluation) and estimate and fitted.stopped in ("saved", "interrupted"):
+        evaluation = on_experience(policy, estimate)
+    episodes = episodes or (_AFTER_CTRL_C if fitted.stopped == "interrupted" else EPISODES)
+    evaluation = held_to_budgets(policy.problem, evaluation or sampled(policy, episodes, learner.seed))
+    return Training(
+        learner=learner.name,
+        weights=None if fitted.weights is None else by_name(problem.objectives, fitted.weights),
+        steps=fitted.steps,
+        stopped=fitted.stopped,
+        policy=policy,
+        evaluation=evaluation,
+        curve=fitted.curve(),
+        experience=fitted.experience,
+        evidence=estimate.evidence if estimate else None,
+        out=out,
+        diagnoses=(*evaluation.diagnoses, *fitted.diagnoses, *horizon_remarks(policy.problem, problem)),
+    )

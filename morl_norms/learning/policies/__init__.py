@@ -1,0 +1,1 @@
+"""Policies, agents and controllers, and their evaluation."""

@@ -1,0 +1,16 @@
+"""A learning curve."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The greedy policy's values as learning went on, from when there first was one."""
+
+    steps: list[int] = field(default_factory=list)
+    task: list[float] = field(default_factory=list)
+    violations: dict[str, list[float]] = field(default_factory=dict)
+    exact: bool = True
+    """False where there is no model, and each point is as the experience up to then had it."""
+    aborted: list[float] = field(default_factory=list)
+    """The chance of reaching a state that was not learned yet, which counts as in an ``Evaluation``."""

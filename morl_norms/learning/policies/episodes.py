@@ -1,0 +1,146 @@
+"""Evaluating a controller by running it, with confidence intervals."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from morl_norms.environment.failures import NoModel, users_code
+from morl_norms.errors import InputError
+from morl_norms.learning.policies.evaluation import Evaluation, Interval, exactly
+from morl_norms.learning.policies.protocol import Actor
+from morl_norms.learning.random_numbers import stream
+from morl_norms.planning.model import Floats
+from morl_norms.problem import Problem, make
+from morl_norms.product.live import ProductEnv
+from morl_norms.product.tracker import Tracker
+from morl_norms.progress import announce
+from morl_norms.result import by_name
+
+EPISODES = 300
+LONGEST = 1000
+"""Where the environment has no time limit, an episode is truncated here by default."""
+
+
+class Totals(NamedTuple):
+    """What one episode came to."""
+
+    values: Floats
+    """The discounted task, and minus each objective's discounted violations."""
+    counts: Floats
+    steps: int
+    terminated: bool
+    unknown: int
+    """The steps in states that the policy had not learned."""
+    aborted: bool
+    """Whether it stopped in such a state, which ``counts`` has as one more violation of each objective."""
+
+    @classmethod
+    def of(
+        cls, problem: Problem, rewards: list[Floats], terminated: bool, unknown: int, aborted: bool
+    ) -> "Totals":
+        vectors = np.reshape(rewards, (len(rewards), len(problem.task_names) + len(problem.objectives)))
+        tasks, charges = np.split(vectors, [len(problem.task_names)], axis=1)
+        values = problem.discount ** np.arange(len(rewards)) @ np.column_stack(
+            [tasks @ problem.task_vector, charges]
+        )
+        values[1:] -= aborted * problem.discount ** len(rewards)
+        return cls(values, aborted - charges.sum(axis=0), len(rewards), terminated, unknown, aborted)
+
+
+Act = Callable[[Tracker, Any], tuple[Any, bool]]
+
+
+def next_action(act: Act, env: ProductEnv) -> tuple[Any, bool]:
+    return act(env.episode, env.action_masks() if env.observer.n_actions else None)
+
+
+def played(
+    problem: Problem, act: Act, seeds: Iterable[int | None], longest: int | None = None
+) -> Iterator[Totals]:
+    """An episode for each seed. With ``None``, the environment's own stream goes on."""
+    longest = longest or problem.longest_episode or LONGEST
+    with closing(make(problem)) as env, users_code("the environment"):
+        for seed in seeds:
+            env.reset(seed=seed)
+            rewards: list[Floats] = []
+            terminated, truncated, aborted, unknown = False, False, False, 0
+            while not (terminated or truncated or len(rewards) == longest):
+                action, known = next_action(act, env)
+                unknown += not known
+                if aborted := action is None:
+                    break
+                _, reward, terminated, truncated, _ = env.step(action)
+                rewards.append(reward)
+            yield Totals.of(problem, rewards, terminated, unknown, aborted)
+
+
+def seeds_of(episodes: int, seed: int) -> Iterator[int | None]:
+    """A stream of their own, so that these episodes are not the ones that were learned from."""
+    for number in range(episodes):
+        announce("Running episodes", number, episodes)
+        yield None if number else stream(seed, 0, 1)
+
+
+def sampled(actor: Actor, episodes: int, seed: int, longest: int | None = None) -> Evaluation:
+    act = actor.seeded(stream(seed, 0, 2)).act
+    return summed_up(actor.problem, list(played(actor.problem, act, seeds_of(episodes, seed), longest)))
+
+
+def on_the_model(actor: Actor) -> Evaluation | None:
+    """The exact value, if the problem has a model and that can tell."""
+    with suppress(NoModel):
+        if actor.problem.has_model:
+            return exactly(
+                actor.problem, actor.problem.product, [(share, plan.planned) for share, plan in actor.plans]
+            )
+    return None
+
+
+def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
+    values, counts, _, terminated, unknown, aborted = map(np.array, zip(*episodes, strict=True))
+    names, discounted = problem.objectives, 0.0 - values[:, 1:]
+
+    def intervals(samples: Floats) -> dict[str, Interval]:
+        return {name: interval(column, counts=True) for name, column in zip(names, samples.T, strict=True)}
+
+    return Evaluation(
+        float(values[:, 0].mean()),
+        by_name(names, counts.mean(axis=0)),
+        float(terminated.mean()),
+        exact=False,
+        episodes=len(episodes),
+        intervals={"task": interval(values[:, 0], counts=False), **intervals(counts)},
+        unknown=int(unknown.sum()),
+        aborted=float(aborted.mean()),
+        discounted=by_name(names, discounted.mean(axis=0)) if problem.has_budgets else None,
+        discounted_intervals=intervals(discounted) if problem.has_budgets else None,
+    )
+
+
+def conclusive(problem: Problem, evaluation: Evaluation) -> Evaluation:
+    """Refuse figures that leave out a duty because its episode was truncated before it fell due."""
+    if problem.rulebook.needs_ending and evaluation.unfinished:
+        raise InputError(
+            f"the norm {problem.rulebook.needs_ending[0]!r} needs every episode to end, but "
+            f"{evaluation.unfinished:.1%} were truncated; set horizon, the step at which an episode "
+            "terminates, and do not set longest below it"
+        )
+    return evaluation
+
+
+def interval(samples: Floats, counts: bool, confidence: float = 0.95) -> Interval:
+    """Student's interval for the mean, widened by what episodes too rare to have been seen could add.
+
+    Those are taken to differ from the rest by the samples' range, and in ``counts`` by at least 1. So 300
+    clean episodes give a bound of 0.012 violations, where Student's interval alone would give 0.
+    """
+    n, tail = len(samples), (1 - confidence) / 2
+    if n < 2:
+        return (0.0 if counts else -np.inf), np.inf
+    rare = (1 - tail ** (1 / n)) * max(np.ptp(samples), counts)
+    reach = stdtrit(n - 1, 1 - tail) * samples.std(ddof=1) / np.sqrt(n) + rare
+    low, high = float(samples.mean() - reach), float(samples.mean() + reach)
+    return (max(low, 0.0) if counts else low), high

@@ -1,0 +1,55 @@
+"""A norm as a sentence."""
+
+from morl_norms.norms.norm import Norm
+from morl_norms.reporting.layout import several, shown
+
+
+def sentence(norm: Norm) -> str:
+    """What ``norm`` asks for, with its conditions as the user wrote them."""
+    if norm.kind == "machine":
+        clauses = ["The reward machine must never pay less than 0"]
+    elif norm.kind == "formula":
+        clauses = [
+            f"The episode must {'not ' if norm.violation else ''}satisfy {norm.violation or norm.compliance}"
+        ]
+    else:
+        clauses = [_duty(norm)]
+    if norm.unless and norm.kind in ("formula", "machine"):
+        clauses[0] += f", unless {norm.unless}"
+    if norm.lapses:
+        clauses.append("the duty lapses when the episode ends")
+    if not norm.restarts:
+        clauses.append("a trigger during those steps does not start them afresh")
+    if norm.then == "stop":
+        clauses.append("only the first violation counts")
+    if norm.allow:
+        first = (
+            "violation of an episode is" if norm.allow == 1 else f"{norm.allow} violations of an episode are"
+        )
+        clauses.append(f"the first {first} free")
+    if norm.overrides:
+        clauses.append(f"while it applies, it overrides {' and '.join(norm.overrides)}")
+    if norm.at_most is not None:
+        clauses.append(f"its budget is {shown(float(norm.at_most))} expected violations an episode")
+    if norm.weight is not None:
+        clauses.append(f"each violation costs {float(norm.weight):g}")
+    return " ".join("; ".join(clauses).split()) + "."
+
+
+def _duty(norm: Norm) -> str:
+    if norm.kind == "punctual":
+        opening = f"Whenever {norm.when}" if norm.when else "At every step"
+    else:
+        opening = f"Once {norm.when}" if norm.when else "From the start"
+    if norm.until:
+        span = f" up to and including the first step with {norm.until}"
+    elif norm.before:
+        span = f" before {norm.before}"
+    elif norm.for_:
+        span = " on the next step" if norm.for_ == 1 else f" for the next {norm.for_} steps"
+    elif norm.within is not None:
+        span = f" within {several(norm.within, 'step')}"
+    else:
+        span = " by the end of the episode" if norm.by_end else ""
+    demand = f"{norm.oblige} is required" if norm.oblige else f"{norm.forbid} is forbidden"
+    return f"{opening}, {demand}{span}" + (f", unless {norm.unless}" if norm.unless else "")

@@ -1,0 +1,1 @@
+"""The criteria of compliance, and the uncertainty that wraps them."""
