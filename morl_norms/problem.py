@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from morl_norms.checks import choice, name_list, named_numbers, not_negative, real, whole
+from morl_norms.checks import choice, counted, name_list, named_numbers, not_negative, real, whole
 from morl_norms.environment.atoms import Rules
 from morl_norms.environment.making import core, declared_clock, shortest, time_limit
 from morl_norms.environment.observations import in_words
 from morl_norms.environment.observer import Observer
+from morl_norms.environment.observing import Observed
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.files import PathLike
 from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
@@ -29,8 +30,9 @@ from morl_norms.product.planned import Product
 from morl_norms.product.reader import Reader
 from morl_norms.product.tracker import Tracker
 from morl_norms.saved_weights import read_weights
-from morl_norms.sources.base import Base
+from morl_norms.sources.base import Base, Found
 from morl_norms.sources.discovery import is_stock
+from morl_norms.sources.enumeration.search import Reach
 from morl_norms.sources.longest_walk import LONGEST_CLOCK, seen_limit
 from morl_norms.sources.table import BaseTable
 
@@ -39,7 +41,7 @@ GUARANTEES = ("fewest", "discounted", "everywhere")
 Numbers = Mapping[str, float] | Sequence[float] | Floats
 """One for each of some names: by name, or in their order."""
 
-_OF_THE_BASE = ("model", "actions", "labels", "events", "atoms", "state")
+_OF_THE_BASE = ("model", "actions", "labels", "events", "atoms", "state", "observe", "ignore")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +76,9 @@ class Problem:
     atoms: Sequence[str] | None = None
     state: Callable[..., Any] | None = None
     model: BaseTable | Mapping[str, Any] | None = None
+    observe: Sequence[str] | Observed | None = None
+    ignore: Sequence[str] | None = None
+    max_runs: int | None = None
     max_states: int = MAX_STATES
     name: str = "problem"
     path: Path | None = None
@@ -94,6 +99,7 @@ class Problem:
                 put("slack", not_negative("slack", self.slack))
             if self.horizon is not None:
                 put("horizon", whole("horizon", self.horizon))
+            put("max_runs", counted("max_runs", self.max_runs))
             put("max_states", whole("max_states", self.max_states))
             choice("guarantee", self.guarantee, GUARANTEES)
             if not isinstance(self.name, str):
@@ -193,11 +199,35 @@ class Problem:
         return {name: group for group, norms in self.rulebook.members.items() for name in (group, *norms)}
 
     @property
+    def found(self) -> Found:
+        """The environment's table, or why there is none."""
+        steps = shortest(self.horizon, declared_clock(self.env)) if self.horizon else time_limit(self.env)
+        with located(self.path):
+            return self.base.found(self.rulebook.atoms, Reach(steps, self.max_runs))
+
+    @property
+    def table(self) -> BaseTable:
+        """The environment's table, with the problem's labels and events."""
+        if (reason := self.found.lacks(self.rulebook.atoms)) or self.found.table is None:
+            with located(self.path):
+                raise InputError(f"there is no model to plan on: {reason}")
+        return self.found.table
+
+    @cached_property
+    def unenumerated(self) -> "Problem":
+        """The same problem for those who ask for samples. It has a model only if the environment gives one."""
+        return (
+            self
+            if self.max_runs == 0 or self.base.has_own_table(self.rulebook.atoms)
+            else self.replace(max_runs=0)
+        )
+
+    @property
     def why_no_model(self) -> str | None:
         """Why the environment can only be sampled, or ``None`` if it has a table that can be trusted."""
         with located(self.path):
             self.base.check_unchanged()
-            return self.base.why_no_table(self.rulebook.atoms)
+            return self.found.lacks(self.rulebook.atoms)
 
     @property
     def has_model(self) -> bool:
@@ -225,10 +255,9 @@ class Problem:
     @cached_property
     def product(self) -> Product:
         """The product as a model. An ``InputError`` gives the reason if there is none."""
-        with located(self.path):
-            table, horizon = self.base.table(self.rulebook.atoms), self.effective_horizon
-            # Settling the horizon may have built it.
-            return vars(self).get("product") or self.product_of(table, horizon)
+        table, horizon = self.table, self.effective_horizon
+        # Settling the horizon may have built it.
+        return vars(self).get("product") or self.product_of(table, horizon)
 
     @cached_property
     def _own_clock(self) -> int | None:
@@ -236,11 +265,11 @@ class Problem:
         base = self.base
         if (declared := declared_clock(self.env)) or base.given is None or is_stock(self.env):
             return declared
+        if (table := (found := self.found).table) is None or found.is_enumerated:
+            return found.clock
+        steps = max(LONGEST_CLOCK, min(self.horizon or 0, self.max_states))
         with located(self.path):
-            if base.why_no_table(()):
-                return None
-            steps = max(LONGEST_CLOCK, min(self.horizon or 0, self.max_states))
-            return base.probed(lambda env: seen_limit(env, base.table(), self.observer.first_action, steps))
+            return base.probed(lambda env: seen_limit(env, table, self.observer.first_action, steps))
 
     @property
     def time_limit(self) -> int | None:
@@ -253,11 +282,13 @@ class Problem:
         if self.horizon is not None:
             return shortest(self.horizon, self._own_clock)
         limit, duties = self.time_limit, self.rulebook.needs_ending
+        if limit and self.has_model and self.table.horizon:
+            return limit
         if self.discount == 1 or duties:
             if not self.has_model:
                 return limit
             # Norms never end an episode, so the smaller product without them settles it.
-            bare = self.replace(norms=(), permissions=()).product_of(self.base.table(), None).model
+            bare = self.replace(norms=(), permissions=()).product_of(self.table, None).model
             if limit is None and not bare.always_ends:
                 needs = "discount = 1" if self.discount == 1 else f"the norm {duties[0]!r}"
                 with located(self.path):
@@ -270,7 +301,7 @@ class Problem:
         if limit is None or not self.has_model:
             return None
         try:
-            unlimited = self.product_of(self.base.table(self.rulebook.atoms), None)
+            unlimited = self.product_of(self.table, None)
         except InputError:  # too large, perhaps only beyond the limit; the live product needs no model
             return limit
         if needs_horizon(unlimited.model, limit):
@@ -306,7 +337,7 @@ class Problem:
             given, members = self.by_objective(self.at_most), self.rulebook.members
             values["at_most"] = {norm: given[name] for name in given for norm in left & set(members[name])}
         changed = Problem(**values, _reuse=None if changes.keys() & {"env", *_OF_THE_BASE} else self.base)
-        kept = [] if changes.keys() & {"env", "horizon", *_OF_THE_BASE} else ["_own_clock"]
+        kept = [] if changes.keys() & {"env", "horizon", "max_runs", *_OF_THE_BASE} else ["_own_clock"]
         if changes.keys() <= {"margin", "guarantee", "name", "at_most", "slack"}:
             kept += ["reader", "product", "effective_horizon", "layout"]
         vars(changed).update({key: vars(self)[key] for key in kept if key in vars(self)})

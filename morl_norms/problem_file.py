@@ -26,6 +26,9 @@ _SETTINGS = (
     "task_weights",
     "atoms",
     "max_states",
+    "max_runs",
+    "observe",
+    "ignore",
     "name",
 )
 _FUNCTIONS = ("labels", "events", "state")

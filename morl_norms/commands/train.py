@@ -81,6 +81,8 @@ def train(
             name = learner_name(learner, TABULAR, priced=priced)
         return answers.train(problem, name, weights, sampling, rounds, out)
     only_for("many agents", rounds=rounds)
+    if experience is not None:
+        problem = problem.unenumerated
     name = learner_name(learner, (*TABULAR, *deep.LEARNERS), priced=priced)
     penalties = None if weights is None else problem.weight_vector(weights)
     chosen = learner_for(name, penalties, sampling.steps, sampling.seed, replay=replay, **options)

@@ -21,6 +21,13 @@ def key_of(observation: Any) -> Hashable:
     return observation
 
 
+def leaves_of(key: Hashable) -> list[Any]:
+    """The numbers and texts in a key."""
+    if type(key) is not tuple or not key:
+        return [key]
+    return [leaf for part in key for leaf in leaves_of(part)] if tuple in map(type, key) else list(key)
+
+
 def snapshot(observation: Any) -> Any:
     """A copy that the environment cannot change when it reuses its buffers."""
     if type(observation) is int:

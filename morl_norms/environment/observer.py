@@ -10,6 +10,7 @@ from morl_norms.checks import name_list
 from morl_norms.environment.atoms import NOTHING, AtomRules, Names, Rules, UserFunction, as_names, remember
 from morl_norms.environment.making import Env, declared, layers
 from morl_norms.environment.observations import key_of
+from morl_norms.environment.observing import OWN, Observing
 from morl_norms.errors import InputError, unknown
 
 
@@ -31,13 +32,16 @@ class Observer:
         prefix: str = "",
     ) -> None:
         """``prefix`` is put in front of the errors that are raised later, while steps are read."""
-        self._prefix, self._discrete = prefix, isinstance(env.observation_space, spaces.Discrete)
+        self.widened = any(isinstance(layer, Observing) for layer in layers(env))
+        """Whether observations have attributes added, which labels and events do not get."""
+        self.space: Any = env.observation_space[OWN] if self.widened else env.observation_space  # type: ignore[index]
+        self._prefix, self._discrete = prefix, isinstance(self.space, spaces.Discrete)
         self.state = None if state is None else UserFunction(f"{prefix}state", state, ("obs", "info"))
         self._name_actions(env, actions)
 
         listed = name_list("atoms", atoms)
         self.rules = {
-            kind: AtomRules(kind, rules, frozenset(listed), env.observation_space, prefix)
+            kind: AtomRules(kind, rules, frozenset(listed), self.space, prefix)
             for kind, rules in (("labels", labels), ("events", events))
         }
         self.reported = {
@@ -128,6 +132,7 @@ class Observer:
 
     def start(self, obs: Any, info: Mapping[str, Any]) -> Names:
         """The labels of an episode's first state."""
+        obs = obs[OWN] if self.widened else obs
         labels = self._labels((int(obs) if self._discrete else obs, info), True) if self._labels else NOTHING
         return self._with_reported("labels", labels, info)
 
@@ -136,6 +141,8 @@ class Observer:
     ) -> tuple[int | None, Names, Names]:
         """The action carried out (``None`` if actions are not discrete), the events, and the next labels."""
         index = None
+        if self.widened:
+            obs, next_obs = obs[OWN] if self.reads_before else None, next_obs[OWN]
         if self.n_actions:
             if "action" in info or self._need_report:
                 action = self._carried_out(action, info)

@@ -35,7 +35,7 @@ class Team:
                 raise InputError(f"the environment {type(self.env).__name__} has no possible_agents")
             with users_code("the environment's spaces"):
                 views = {agent: self.view(agent) for agent in names}
-        keywords |= {"discount": discount, "norms": norms}
+        keywords |= {"discount": discount, "norms": norms, "max_runs": 0}
         self.agents = {agent: Problem(view, **keywords) for agent, view in views.items()}
         """Each agent's own problem, which reads its steps but cannot take any."""
 

@@ -120,6 +120,7 @@ _WORDS: dict[str, str | Callable[..., str]] = {
     "time_limit_is_horizon": _time_limit,
     "no_plot": "There is no plot, as there is no {subject}.",
     # Samples.
+    "no_model": "There is no model to be exact on: {cause}.",
     "too_noisy": "The sampling error is too large for any weights to be safe beyond it.",
     "margin_widened": "The margin grew from {asked:.6g} to {margin:.2g}, for the sampling error.",
     "within_noise": "The agent has {gap:.2g} more violations of {norm} than the fewest, which may be noise.",

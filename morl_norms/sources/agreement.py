@@ -28,12 +28,12 @@ from morl_norms.sources.table import BaseTable, holding
 from morl_norms.sources.toy_text import randomness
 
 _SURPRISE = math.log(2e12)
-_MOST_STEPS = 30_000
+MOST_STEPS = 30_000
 
 
 class _Walk:
-    def __init__(self, env: Env, table: BaseTable, observer: Observer) -> None:
-        self.env, self.table, self.observer = env, table, observer
+    def __init__(self, env: Env, table: BaseTable, observer: Observer, longest: int | None) -> None:
+        self.env, self.table, self.observer, self.longest = env, table, observer, longest
         self.masks = declared(env, "action_masks")
         self.atoms = frozenset([*table.labels, *table.events])
         self.starts = {key_of(table.observation(s)): s for s in np.flatnonzero(table.start).tolist()}
@@ -119,7 +119,7 @@ class _Walk:
         self.age += 1
         if not terminated:
             self.check_clock(truncated, place)
-        if terminated or truncated:
+        if terminated or truncated or self.age == self.longest:
             self.reset()
 
     def check_clock(self, truncated: bool, place: str) -> None:
@@ -144,22 +144,31 @@ class _Walk:
             distance[choice] = 1 + max(distance[choice], min(distance[c] for c in self.choices()))
 
 
-def check_agreement(env: Env, table: BaseTable, observer: Observer, trusted: bool) -> None:
+def check_agreement(
+    env: Env,
+    table: BaseTable,
+    observer: Observer,
+    trusted: bool,
+    most: int = MOST_STEPS,
+    longest: int | None = None,
+) -> int | None:
     """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms.
 
-    The steps of a ``trusted`` environment are known to follow it.
+    The steps of a ``trusted`` environment are known to follow it. Others explore for at ``most`` so many steps,
+    in episodes up to the ``longest``. Returns the time limit that they met, if any.
     """
-    walk = _Walk(env, table, observer)
+    walk = _Walk(env, table, observer, longest)
     if trusted:
         # A function of the user's may still keep a memory of its own.
         walk.explore(LONGEST_CLOCK if observer.functions else 100)
-        return
-    before, steps = randomness(env.unwrapped), min(max(20 * len(table.probability), 1000), _MOST_STEPS)
+        return walk.clock.limit
+    before, steps = randomness(env.unwrapped), min(max(20 * len(table.probability), 1000), most)
     walk.explore(steps)
     if randomness(env.unwrapped) != before:
-        walk.explore(_MOST_STEPS - steps)  # rare outcomes and wrong chances take many trials to show
-    for _ in range(300):
-        walk.reset()
+        walk.explore(most - steps)  # rare outcomes and wrong chances take many trials to show
+    for number in range(300):
+        walk.reset(seed=number if number % 10 == 1 else None)
     chance = survival(table)
     for _ in range(LONGEST_CLOCK):
         walk.step(max(walk.choices(), key=lambda c: chance[c] + SAME * walk.rng.random()))
+    return walk.clock.limit

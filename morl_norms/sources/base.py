@@ -1,7 +1,7 @@
 """The half of a problem that owes nothing to its norms: the environment, how to read it, and its table."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,10 +14,14 @@ from morl_norms.checks import name_list
 from morl_norms.environment.failures import HiddenState, NoModel, users_code
 from morl_norms.environment.making import Env, core, declared, make_env
 from morl_norms.environment.observer import Observer
+from morl_norms.environment.observing import as_observed, observing
 from morl_norms.environment.streams import independent_copy, seed_copy
 from morl_norms.errors import InputError
 from morl_norms.sources import discovery as sources
 from morl_norms.sources.agreement import check_agreement
+from morl_norms.sources.enumeration.search import Reach
+from morl_norms.sources.enumeration.snapshots import Declared
+from morl_norms.sources.enumeration.source import enumerated
 from morl_norms.sources.labelling import check_atoms, labelled
 from morl_norms.sources.simulation import TableEnv
 from morl_norms.sources.table import BaseTable
@@ -26,19 +30,35 @@ EnvLike = Env | str | Callable[[], Env] | None
 
 
 @dataclass(frozen=True)
-class _Found:
+class Found:
     table: BaseTable | None
     why_none: str | None
     missing: Mapping[str, str]
     settings: Settings | None = None
     hidden: bool = False
     unlabelled: BaseTable | None = None
+    atoms: BaseTable | None = None
+    """What the problem's functions made of ``unlabelled``."""
+    clock: int | None = None
+    """Of an enumerated simulator, the step at which it truncates by itself."""
+    is_enumerated: bool = False
+
+    def lacks(self, atoms: Iterable[str]) -> str | None:
+        return self.why_none or next((self.missing[name] for name in atoms if name in self.missing), None)
 
 
 class Base:
     """An environment with the problem's ways of reading it. Problems that differ in norms share one."""
 
-    def __init__(self, env: EnvLike, *, model: object = None, **reading: Any) -> None:
+    def __init__(
+        self,
+        env: EnvLike,
+        *,
+        model: object = None,
+        observe: object = None,
+        ignore: object = None,
+        **reading: Any,
+    ) -> None:
         """``reading`` holds the keywords of ``Observer``."""
         self.given = env
         self._model = None if model is None else sources.as_table("model", model)
@@ -51,6 +71,10 @@ class Base:
             self._factory = partial(make_env, env, {})
         elif not isinstance(env, gym.Env) and callable(env):
             self._factory = env
+        self._declared = Declared(as_observed(observe), name_list("ignore", ignore))
+        if self._declared.observed:
+            plain = self._factory or partial(independent_copy, self._made(lambda: env))
+            self._factory = partial(observing, plain, self._declared.observed)
         self.env = self._made(self._factory or (lambda: env))
         if self._model is not None:
             reading["actions"] = reading.get("actions") or self._model.action_names
@@ -73,6 +97,7 @@ class Base:
         )
         # Making one anew is the safe way to another simulator, but could draw another map than the table's.
         self._remake = made and (self_bound or not sources.has_table(self.env.unwrapped))
+        self._enumerations: dict[Reach, Found] = {}
         self.user: object = None
         """Who last reset ``env`` itself, where it has to be shared for want of copies."""
 
@@ -132,64 +157,103 @@ class Base:
             return ("task",)
         return names if len(names) == size else tuple(f"task_{i}" for i in range(size))
 
-    def _checked_table(self, probe: Env) -> _Found:
-        observer, simulated = self.observer, self.given is None
-        table = self._model or sources.read_table(core(self.env), probe, observer.action_names)
+    def _check_rewards(self, table: BaseTable) -> None:
         if table.reward.shape[1] != len(self.reward_names):
             raise InputError(
                 f"the model's reward has {table.reward.shape[1]} components, but the environment's has "
                 f"{len(self.reward_names)}; a vector reward needs a reward_space"
             )
-        sources.check_actions(table, observer.n_actions, declared(self.env, "action_masks") is not None)
-        sources.check_observable(table)
-        own = table
+
+    def _labelled(self, table: BaseTable) -> BaseTable:
+        return labelled(table, self.observer, self.env.observation_space)[0]
+
+    def _checked_table(self, probe: Env) -> Found:
+        observer = self.observer
+        own = self._model or sources.read_table(core(self.env), probe, observer.action_names)
+        self._check_rewards(own)
+        sources.check_actions(own, observer.n_actions, declared(self.env, "action_masks") is not None)
+        sources.check_observable(own)
         table, missing = labelled(own, observer, self.env.observation_space)
-        if simulated:
-            return _Found(table, None, missing, unlabelled=own)
-        trusted = sources.is_stock(self.env) and self._model is None and not self._tied
-        check_agreement(probe, table, observer, trusted)
-        return _Found(table, None, missing, Settings(self.env, probe), unlabelled=own)
+        found = Found(table, None, missing, atoms=table, unlabelled=own)
+        if self.given is None:
+            return found
+        check_agreement(
+            probe, table, observer, sources.is_stock(self.env) and self._model is None and not self._tied
+        )
+        return replace(found, settings=Settings(self.env, probe))
+
+    def _enumerated_table(self, probe: Env, reach: Reach) -> Found:
+        made = enumerated(probe, self.observer, self._declared, reach)
+        self._check_rewards(table := made.table)
+        bare = replace(table, labels={}, events={})
+        atoms = self._labelled(bare) if self.observer.functions else None
+        return Found(
+            table,
+            None,
+            made.missing,
+            Settings(self.env, probe),
+            atoms=atoms,
+            unlabelled=bare,
+            clock=made.clock,
+            is_enumerated=True,
+        )
+
+    def _tried(self, job: Callable[[Env], Found], before: str = "") -> Found:
+        try:
+            return self.probed(job)
+        except NoModel as reason:
+            return Found(None, f"{before}{reason}", {}, hidden=isinstance(reason, HiddenState))
 
     @cached_property
-    def _found(self) -> _Found:
-        try:
-            if self.observer.state is not None:
-                raise NoModel("state merges observations, so their transitions can only be estimated")
-            if self._model is None:
-                sources.check_structure(self.env)
-            return self.probed(self._checked_table)
-        except NoModel as reason:
-            return _Found(None, str(reason), {}, hidden=isinstance(reason, HiddenState))
+    def _why_no_table(self) -> str | None:
+        """Why there is no table that is meant for the environment as it is."""
+        return None if self._model is not None else sources.why_no_table(self.env)
+
+    @cached_property
+    def _own(self) -> Found:
+        if self.observer.state is not None:
+            return Found(None, "state merges observations, so their transitions can only be estimated", {})
+        return Found(None, self._why_no_table, {}) if self._why_no_table else self._tried(self._checked_table)
+
+    def has_own_table(self, atoms: Iterable[str]) -> bool:
+        return not self._own.lacks(atoms)
+
+    def found(self, atoms: Iterable[str], reach: Reach) -> Found:
+        """The environment's own table if it has these atoms, and otherwise what enumerating it gives.
+
+        A table that real steps contradict is a mistake that its author should hear of, so nothing replaces it.
+        """
+        own = self._own
+        final = (
+            self._model is not None
+            or self.observer.state is not None
+            or (own.why_none and not self._why_no_table)
+        )
+        if not own.lacks(atoms) or final or reach.runs == 0 or not self.observer.n_actions:
+            return own
+        if reach not in self._enumerations:
+            before = f"{own.lacks(atoms)}, and it cannot be enumerated: "
+            self._enumerations[reach] = self._tried(partial(self._enumerated_table, reach=reach), before)
+        return self._enumerations[reach]
+
+    @property
+    def _read(self) -> list[Found]:
+        return [*filter(None, [vars(self).get("_own")]), *self._enumerations.values()]
 
     def check_unchanged(self) -> None:
-        """Refuse to go on if the table has been read, and the environment was edited since."""
-        if "_found" in vars(self) and self._found.settings:
-            self._found.settings.check(self.probed)
+        """Refuse to go on if a table has been read, and the environment was edited since."""
+        for found in self._read:
+            if found.settings:
+                found.settings.check(self.probed)
 
     def check_functions(self) -> None:
-        """Refuse to go on if the user's functions no longer give the atoms that they gave the table.
+        """Refuse to go on if the user's functions no longer give the atoms that they gave a table.
 
         They may read any data, so the only way to tell is to run them again.
         """
-        found: _Found | None = vars(self).get("_found")
-        if found and found.table and found.unlabelled and self.observer.functions:
-            check_atoms(found.table, labelled(found.unlabelled, self.observer, self.env.observation_space)[0])
-
-    def why_no_table(self, atoms: Iterable[str]) -> str | None:
-        """Why there is no table that can be trusted and has these atoms, or ``None`` if there is one."""
-        found = self._found
-        return found.why_none or next((found.missing[name] for name in atoms if name in found.missing), None)
-
-    @property
-    def hidden(self) -> str | None:
-        """How the environment's own table shows that observations hide part of the state, if it does."""
-        return self._found.why_none if self._found.hidden else None
-
-    def table(self, atoms: Iterable[str] = ()) -> BaseTable:
-        """The environment's table with the problem's labels and events, among which must be ``atoms``."""
-        if (reason := self.why_no_table(atoms)) or self._found.table is None:
-            raise InputError(f"there is no model to plan on: {reason}")
-        return self._found.table
+        for found in self._read:
+            if found.atoms and found.unlabelled and self.observer.functions:
+                check_atoms(found.atoms, self._labelled(found.unlabelled))
 
 
 def _reward_size(env: Env) -> int:

@@ -49,24 +49,24 @@ def has_table(layer: Env) -> bool:
     return hasattr(layer, "tabular_model") or has_toy_text_table(layer)
 
 
-def check_structure(env: Env) -> None:
-    """Raise ``NoModel`` unless the ``core`` of the environment has a table that is meant for it as it is."""
+def why_no_table(env: Env) -> str | None:
+    """``None`` if the ``core`` of the environment has a table that is meant for it as it is."""
     inner = core(env)
     described = hasattr(inner, "tabular_model")
     if not has_table(inner):
         if any(map(has_table, layers(inner))):
-            raise NoModel(f"the wrapper {type(inner).__name__} may change the steps that the table describes")
-        raise NoModel("the environment has neither tabular_model() nor a toy-text table P")
+            return f"the wrapper {type(inner).__name__} may change the steps that the table describes"
+        return "the environment has neither tabular_model() nor a toy-text table P"
+    if not described and getattr(inner, "fickle_passenger", False):
+        return "with fickle_passenger, step() changes the destination in a way that P leaves out"
     for method in ("step", "reset", "action_masks") if described else ("step", "reset"):
         classes = _defining(inner, method)
         authors = _defining(inner, "tabular_model") if described else classes[-1:]
         if method in vars(inner):
-            raise NoModel(f"{method}() was replaced on the environment, so its table may not describe it")
+            return f"{method}() was replaced on the environment, so its table may not describe it"
         if classes and authors and not issubclass(authors[0], classes[0]):
-            raise NoModel(
-                f"{classes[0].__name__} overrides {method}(), so the table of {authors[0].__name__} may not "
-                "describe it"
-            )
+            return f"{classes[0].__name__} overrides {method}(), so the table of {authors[0].__name__} may not describe it"
+    return None
 
 
 def read_table(owner: Env, probe: Env, action_names: Sequence[str]) -> BaseTable:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from morl_norms.environment.atoms import AtomRules
 from morl_norms.environment.observations import key_of, typed
 from morl_norms.environment.observer import Observer
+from morl_norms.environment.observing import OWN
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Mask
 from morl_norms.progress import announce
@@ -82,8 +83,8 @@ def _computed(
         for job in tuple(jobs):
             info = NoInfo()
             try:
-                given = (*values, info)
-                names = rules(given) if job is None else [job] if rules.test(job, given) else []
+                row = (*values, info)
+                names = rules(row) if job is None else [job] if rules.test(job, row) else []
             except InputError:
                 if not info.read:
                     raise
@@ -102,6 +103,10 @@ def labelled(
     table: BaseTable, observer: Observer, space: spaces.Space[Any]
 ) -> tuple[BaseTable, dict[str, str]]:
     """The table with every atom that it can have, and for each other atom the reason why not."""
+    given = table
+    if observer.widened:
+        seen = [typed(space, table.observation(state))[OWN] for state in range(table.n_states)]
+        table, space = replace(table, observations=seen), observer.space
     atoms = {
         kind: {name: at for name, at in own.items() if name in observer.reported[kind] | observer.loose}
         for kind, own in (("labels", table.labels), ("events", table.events))
@@ -125,7 +130,7 @@ def labelled(
     labels, events = (
         {name: at for name, at in found.items() if name not in missing} for found in atoms.values()
     )
-    return replace(table, labels=labels, events=events), missing
+    return replace(given, labels=labels, events=events), missing
 
 
 def check_atoms(then: BaseTable, now: BaseTable) -> None:

@@ -41,6 +41,8 @@ class BaseTable:
     reward_names: tuple[str, ...] = ()
     exact: bool = True
     """False for a table estimated from samples."""
+    horizon: int | None = None
+    """Where it holds only for episodes that end at this step. Its states may then differ by step alone."""
 
     @property
     def n_states(self) -> int:

@@ -88,8 +88,6 @@ def _masks(probe: Env, states: Iterable[int], actions: Sequence[int]) -> dict[in
 
 def read_toy_text(env: Env, probe: Env, action_names: Sequence[str]) -> BaseTable:
     """The table of an unwrapped environment. ``probe`` is a copy of it that may be stepped."""
-    if getattr(env, "fickle_passenger", False):
-        raise NoModel("with fickle_passenger, step() changes the destination in a way that P leaves out")
     space: Any = env.observation_space
     moves: Any = env.action_space
     states, actions = range(space.start, space.start + space.n), range(moves.start, moves.start + moves.n)

@@ -66,7 +66,7 @@ def _parts(problem: AnyProblem) -> dict[str, Any]:
         if isinstance(source := problem.source, partial) and source.func is make_parallel:
             made.append(find_creator(source.args[0], source.args[2] if source.args[2:] else None))
     else:
-        table = problem.base.table() if problem.has_model else None
+        table = problem.table if problem.unenumerated.has_model else None
         arrays = table and [value for value in vars(table).values() if isinstance(value, np.ndarray)]
         made = [[type(layer) for layer in layers(env)], env.spec, arrays]
         if env.spec and isinstance(env.spec.entry_point, str):

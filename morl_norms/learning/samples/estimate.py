@@ -167,6 +167,8 @@ class Estimate:
                     yield diagnosis(
                         "more_steps", steps=int(float(f"{4 * (evidence.steps + evidence.episodes):.1g}"))
                     )
+        if evidence is not None and self.problem.max_runs != 0 and (cause := self.problem.why_no_model):
+            yield diagnosis("no_model", cause=cause)
         yield from horizon_remarks(self.problem, self.asked)
 
     def behaviour(self, policy: Indices) -> Behaviour:

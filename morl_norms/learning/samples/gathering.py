@@ -84,6 +84,8 @@ class Sampling:
         ):
             problem.base.check_unchanged()
             return Estimate(problem, problem.product)
+        if self.method == "learn" or self._asks_for_samples:
+            problem = problem.unenumerated
         known = self.earlier(problem)
         if known is not None and not self.steps and not (agent and self.episodes):
             return estimate(problem, known)
@@ -104,7 +106,7 @@ class Gathering:
         # Neither going on with the same seed, nor a run beside this one, may draw the same numbers again.
         seed = stream(sampling.seed, self._before, *self._rivals())
         self._recorder = Recorder(problem, seed, known, counterfactual)
-        hidden = problem.base.hidden or (known.hidden if known else None)
+        hidden = problem.found.why_none if problem.found.hidden else known.hidden if known else None
         budget = sampling.steps or (0 if known else MAX_STEPS)
         self.exploration = Exploration(self._recorder, budget, bool(sampling.steps), hidden)
         self._refuted: str | None = None

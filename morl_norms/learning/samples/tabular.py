@@ -1,9 +1,8 @@
 """Refusing, with advice, the environments that a table cannot hold."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from morl_norms.environment.observations import in_words
+from morl_norms.environment.observations import in_words, leaves_of
 from morl_norms.errors import InputError, located
 from morl_norms.problem import Problem
 
@@ -28,7 +27,7 @@ def check_actions(problem: Problem) -> None:
 
 def check_states(problem: Problem, states: int, steps: int, key: Any) -> None:
     """Refuse states that never come again or would fill the memory. ``key`` is the latest of them."""
-    numbers = list(_leaves(key))
+    numbers = list(leaves_of(key))
     continuous = any(isinstance(number, float) and not number.is_integer() for number in numbers)
     most = min(
         problem.max_states // _STATES_PER_LIMIT, _NUMBERS_PER_LIMIT * problem.max_states // len(numbers)
@@ -44,11 +43,3 @@ def check_states(problem: Problem, states: int, steps: int, key: Any) -> None:
                 f"learning met more than the limit of {most:,} states of this size, which grows with "
                 f"max_states in the problem. {_ADVICE}"
             )
-
-
-def _leaves(key: Any) -> Iterator[Any]:
-    if isinstance(key, tuple) and key:
-        for part in key:
-            yield from _leaves(part)
-    else:
-        yield key
