@@ -2,6 +2,7 @@
 
 import operator
 from abc import ABC, abstractmethod
+from numbers import Integral
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -14,8 +15,15 @@ Observation = NDArray[np.int64]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
+def check_number(name: str, value: Any, kind: type, most: float) -> None:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= most:
+        number = "a whole number" if kind is Integral else "a number"
+        raise ValueError(f"{name} must be {number} from 0 to {most:,}, got {value!r}")
+
+
 class MapEnv(gym.Env[Observation, Any], ABC):
-    """An agent on a map, which declares its actions, labels and events and supplies its own model."""
+    """An agent on a map, which declares its actions, labels and events."""
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     action_names: tuple[str, ...]
@@ -31,10 +39,6 @@ class MapEnv(gym.Env[Observation, Any], ABC):
             raise ValueError(f"render_mode must be 'ansi', 'rgb_array' or None, got {render_mode!r}")
         self.render_mode = render_mode
         self.action_space = gym.spaces.Discrete(len(self.action_names))
-
-    @abstractmethod
-    def tabular_model(self) -> dict[str, Any]:
-        """Every reachable state, numbered breadth-first, and every outcome, sorted by state and action."""
 
     @abstractmethod
     def scene(self, observation: Any) -> Scene:

@@ -76,6 +76,7 @@ class GridWorld(MapEnv):
         return self._observe(), move.reward, False, False, info
 
     def tabular_model(self) -> dict[str, Any]:
+        """Every reachable state, numbered breadth-first, and every outcome, sorted by state and action."""
         numbers = {cell: number for number, cell in enumerate(self._moves)}
         moves = [move for row in self._moves.values() for move in row]
         states, actions = np.divmod(np.arange(len(moves)), len(self.action_names))

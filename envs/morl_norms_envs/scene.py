@@ -10,6 +10,18 @@ AGENT = "@"
 
 
 @dataclass(frozen=True)
+class Character:
+    """Somebody on the map other than the agent."""
+
+    name: str
+    cell: Cell
+    sign: str
+    """One letter, for text."""
+    look: str
+    """Its shape in a picture."""
+
+
+@dataclass(frozen=True)
 class Scene:
     grid: tuple[str, ...]
     """One character a cell, the top row first. ``X`` is a wall and ``.`` is empty."""
@@ -19,10 +31,15 @@ class Scene:
     """Thin walls between neighbouring cells, the upper or left cell first."""
     places: Mapping[str, str] = field(default_factory=dict, hash=False)
     """What a plot calls the cells with some of the characters."""
+    others: tuple[Character, ...] = ()
+    look: str = AGENT
+    """The agent's shape in a picture."""
 
     def text(self) -> str:
         rows = [list(row) for row in self.grid]
         rows[self.agent[0]][self.agent[1]] = AGENT
+        for other in self.others:
+            rows[other.cell[0]][other.cell[1]] = other.sign
         lines = self._partitioned(rows) if self.partitions else ["".join(row) for row in rows]
         return "\n".join([*lines, self.caption] if self.caption else lines) + "\n"
 

@@ -1,4 +1,4 @@
-"""What every bundled environment promises: Gymnasium's interface, and a model that is true to step()."""
+"""What every bundled environment promises: Gymnasium's interface, and that any model is true to step()."""
 
 import copy
 import subprocess
@@ -20,7 +20,8 @@ SETUPS = [
     ("Office", {}),
 ]
 every_setup = pytest.mark.parametrize(("name", "args"), SETUPS)
-every_environment = pytest.mark.parametrize("name", ["Merchant", "BoatRace", "Office"])
+every_model = pytest.mark.parametrize("name", ["Merchant", "BoatRace", "Office"])
+every_environment = pytest.mark.parametrize("name", ["Merchant", "BoatRace", "Office", "Pacman"])
 
 
 def make(name, **args):
@@ -81,7 +82,7 @@ def test_the_model_is_well_formed(name, args):
     assert (tuple(model["labels"]), tuple(model["events"])) == (env.label_names, env.event_names)
 
 
-@every_environment
+@every_model
 def test_copies_models_and_observations_leave_an_episode_alone(name):
     env = make(name)
     first, _ = env.reset(seed=0)
@@ -101,7 +102,7 @@ def test_refuses_what_is_no_action(name, action):
         make(name).step(action)
 
 
-@every_environment
+@every_model
 def test_the_picture_shows_the_agent_in_its_cell(name):
     env = make(name, render_mode="rgb_array")
     env.reset()

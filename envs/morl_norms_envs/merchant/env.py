@@ -10,9 +10,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from morl_norms_envs.base import MapEnv, Observation, Step
+from morl_norms_envs.base import MapEnv, Observation, Step, check_number
 from morl_norms_envs.merchant import rules
-from morl_norms_envs.merchant.layout import Layout, read_layout
+from morl_norms_envs.maps import Layout
+from morl_norms_envs.merchant.layout import read_layout
 from morl_norms_envs.merchant.model import enumerate_model
 from morl_norms_envs.scene import Cell, Scene
 
@@ -81,12 +82,12 @@ class Merchant(MapEnv):
         super().__init__(render_mode)
         if not isinstance(forward_only, bool | np.bool_):
             raise ValueError(f"forward_only must be true or false, got {forward_only!r}")
-        _check("risk", risk, Real, 1)
-        _check("drop_penalty", drop_penalty, Real, 10**15)
+        check_number("risk", risk, Real, 1)
+        check_number("drop_penalty", drop_penalty, Real, 10**15)
         for name, count in {"sunset": sunset, "timeout": timeout, "capacity": capacity}.items():
-            _check(name, count, Integral, _LARGEST)
+            check_number(name, count, Integral, _LARGEST)
         if max_states is not None:
-            _check("max_states", max_states, Integral, _LARGEST)
+            check_number("max_states", max_states, Integral, _LARGEST)
 
         plan = read_layout(layout)
         self.grid = plan.grid
@@ -134,6 +135,7 @@ class Merchant(MapEnv):
         return _MASKS[self._allowed].copy()
 
     def tabular_model(self) -> dict[str, Any]:
+        """Every reachable state, numbered breadth-first, and every outcome, sorted by state and action."""
         return enumerate_model(self._terrain, self._settings, self._start, self._sizes, self._max_states)
 
     def decode(self, observation: Any) -> MerchantState:
@@ -165,16 +167,9 @@ class Merchant(MapEnv):
         self._allowed = int(self._bits[0, 1])
 
 
-def _check(name: str, value: Any, kind: type, most: float) -> None:
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
-    if not is_number or not 0 <= value <= most:
-        number = "a whole number" if kind is Integral else "a number"
-        raise ValueError(f"{name} must be {number} from 0 to {most:,}, got {value!r}")
-
-
 def _terrain(layout: Layout, forward_only: bool) -> NDArray[np.int32]:
     terrain = np.zeros((len(layout.grid), len(layout.grid[0]), 3), np.int32)
-    distance = layout.distances("M")
+    distance = layout.distances(layout.cells("M"))
     for (row, column), way in distance.items():
         kind = layout.grid[row][column]
         terrain[row, column, rules.KIND] = rules.PLACES.index(kind) if kind in rules.PLACES else rules.ROAD

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morl_norms_envs.compiling import kernel
-from morl_norms_envs.merchant.layout import OFFSETS
+from morl_norms_envs.maps import OFFSETS
 
 Integers = NDArray[np.int32]
 Floats = NDArray[np.float64]

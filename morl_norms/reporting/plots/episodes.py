@@ -16,7 +16,7 @@ from morl_norms.product.episode import Episode
 from morl_norms.product.planned import Step
 from morl_norms.reporting.plots.canvas import BLUE, INK, VERMILION, axes, key, new_figure, swatch
 from morl_norms.reporting.plots.lettering import ScaledText, literal
-from morl_norms_envs.scene import Scene
+from morl_norms_envs.scene import Cell, Scene
 
 _WALL = "#3d4350"
 _TINTS = {
@@ -27,8 +27,11 @@ _TINTS = {
     "R": "#d3d6dc",
     "D": "#f6c9ad",
     "M": "#fae3a3",
+    ":": "#fdf0c8",
 }
 _OTHER_TINT = "#ecd5e4"
+_LONGEST_NAME = 8
+"""A name on the map with more letters is set smaller, to fit its cell."""
 _MOST_NOTES = 10
 _MOST_ROWS = 12
 
@@ -41,7 +44,7 @@ def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> A
     ax = axes(ax, *_size(episode, env))
     if scenes := _scenes(episode, env):
         _draw_map(ax, scenes[0])
-        _draw_route(ax, episode, [scene.agent for scene in scenes], scenes[0].grid)
+        _draw_route(ax, episode, scenes)
     else:
         _draw_time_line(ax, episode)
     return ax
@@ -74,35 +77,46 @@ def _size(episode: Episode, env: Any) -> tuple[float, float]:
     if scenes := _scenes(episode, env):
         rows, columns = len(scenes[0].grid), len(scenes[0].grid[0])
         side = min(max(0.42, 5.0 / columns), 0.8, 14 / max(rows, columns))
-        return max(side * columns, 5.0), side * rows + 0.5 + 0.2 * len(
-            _notes(episode, [s.agent for s in scenes])
-        )
+        return max(side * columns, 5.0), side * rows + 0.5 + 0.2 * len(_notes(episode, scenes))
     return 6.4, 1.6 + 0.36 * len(_rows(episode))
+
+
+def _names(scene: Scene) -> dict[Cell, str]:
+    """What is written on the map: its places, and who else is there."""
+    places = {
+        (row, column): scene.places.get(kind, kind)
+        for row, line in enumerate(scene.grid)
+        for column, kind in enumerate(line)
+        if kind not in "X."
+    }
+    return places | {other.cell: other.name for other in scene.others}
 
 
 def _draw_map(ax: Axes, scene: Scene) -> None:
     ax.imshow(
         [[to_rgb(_TINTS.get(kind, _OTHER_TINT)) for kind in row] for row in scene.grid], interpolation="none"
     )
-    for row, line in enumerate(scene.grid):
-        for column, kind in enumerate(line):
-            if kind not in "X.":
-                ScaledText(ax, column, row - 0.37, literal(scene.places.get(kind, kind)), 0.21, color=INK)
+    for (row, column), name in _names(scene).items():
+        size = 0.21 * min(1, _LONGEST_NAME / max(len(name), 1))
+        ScaledText(ax, column, row - 0.37, literal(name), size, color=INK)
     for (row, column), (next_row, next_column) in scene.partitions:
         ax.plot([next_column - 0.5, column + 0.5], [next_row - 0.5, row + 0.5], color=_WALL, linewidth=2.5)
     ax.set_axis_off()
     ax.set_anchor("NW")
 
 
-def _notes(episode: Episode, cells: list[tuple[int, int]]) -> list[tuple[list[int], str, bool]]:
+def _notes(episode: Episode, scenes: list[Scene]) -> list[tuple[list[int], str, bool]]:
     """The steps that an arrow does not explain, what happens in them, and whether that is a violation."""
 
     def what(number: int) -> str:
-        step = episode.steps[number]
-        remarks = [f"violates {', '.join(step.violated)}"] if step.violated else []
+        step, before, after = episode.steps[number], scenes[number], scenes[number + 1]
+        staying = {other.name for other in after.others}
+        remarks = [f"{other.name} gone" for other in before.others if other.name not in staying]
+        if step.violated:
+            remarks.append(f"violates {', '.join(step.violated)}")
         if step.excused:
             remarks.append(f"{', '.join(step.excused)} excused")
-        return ", ".join([step.action, *remarks]) if remarks or cells[number] == cells[number + 1] else ""
+        return ", ".join([step.action, *remarks]) if remarks or before.agent == after.agent else ""
 
     runs = [(list(numbers), text) for text, numbers in groupby(range(len(episode.steps)), what) if text]
     return [(numbers, text, bool(episode.steps[numbers[0]].violated)) for numbers, text in runs]
@@ -116,8 +130,9 @@ def _span(numbers: list[int]) -> str:
     return f"{first},{last}" if len(numbers) == 2 and last < 100 else f"{first}…"
 
 
-def _draw_route(ax: Axes, episode: Episode, cells: list[tuple[int, int]], grid: tuple[str, ...]) -> None:
-    notes, marked = _notes(episode, cells), defaultdict(list)
+def _draw_route(ax: Axes, episode: Episode, scenes: list[Scene]) -> None:
+    cells, named = [scene.agent for scene in scenes], _names(scenes[0])
+    notes, marked = _notes(episode, scenes), defaultdict(list)
     for numbers, _, _ in notes:
         for number in numbers:
             marked[cells[number]].append(number)
@@ -129,7 +144,7 @@ def _draw_route(ax: Axes, episode: Episode, cells: list[tuple[int, int]], grid: 
         start += 0.09 * np.array([-along[1], along[0]]) * ((there, here) in moves) + (0, 0.1)
         # An arrow stops short of a step's badge, and of the name at the top of a cell.
         before, after = (
-            0.58 if cell[0] > other[0] and grid[cell[0]][cell[1]] != "." else 0.27 if cell in marked else 0.1
+            0.58 if cell[0] > other[0] and cell in named else 0.27 if cell in marked else 0.1
             for cell, other in ((here, there), (there, here))
         )
         (x, y), (dx, dy) = start + before * along, way - (before + after) * along

@@ -1,0 +1,1 @@
+"""A small Pacman, as a plain simulator: it supplies no model of its own."""
