@@ -72,7 +72,9 @@ def _sprite(kind: str) -> Image.Image:
     if kind == AGENT:
         draw.ellipse((0.24 * side, 0.24 * side, 0.76 * side, 0.76 * side), _BLUE, "white", side // 20)
     elif kind == "pacman":
-        draw.pieslice((0.12 * side, 0.12 * side, 0.88 * side, 0.88 * side), 35, 325, _YELLOW, _WALL, side // 30)
+        draw.pieslice(
+            (0.12 * side, 0.12 * side, 0.88 * side, 0.88 * side), 35, 325, _YELLOW, _WALL, side // 30
+        )
     elif kind in _DOTS:
         radius, colour = _DOTS[kind]
         draw.ellipse([(0.5 - radius) * side] * 2 + [(0.5 + radius) * side] * 2, colour)

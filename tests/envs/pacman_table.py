@@ -10,7 +10,7 @@ from morl_norms_envs.pacman.env import Pacman
 
 
 class Script:
-    """Stands in for ``np_random``. It gives the listed draws and then zeros, and notes what else could come."""
+    """Stands in for ``np_random``. It gives the listed draws and then zeros, and notes the alternatives."""
 
     def __init__(self, draws):
         self.draws, self.made, self.untried, self.chance = draws, (), [], 1.0

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from morl_norms_envs.merchant.env import Merchant
 from morl_norms_envs.maps import MAX_BYTES
+from morl_norms_envs.merchant.env import Merchant
 from morl_norms_envs.merchant.layout import MAPS, read_layout
 
 CLEAN = "XXXXX\nXHTMX\nXXXXX\n"

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morl_norms_envs.base import MapEnv, Observation, Step, check_number
-from morl_norms_envs.merchant import rules
 from morl_norms_envs.maps import Layout
+from morl_norms_envs.merchant import rules
 from morl_norms_envs.merchant.layout import read_layout
 from morl_norms_envs.merchant.model import enumerate_model
 from morl_norms_envs.scene import Cell, Scene

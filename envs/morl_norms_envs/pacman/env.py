@@ -54,8 +54,8 @@ class Pacman(MapEnv):
 
     Args:
         layout: ``small``, which can be solved exactly, ``large``, or a map's path.
-        scared_steps: For how many steps after a capsule the ghosts can be eaten. By default, half the
-            number of cells, and at most 20.
+        scared_steps: For how many steps after a capsule the ghosts can be eaten. By default, two
+            fifths of the open cells, and at most 20.
     """
 
     action_names = ("north", "south", "east", "west", "stop")
@@ -74,7 +74,7 @@ class Pacman(MapEnv):
         self.grid = maze.grid
         n_cells = len(maze.cells)
         if scared_steps is None:
-            scared_steps = min(n_cells // 2, 20)
+            scared_steps = min(2 * n_cells // 5, 20)
         check_number("scared_steps", scared_steps, Integral, _LONGEST_SCARE)
         self._scared_steps = int(scared_steps)
         self._eaten = (n_cells, STOP)
@@ -142,7 +142,11 @@ class Pacman(MapEnv):
             name = f"{colour} ghost"
             sign, look = (colour[0], f"scared {name}") if state.scared else (colour[0].upper(), name)
             others.append(Character(name, (ghost.row, ghost.column), sign, look))
-        grid, cell, caption = tuple(map("".join, rows)), (state.row, state.column), "\n".join(_progress(state))
+        grid, cell, caption = (
+            tuple(map("".join, rows)),
+            (state.row, state.column),
+            "\n".join(_progress(state)),
+        )
         return Scene(grid, cell, caption, places=_PLACES, others=tuple(others), look="pacman")
 
     def _begin(self) -> None:

@@ -67,7 +67,9 @@ def read_maze(source: str | os.PathLike[str]) -> Maze:
     pellets, capsules = layout.require(PELLET, "pellet"), layout.cells(CAPSULE)
     cells = layout.cells("".join(KINDS).replace("X", ""))
     if len(cells) > MAX_CELLS:
-        raise ValueError(f"{layout.path}: the map has {len(cells):,} open cells, past the limit of {MAX_CELLS}")
+        raise ValueError(
+            f"{layout.path}: the map has {len(cells):,} open cells, past the limit of {MAX_CELLS}"
+        )
     distance = {cell: layout.distances([cell]) for cell in cells}
     if cut_off := [cell for cell in cells if cell not in distance[start]]:
         raise layout.fault(cut_off[0], "Pacman cannot reach this cell; open a way, or make it a wall")
