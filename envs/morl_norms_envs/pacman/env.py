@@ -63,6 +63,13 @@ class Pacman(MapEnv):
     event_names = ("eat_pellet", "eat_capsule", "eat_ghost", "eat_blue", "eat_orange")
     path_args = ("layout",)
 
+    # The whole state. A step replaces these values, and changes nothing in place.
+    _cell: int
+    _ghosts: tuple[tuple[int, int], ...]
+    """The cell and last move of the blue ghost, and of the orange one."""
+    _scared: int
+    _food: int
+
     def __init__(
         self,
         layout: str | os.PathLike[str] = "small",
@@ -150,7 +157,6 @@ class Pacman(MapEnv):
         return Scene(grid, cell, caption, places=_PLACES, others=tuple(others), look="pacman")
 
     def _begin(self) -> None:
-        """These four attributes are the whole state."""
         self._cell = self._maze.start
         self._ghosts = tuple((cell, STOP) for cell in self._maze.ghosts)
         self._scared = 0
