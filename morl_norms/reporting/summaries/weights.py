@@ -31,9 +31,13 @@ def _claim(answer: Answer) -> str:
     if len(bound) > _IN_A_HEADLINE:
         claim = f"every optimal agent has at most the {kind} that the table gives as its bound"
     else:
-        parts = [
-            f"{upper(count)} {kind} of {name} (the fewest is {least[name]})" for name, count in bound.items()
-        ]
+        # A low norm's fewest is what strict priorities leave it, and a budget for a higher one can leave it less.
+        beside = {
+            name: f" (the fewest is {least[name]})"
+            for name in bound
+            if bound[name] >= (answer.least or {})[name]
+        }
+        parts = [f"{upper(count)} {kind} of {name}{beside.get(name, '')}" for name, count in bound.items()]
         claim = f"every optimal agent has at most {', and '.join(parts)}"
     return claim + proviso(answer.evidence)
 
@@ -57,7 +61,9 @@ def _columns(answer: Answer) -> dict[str, Mapping[str, Cell] | None]:
         if measure and bounded
         else None,
         "violations": _counts(answer.agent),
-        "fewest": each_shown(answer.fewest, _error(answer, "fewest")),
+        "fewest, by priority" if bounded and len(answer.fewest or ()) > 1 else "fewest": each_shown(
+            answer.fewest, _error(answer, "fewest")
+        ),
     }
 
 
