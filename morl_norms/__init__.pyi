@@ -33,6 +33,8 @@ from .reporting.report import Report as Report
 from .result import Diagnosis as Diagnosis
 from .result import Result as Result
 from .sources.arrays import table_from_arrays as table_from_arrays
+from .sources.function import table_from_function as table_from_function
+from .sources.model_files.table import table_from_file as table_from_file
 from .sweeps.table import Sweep as Sweep
 from .tradeoffs.answers.verdict import Verdict as Verdict
 from .tradeoffs.answers.weights import Alternative as Alternative

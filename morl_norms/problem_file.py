@@ -16,6 +16,7 @@ from morl_norms.multiagent.environments import make_parallel
 from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.norms import Norm, Permission, RewardMachine
 from morl_norms.problem import Problem
+from morl_norms.sources.model_files.table import table_from_file
 
 _SETTINGS = (
     "discount",
@@ -29,8 +30,9 @@ _SETTINGS = (
     "name",
 )
 _FUNCTIONS = ("labels", "events", "state")
-_KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "task", "norm", "permission")
+_KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "model", "task", "norm", "permission")
 _ENV_KEYS = ("id", "parallel", "args", "actions")
+_MODEL_KEYS = ("file", "constants", "reward", "events", "terminal", "rename", "max_states")
 
 
 def load(problem: PathLike) -> Problem | MultiAgentProblem:
@@ -104,11 +106,29 @@ def _entries(document: dict[str, Any], key: str, kind: type, folder: Path) -> li
     return made
 
 
+def _modelled(keys: dict[str, Any], norms: list[Any], path: Path, settings: dict[str, Any]) -> Problem:
+    file = path.parent / os.path.expanduser(_text("[model] file", keys["file"]))
+    table = table_from_file(**{**keys, "file": file})
+    try:
+        return Problem(norms=norms, model=table, path=path, **settings)
+    except InputError as error:
+        # The file has some names that could not become atoms, and the reason helps more than a near miss.
+        for name, reason in table.left_out.items():
+            before, found, _ = str(error).partition(f"unknown atom {name!r}")
+            if found:
+                raise InputError(before + reason) from None
+        raise
+
+
 def _problem(document: dict[str, Any], path: Path) -> Problem | MultiAgentProblem:
     folder = path.parent.absolute()
     _table("", document, _KEYS)
     env = _table("[env]", document.get("env", {}), _ENV_KEYS)
-    if "parallel" not in env:
+    if "model" in document:
+        if "env" in document:
+            raise InputError("a [model] is simulated as it is, and takes no [env]; give one of them")
+        _table("[model]", document["model"], _MODEL_KEYS, ["file"])
+    elif "parallel" not in env:
         _table("[env]", env, _ENV_KEYS, ["id"])
     elif "id" in env:
         raise InputError("[env] has both id, for one agent, and parallel, for many; give one of them")
@@ -130,6 +150,8 @@ def _problem(document: dict[str, Any], path: Path) -> Problem | MultiAgentProble
         if isinstance(settings.get(key), str):
             with located(key):
                 settings[key] = FileFunction.named(settings[key], folder)
+    if "model" in document:
+        return _modelled(document["model"], norms, path, settings)
     if "parallel" in env:
         maker = partial(make_parallel, _text("[env] parallel", env["parallel"]), args, folder)
         return MultiAgentProblem(maker, norms, actions=env.get("actions"), path=path, **settings)

@@ -61,7 +61,7 @@ def _loss(problem: Problem | MultiAgentProblem, log: object, name: str, target: 
 
 
 def _named_files(problem: Problem | MultiAgentProblem) -> Iterator[Path]:
-    """The problem's file, and whatever among its environment's arguments could be a path."""
+    """The problem's file, its model's, and whatever among its environment's arguments could be a path."""
     named: list[Any] = [problem.source if isinstance(problem, MultiAgentProblem) else problem.base.given]
     for layer in layers(problem.env):
         named.append(getattr(getattr(layer, "spec", None), "kwargs", None))
@@ -69,7 +69,9 @@ def _named_files(problem: Problem | MultiAgentProblem) -> Iterator[Path]:
         named += [path for path in vars(layer).values() if _is_file(path) and not str(path).isidentifier()]
     own = problem.first if isinstance(problem, MultiAgentProblem) else problem
     folders = [Path(), own.path.parent] if own.path else [Path()]
-    for folder, path in itertools.product(folders, _paths([own.path, *named])):
+    for folder, path in itertools.product(
+        folders, _paths([own.path, getattr(own.model, "file", None), *named])
+    ):
         yield folder / os.path.expanduser(path)
 
 

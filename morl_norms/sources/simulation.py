@@ -1,5 +1,6 @@
 """An environment that plays a transition table, for problems that are given as a model alone."""
 
+import copy
 from typing import Any
 
 import gymnasium as gym
@@ -31,11 +32,9 @@ class TableEnv(gym.Env[Any, Any]):
     def __init__(self, table: BaseTable) -> None:
         self._table, self._state = table, 0
         self._start = np.cumsum(table.start)
-        self._n_actions = len(table.action_names) or int(table.outcome_actions().max()) + 1
-        self.observation_space, self.action_space = (
-            _observation_space(table),
-            spaces.Discrete(self._n_actions),
-        )
+        self._n_actions, self._as_given = table.n_actions, table.space is not None
+        self.observation_space = _observation_space(table) if table.space is None else copy.copy(table.space)
+        self.action_space = spaces.Discrete(self._n_actions)
         self.action_names, self.reward_names = table.action_names, table.reward_names
         self.label_names, self.event_names = tuple(table.labels), tuple(table.events)
         if (components := table.reward.shape[1]) > 1:
@@ -46,7 +45,10 @@ class TableEnv(gym.Env[Any, Any]):
 
     def _seen(self) -> Any:
         seen = self._table.observation(self._state)
-        return np.array(seen) if isinstance(seen, list | tuple) else seen
+        return np.array(seen) if isinstance(seen, list | tuple) and not self._as_given else seen
+
+    def describe_observation(self, observation: Any) -> str:
+        return self._table.describe(observation)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         super().reset(seed=seed)

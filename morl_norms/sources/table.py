@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
+from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.planning.model import Floats, Indices, Mask
 
@@ -45,6 +47,19 @@ class BaseTable:
     @property
     def n_states(self) -> int:
         return len(self.start)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self.action_names) or int(self.outcome_actions().max()) + 1
+
+    @property
+    def space(self) -> spaces.Space[Any] | None:
+        """The space of the observations, where they are no plain array of numbers."""
+        return None
+
+    def describe(self, observation: Any) -> str:
+        """An observation in a few words."""
+        return in_words(observation)
 
     def observation(self, state: int) -> Any:
         """What the agent sees in a state, as a copy whose integers cannot overflow."""

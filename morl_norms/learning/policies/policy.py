@@ -80,7 +80,10 @@ class Policy:
                 self, rows=self.rows[own], actions=self.actions[own], chances=chances, plan=None, shares=None
             )
 
-        return [(share, alone(np.asarray(self.plan) == number)) for number, share in enumerate(self.shares.tolist())]
+        return [
+            (share, alone(np.asarray(self.plan) == number))
+            for number, share in enumerate(self.shares.tolist())
+        ]
 
     def _plan_for(self, episode: Hashable) -> "Policy":
         if self._drawn[1:] != [episode]:

@@ -1,0 +1,1 @@
+"""Models in the files that Storm reads: PRISM, JANI, DRN and UMB."""
