@@ -53,7 +53,7 @@ class Listed(spaces.Space[Any]):
         return isinstance(key := key_of(x), Hashable) and key in self._keys
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        return self.values[self.np_random.integers(len(self.values))]
+        return self.values[int(self.np_random.integers(len(self.values)))]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Listed) and self._keys == other._keys

@@ -176,7 +176,7 @@ def test_starts_vectors_and_unused_actions():
         (lambda: (1 / 0 for _ in "x"), "state 'a' with action 'go': ZeroDivisionError"),
         (lambda: None, r"or \[\] to rule the action out"),
         (lambda: (1, "b", 0, True), "one entry is 1"),
-        (lambda: [], "no action an outcome in state 'a'"),
+        (list, "no action an outcome in state 'a'"),
         (lambda: [(0.5, "b", 0, True)], "sum to 0.5"),
         (lambda: [(0, "b", 0, True)], "sum to 0,"),
         (lambda: [("b", 1, 0, True)], "a probability must be"),

@@ -91,7 +91,7 @@ def _variables(model: Any) -> tuple[dict[str, bool], Any]:
         return {}, None
     valuations, columns = model.state_valuations, {}
     for variable in valuations.get_all_variables():
-        if variable.name != _OUTSIDE and (variable.type.is_boolean or variable.type.is_integer):
+        if variable.name != _OUTSIDE and (variable.has_boolean_type() or variable.has_integer_type()):
             columns[variable.name] = np.array(valuations.get_values_states(variable))
     if not (names := sorted(columns)):
         return {}, None
