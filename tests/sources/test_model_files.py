@@ -222,6 +222,7 @@ GO = "[go] x=0 -> (x'=1);"
         (ROAD, {"rename": {"cut": "round"}}, "would name two things"),
         (ROAD.replace("[round] x=0 ->", "[round] x=0 >"), {}, "line 7, column .*round"),
         (module(GO, kind="ctmc"), {}, "type is ctmc"),
+        (module(GO, kind="smg"), {}, "type is smg"),
         (module(GO, kind="pomdp\nobservables x endobservables"), {}, "type is pomdp"),
         (module("[go] true -> (x'=x+1);"), {}, "state x=2, an update takes a variable out of its range"),
         (

@@ -28,7 +28,11 @@ _FORMS = {
 
 
 def _check_type(model: Any) -> None:
-    if (kind := model.model_type.name) not in ("MDP", "DTMC"):
+    try:
+        kind = model.model_type.name
+    except ValueError:  # stormpy has no name for these two
+        kind = "smg or pta"
+    if kind not in ("MDP", "DTMC"):
         raise InputError(
             f"the model's type is {kind.lower()}, but only an mdp or a dtmc has the discrete steps, "
             "single agent and visible state that are needed"
