@@ -92,7 +92,7 @@ def test_the_live_product_and_learning(form):
     assert morl_norms.evaluate(problem, trained.policy, episodes=3).task == pytest.approx(4)
 
 
-@pytest.mark.parametrize("form", ["numbers", "tuples", "strings", "nested", "named"])
+@pytest.mark.parametrize("form", FORMS)
 def test_a_saved_policy_knows_its_table(form, tmp_path):
     def problem(grass):
         states = FORMS[form][0]
