@@ -199,11 +199,24 @@ class Problem:
         return {name: group for group, norms in self.rulebook.members.items() for name in (group, *norms)}
 
     @property
+    def _reach(self) -> Reach:
+        steps = shortest(self.horizon, declared_clock(self.env)) if self.horizon else time_limit(self.env)
+        return Reach(steps, self.max_runs)
+
+    @property
     def found(self) -> Found:
         """The environment's table, or why there is none."""
-        steps = shortest(self.horizon, declared_clock(self.env)) if self.horizon else time_limit(self.env)
         with located(self.path):
-            return self.base.found(self.rulebook.atoms, Reach(steps, self.max_runs))
+            return self.base.found(self.rulebook.atoms, self._reach)
+
+    @property
+    def live(self) -> "Problem":
+        """The problem for work that needs a model only to settle the horizon, and so waits for no large one."""
+        with located(self.path):
+            settled = "effective_horizon" in vars(self) and "_own_clock" in vars(self)
+            return (
+                self if settled or self.base.is_quick(self.rulebook.atoms, self._reach) else self.unenumerated
+            )
 
     @property
     def table(self) -> BaseTable:
@@ -265,7 +278,7 @@ class Problem:
         base = self.base
         if (declared := declared_clock(self.env)) or base.given is None or is_stock(self.env):
             return declared
-        if (table := (found := self.found).table) is None or found.is_enumerated:
+        if (table := (found := self.found).table) is None or found.runs:
             return found.clock
         steps = max(LONGEST_CLOCK, min(self.horizon or 0, self.max_states))
         with located(self.path):
@@ -403,6 +416,7 @@ def make(
     if not isinstance(problem, Problem):
         raise InputError(f"make needs a Problem, such as load(path) returns, got {problem!r}")
     problem.base.check_unchanged()
+    problem = problem.live
     mix = None if weights is None else np.append(problem.task_vector, problem.weight_vector(weights))
     names = (*problem.task_names, *problem.objectives)
     env = ProductEnv(problem.base, problem.reader, problem.layout, names, mix, render_mode)

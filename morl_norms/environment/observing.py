@@ -50,7 +50,8 @@ class Observing(gym.ObservationWrapper[Any, Any, Any]):
                 parts[name] = np.array(value if part is None else part(value), np.float64).ravel()
             except (TypeError, ValueError) as error:
                 raise InputError(
-                    f"observe: {name!r} must give numbers, and a function can make them of {value!r:.80}: {error}"
+                    f"observe: {name!r} must give numbers, and a function can make them of {value!r:.80}: "
+                    f"{error}"
                 ) from None
             if np.isnan(parts[name]).any():
                 raise InputError(

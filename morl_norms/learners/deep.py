@@ -50,7 +50,7 @@ class Deep(Learner):
         from morl_norms.tradeoffs.deep.weights import deep_weights
 
         return deep_weights(
-            problem, self.name, self.steps, self.seed, episodes, checkpoint, self.settings or {}
+            problem.live, self.name, self.steps, self.seed, episodes, checkpoint, self.settings or {}
         )
 
     def fit(self, problem: Problem) -> Fitted:
@@ -64,6 +64,7 @@ class Deep(Learner):
         from morl_norms.learning.deep.learner import Trainer
 
         weights, budget = self.penalties(problem), self.steps or STEPS
+        problem = problem.live
         trainer = Trainer.begun(problem, self.name, budget, stream(self.seed, 3), self.settings)
         log, before = ViolationsCallback(problem), len(trainer.steps)
         learned = trainer.learn(weights, budget - before, stream(self.seed, 5), callback=log)

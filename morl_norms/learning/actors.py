@@ -24,7 +24,7 @@ class Functions:
         if isinstance(policy, str | os.PathLike):
             policy = (DeepPolicy if holds(policy, KIND) else Policy).load(policy, problem)
         if not isinstance(policy, Actor):
-            policy = Controller(problem, policy, self.on_product, self.pure)
+            policy = Controller(problem if self.pure else problem.live, policy, self.on_product, self.pure)
         actor: Actor = policy.on(problem)
         if fallback is not None:
             fallback = Controller(actor.problem, fallback, self.on_product, self.pure, "the fallback")

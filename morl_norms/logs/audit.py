@@ -83,7 +83,7 @@ class Audit(Result):
 def audit(problem: Problem, log: Log, norms: tuple[str, ...], ignore: Collection[str]) -> Audit:
     """What ``norms``, which are the problem's, count in the log, without its keys in ``ignore``."""
     try:
-        horizon = problem.effective_horizon
+        horizon = problem.live.effective_horizon
     except InputError:  # planning needs every episode to end, and a log does not
         horizon = None
     with located(str(log) if isinstance(log, str | os.PathLike) else "the log"):

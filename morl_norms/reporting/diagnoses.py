@@ -32,7 +32,7 @@ def _gives_up(time_limit: int | None, avoidable: bool, ends: float | None = None
     return f"The agent under these weights gives up: it {' and '.join(signs)}.{other}"
 
 
-def _time_limit(horizon: int, asked: int | None, from_samples: bool) -> str:
+def _time_limit(horizon: int, asked: int | None, tell_make: bool) -> str:
     text = f"The environment's time limit of {horizon:,} steps is the horizon"
     if asked:
         text += f", since it comes before the {asked:,} that were asked for."
@@ -42,8 +42,8 @@ def _time_limit(horizon: int, asked: int | None, from_samples: bool) -> str:
             "answer may differ."
         )
     return (
-        f"{text} Only samples showed this, so set horizon = {horizon} before you call make."
-        if from_samples
+        f"{text} It took long to find that out, so set horizon = {horizon} before you call make."
+        if tell_make
         else text
     )
 

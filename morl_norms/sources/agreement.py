@@ -154,8 +154,8 @@ def check_agreement(
 ) -> int | None:
     """Raise ``NoModel`` if real steps contradict the table, which must already hold the problem's atoms.
 
-    The steps of a ``trusted`` environment are known to follow it. Others explore for at ``most`` so many steps,
-    in episodes up to the ``longest``. Returns the time limit that they met, if any.
+    The steps of a ``trusted`` environment are known to follow it. Others explore for at ``most`` so many
+    steps, in episodes up to the ``longest``. Returns the time limit that they met, if any.
     """
     walk = _Walk(env, table, observer, longest)
     if trusted:

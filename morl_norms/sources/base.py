@@ -27,6 +27,7 @@ from morl_norms.sources.simulation import TableEnv
 from morl_norms.sources.table import BaseTable
 
 EnvLike = Env | str | Callable[[], Env] | None
+FEW_RUNS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,15 @@ class Found:
     why_none: str | None
     missing: Mapping[str, str]
     settings: Settings | None = None
-    hidden: bool = False
+    hidden: str | None = None
+    """How it shows that observations hide part of the state, if it does."""
     unlabelled: BaseTable | None = None
     atoms: BaseTable | None = None
     """What the problem's functions made of ``unlabelled``."""
     clock: int | None = None
     """Of an enumerated simulator, the step at which it truncates by itself."""
-    is_enumerated: bool = False
+    runs: int = 0
+    """How many its enumeration took."""
 
     def lacks(self, atoms: Iterable[str]) -> str | None:
         return self.why_none or next((self.missing[name] for name in atoms if name in self.missing), None)
@@ -195,14 +198,15 @@ class Base:
             atoms=atoms,
             unlabelled=bare,
             clock=made.clock,
-            is_enumerated=True,
+            runs=made.runs,
         )
 
     def _tried(self, job: Callable[[Env], Found], before: str = "") -> Found:
         try:
             return self.probed(job)
         except NoModel as reason:
-            return Found(None, f"{before}{reason}", {}, hidden=isinstance(reason, HiddenState))
+            sign = str(reason).partition(". ")[0] if isinstance(reason, HiddenState) else None
+            return Found(None, f"{before}{reason}", {}, hidden=sign)
 
     @cached_property
     def _why_no_table(self) -> str | None:
@@ -218,10 +222,20 @@ class Base:
     def has_own_table(self, atoms: Iterable[str]) -> bool:
         return not self._own.lacks(atoms)
 
+    def is_quick(self, atoms: Iterable[str], reach: Reach) -> bool:
+        """Whether ``found`` has its answer already, or gets a table within a few runs."""
+        if reach.runs is None and reach not in self._enumerations:
+            if (few := self.found(atoms, replace(reach, runs=FEW_RUNS))).table is None:
+                return False
+            if few.runs:
+                self._enumerations[reach] = self._enumerations.pop(replace(reach, runs=FEW_RUNS))
+        return True
+
     def found(self, atoms: Iterable[str], reach: Reach) -> Found:
         """The environment's own table if it has these atoms, and otherwise what enumerating it gives.
 
-        A table that real steps contradict is a mistake that its author should hear of, so nothing replaces it.
+        A table that real steps contradict is a mistake that its author should hear of, so nothing replaces
+        it.
         """
         own = self._own
         final = (

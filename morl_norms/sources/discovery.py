@@ -65,7 +65,10 @@ def why_no_table(env: Env) -> str | None:
         if method in vars(inner):
             return f"{method}() was replaced on the environment, so its table may not describe it"
         if classes and authors and not issubclass(authors[0], classes[0]):
-            return f"{classes[0].__name__} overrides {method}(), so the table of {authors[0].__name__} may not describe it"
+            return (
+                f"{classes[0].__name__} overrides {method}(), so the table of {authors[0].__name__} may not "
+                "describe it"
+            )
     return None
 
 

@@ -70,13 +70,13 @@ def test_a_minigrid_policy_belongs_to_its_problem_in_another_process():
     assert printed.split()[-1] == identity.environment(morl_norms.load("minigrid"))
 
 
-@pytest.mark.parametrize("name", ["MiniGrid-Empty-5x5-v0", "MiniGrid-LavaGapS5-v0"])
+@pytest.mark.parametrize("name", ["MiniGrid-Empty-5x5-v0", "MiniGrid-DistShift1-v0"])
 def test_a_small_minigrid_is_exact_with_its_clock_as_the_horizon(name):
     pytest.importorskip("minigrid")
-    env = gym.make(f"minigrid:{name}", max_steps=14)
+    env = gym.make(f"minigrid:{name}", max_steps=20)
     problem = Problem(env, [Norm("no_right", forbid="right")], 0.9, events={"right": "action == 1"})
     found = morl_norms.weights(problem)
-    assert (found.status, found.horizon, found.violations) == ("guaranteed", 14, {"no_right": 0})
+    assert (found.status, found.horizon, found.violations) == ("guaranteed", 20, {"no_right": 0})
     run = morl_norms.evaluate(problem, morl_norms.train(problem, weights=found.weights).policy, episodes=100)
     assert run.intervals["task"][0] - 1e-9 <= found.task <= run.intervals["task"][1] + 1e-9
     assert 0 < found.task < found.unconstrained.task

@@ -27,7 +27,7 @@ KEEP_OUT = [Norm("keep_out", forbid="bad")]
 def test_with_its_table_hidden_an_environment_gives_the_same_model_and_weights(name, args, bad):
     own = Problem(make_env(name, args), KEEP_OUT, 0.95, labels={"bad": bad}, guarantee="discounted")
     hidden = own.replace(env=Hidden(make_env(name, args)))
-    assert hidden.found.is_enumerated and not own.found.is_enumerated
+    assert hidden.found.runs and not own.found.runs
     assert chances_of(hidden.table) == pytest.approx(chances_of(own.table), rel=1e-12)
     assert (hidden.time_limit, hidden.effective_horizon) == (own.time_limit, own.effective_horizon)
     assert weights(hidden).weights == pytest.approx(weights(own).weights, rel=1e-9)
@@ -137,10 +137,10 @@ class Timed(gym.Env):
 @pytest.mark.parametrize(
     ("env", "horizon", "threshold"),
     [
-        (Timed(clock=5), 5, 10),
-        (Timed(clock=8, decay=1), 8, 9 - 4 * 0.9**5),
+        (Timed(clock=5), None, 10),
+        (Timed(clock=5, decay=1), 5, 9),
         (gym.wrappers.TimeLimit(Timed(decay=1), 8), 8, 9 - 4 * 0.9**5),
-        (Hidden(gym.wrappers.TimeLimit(Timed(), 5)), 5, 10),
+        (Hidden(gym.wrappers.TimeLimit(Timed(), 5)), None, 10),
     ],
 )
 def test_what_depends_on_the_step_makes_the_time_limit_the_horizon(env, horizon, threshold):
@@ -164,7 +164,7 @@ class Late(gym.Wrapper):
 
 def test_a_wrapper_that_looks_at_the_time_limit_is_followed():
     problem = Problem(Late(gym.wrappers.TimeLimit(Timed(), 5)), [Norm("walk", forbid="jump")], 0.9)
-    assert weights(problem).threshold["walk"] == pytest.approx(10 + 100 * 0.9**4)
+    assert weights(problem).threshold["walk"] == pytest.approx(10 + 100 * 0.9)
 
 
 def test_a_truncation_that_depends_on_the_place_is_no_time_limit():

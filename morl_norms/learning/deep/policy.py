@@ -93,7 +93,7 @@ class DeepPolicy:
         return self
 
     def on(self, problem: Problem) -> "DeepPolicy":
-        return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
+        return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem.live))
 
     def save(self, path: PathLike) -> None:
         arrays = self.encoding.packed()
@@ -107,7 +107,7 @@ class DeepPolicy:
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
         with archive.reading(path, KIND) as (header, arrays):
-            problem = trained_for(str(path), header, problem)
+            problem = trained_for(str(path), header, problem.live)
             encoding = Encoding.unpacked(arrays, Rows(problem))
             layers = [(arrays[f"matrix{n}"], arrays[f"bias{n}"]) for n in range(header["layers"])]
             return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))

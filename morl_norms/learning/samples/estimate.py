@@ -24,6 +24,7 @@ from morl_norms.product.behaviour import Behaviour, behaviour
 from morl_norms.product.horizons import needs_horizon
 from morl_norms.product.planned import Product
 from morl_norms.result import Data, Diagnosis, diagnosis
+from morl_norms.sources.base import FEW_RUNS
 
 RESAMPLES = 24
 SIGMAS = 4.0
@@ -238,9 +239,9 @@ def horizon_remarks(problem: Problem, asked: Problem | None = None) -> Iterator[
     if horizon is not None and horizon == problem.time_limit:
         asked = asked or problem
         if asked.horizon != horizon:
-            from_samples = asked.effective_horizon != horizon
+            tell_make = asked.effective_horizon != horizon or asked.found.runs > FEW_RUNS
             yield diagnosis(
-                "time_limit_is_horizon", horizon=horizon, asked=asked.horizon, from_samples=from_samples
+                "time_limit_is_horizon", horizon=horizon, asked=asked.horizon, tell_make=tell_make
             )
 
 

@@ -106,7 +106,7 @@ class Gathering:
         # Neither going on with the same seed, nor a run beside this one, may draw the same numbers again.
         seed = stream(sampling.seed, self._before, *self._rivals())
         self._recorder = Recorder(problem, seed, known, counterfactual)
-        hidden = problem.found.why_none if problem.found.hidden else known.hidden if known else None
+        hidden = problem.found.hidden or (known.hidden if known else None)
         budget = sampling.steps or (0 if known else MAX_STEPS)
         self.exploration = Exploration(self._recorder, budget, bool(sampling.steps), hidden)
         self._refuted: str | None = None

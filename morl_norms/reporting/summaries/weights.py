@@ -31,7 +31,8 @@ def _claim(answer: Answer) -> str:
     if len(bound) > _IN_A_HEADLINE:
         claim = f"every optimal agent has at most the {kind} that the table gives as its bound"
     else:
-        # A low norm's fewest is what strict priorities leave it, and a budget for a higher one can leave it less.
+        # A low norm's fewest is what strict priorities leave it, and a budget for a higher one can leave it
+        # less.
         beside = {
             name: f" (the fewest is {least[name]})"
             for name in bound

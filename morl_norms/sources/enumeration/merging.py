@@ -1,9 +1,9 @@
 """Making one state of the snapshots that an agent cannot tell apart.
 
-That is right if they behave alike: each action has the same chance of each reward, event and next observation.
-Failing that, it is still right if all *beliefs* with one observation behave alike. A belief is the distribution
-over snapshots given all that an episode has shown, so a card that is dealt face down does no harm. Under a time
-limit the step number may be taken into the state too.
+That is right if they behave alike: each action has the same chance of each reward, event and next
+observation. Failing that, it is still right if all *beliefs* with one observation behave alike. A belief is
+the distribution over snapshots given all that an episode has shown, so a card that is dealt face down does no
+harm. Under a time limit the step number may be taken into the state too.
 """
 
 from array import array
@@ -11,7 +11,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count, product
 from math import isclose
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from morl_norms.environment.atoms import NOTHING, Names
 from morl_norms.environment.failures import HiddenState, NoModel
@@ -164,15 +167,19 @@ def merged(search: Search) -> Merged:
     """By observation if that is right, and otherwise by step number too."""
     if TRUNCATED in search.keys and (search.clock.irregular or _layers(search) is None):
         raise NoModel(
-            "it truncates some episodes sooner than others, which is no time limit; return terminated for an ending"
+            "it truncates some episodes sooner than others, which is no time limit; return terminated for "
+            "an ending"
         )
-    steps = search.clock.limit or search.reach.steps
+    return merged_up_to(search, search.clock.limit or search.reach.steps)
+
+
+def merged_up_to(search: Search, steps: int | None) -> Merged:
+    """For episodes of so many steps. If that cannot be done, it cannot for longer ones either."""
     for by_step, mixing in product([False, True] if steps else [False], [False, True]):
         try:
             return Merged(search, steps, by_step, mixing)
         except Unlike as error:
-            if not by_step:
-                beliefs = error.beliefs
+            beliefs = error.beliefs
     raise _hidden(search, beliefs, steps)
 
 
@@ -190,6 +197,9 @@ def _hidden(search: Search, beliefs: tuple[_Belief, _Belief], steps: int | None)
     ]
     names = names or search.simulator.names
     remedy = f"Let the agent see it, with observe = {names[:3]}".replace("'", '"')
+    sample = dict(zip(search.simulator.names, search.keys[beliefs[0][0][0]], strict=True))
+    if not all(isinstance(sample[name], Real | np.bool_) for name in names):
+        remedy += ", or with a function for each that makes numbers of it"
     if steps is None and (longest := _layers(search)):
         try:
             Merged(search, longest, by_step=True, mixing=True)
@@ -198,5 +208,6 @@ def _hidden(search: Search, beliefs: tuple[_Belief, _Belief], steps: int | None)
             pass
     seen = search.observations[search.views[search.view_of[beliefs[0][0][0]]].observation]
     return HiddenState(
-        f"the observation hides part of the state: what follows {in_words(seen)} depends on {_listed(names)}. {remedy}"
+        f"the observation hides part of the state: what follows {in_words(seen)} depends on "
+        f"{_listed(names)}. {remedy}"
     )

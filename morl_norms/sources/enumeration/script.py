@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from morl_norms.planning.accuracy import ROUNDING
+from morl_norms.planning.accuracy import FEW_ROUNDINGS, ROUNDING
 
 TAIL = ROUNDING / 2
 """A run that is less likely than this, 2⁻⁵³, is not followed through further draws."""
@@ -95,7 +95,7 @@ class Uniform:
             return False
         low, high = self._low, self._high
         # Chances that add up to 1 often fall short of it by rounding, and leave a sliver that nobody meant.
-        top = high - 2 * ROUNDING * (high - low)
+        top = high - max(FEW_ROUNDINGS, getattr(bound, "size", 1) * ROUNDING) * (high - low)
         if type(bound) is float or isinstance(bound, Real):
             cuts = [float(bound)] if low < float(bound) < top else []
         elif isinstance(bound, np.ndarray) and bound.dtype.kind in "fiu":

@@ -23,7 +23,7 @@ from morl_norms.sources.enumeration.snapshots import Simulator, Snapshot, is_tru
 
 MAX_RUNS = 2_000_000
 TERMINATED, TRUNCATED = "terminated", "truncated"
-_CHECKPOINT, _PILOT = 4096, 12
+_CHECKPOINT, _PILOT, _EARLY = 4096, 12, 100_000
 _MOST_EPISODES = 20
 """After so many, one after another, ``reset`` must have stopped giving new snapshots."""
 _MOST_CUT = 200
@@ -94,11 +94,12 @@ class Search:
             ]
         self.simulator.check()
 
-    def run(self) -> None:
+    def run(self, look: Callable[[int], object]) -> None:
+        """Early on, ``look`` is now and then told the number of steps up to which all nodes are expanded."""
         self._reset(self.simulator.initial)
         tried = 0
         for _ in range(_MOST_EPISODES):
-            self._breadth_first()
+            self._breadth_first(look)
             known, waiting = (
                 {node for start in self.starts for node in start},
                 list(self._left_behind.values()),
@@ -233,7 +234,8 @@ class Search:
                 raise self._too_large("has more observations of this size than fit in a table")
             if self._continuous > _MOST_CONTINUOUS and self.reach.runs is None:
                 raise NoModel(
-                    f"observations such as {in_words(observation)} look continuous; if they are finitely many, set max_runs"
+                    f"observations such as {in_words(observation)} look continuous; if they are finitely "
+                    "many, set max_runs"
                 )
         if quick is not None:
             self._numbers["bytes"][quick] = number
@@ -242,8 +244,9 @@ class Search:
     def successors(self, node: int) -> Iterator[int]:
         return (self.target[outcome] for outcome in self._expand(node))
 
-    def _breadth_first(self) -> None:
+    def _breadth_first(self, look: Callable[[int], object]) -> None:
         level = list(dict.fromkeys(node for start in self.starts for node in start))
+        looked = self.runs
         seen, dived, self.clock = set(level), self.runs + _CHECKPOINT, Clock()
         for depth in count(1) if self.reach.steps is None else range(1, self.reach.steps + 1):
             # In any order, so that the first nodes tell what the others will cost.
@@ -261,6 +264,10 @@ class Search:
                             following.append(target)
             if not (level := following):
                 break
+            if 1.5 * looked < self.runs < _EARLY and self._live > len(self.observations):
+                self.simulator.check()
+                looked = self.runs
+                look(depth)
 
     def _dive(self, level: list[int], depth: int) -> None:
         """Expand far ahead, which soon shows if there are too many nodes. None of it is wasted."""
@@ -310,8 +317,9 @@ class Search:
             ]
             if names:
                 advice = (
-                    f"{' and '.join(map(repr, names))} can have many values for one observation. If that is a "
-                    f"clock, set horizon; if it has no bearing on the steps, give ignore = [{names[0]!r}]; if only "
-                    "part of it has, say which with observe; or raise max_runs"
+                    f"{' and '.join(map(repr, names))} can have many values for one observation. If that is "
+                    "a "
+                    f"clock, set horizon; if it has no bearing on the steps, give ignore = [{names[0]!r}]; "
+                    "if only part of it has, say which with observe; or raise max_runs"
                 )
         return NoModel(f"it {how}; {advice}")

@@ -314,7 +314,7 @@ class Simulator:
     def _take_in_reads(self) -> bool:
         pending, self._pending = self._pending, set()
         self._roles.read |= pending
-        if pending & self._roles.written.keys():
+        if pending & self._roles.written.keys() or any(name == _ELAPSED for _, name in pending):
             raise Afresh
         known = set(self._watch.fixed)
         for attribute in pending:
@@ -336,8 +336,8 @@ class Simulator:
             ]
         if outside := [owner for owner in changed if isinstance(owner, str)]:
             raise NoModel(
-                f"it changes {outside[0]!r}, which is kept in a module, a class or a closure. Keep that on the "
-                f"environment or, if it has no bearing on the steps, give ignore = [{outside[0]!r}]"
+                f"it changes {outside[0]!r}, which is kept in a module, a class or a closure. Keep that on "
+                f"the environment or, if it has no bearing on the steps, give ignore = [{outside[0]!r}]"
             )
         if cause := self._takeover.escape():
             raise NoModel(cause)

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from morl_norms.environment.making import Env, limit_wrappers
 from morl_norms.environment.observer import Observer
 from morl_norms.sources.agreement import MOST_STEPS, check_agreement
-from morl_norms.sources.enumeration.merging import Merged, merged
+from morl_norms.sources.enumeration.merging import Merged, merged, merged_up_to
 from morl_norms.sources.enumeration.script import Guessing, Script
 from morl_norms.sources.enumeration.search import Reach, Search
 from morl_norms.sources.enumeration.snapshots import Afresh, Declared, Roles, Simulator
@@ -43,7 +44,7 @@ def enumerated(env: Env, observer: Observer, declared: Declared, reach: Reach) -
 
     with _without_collection(), left_as_they_were():
         searched(Guessing, Search.pilot)
-        search = searched(Script, Search.run)
+        search = searched(Script, lambda search: search.run(partial(merged_up_to, search)))
         states = merged(search)
     missing = {
         name: f"the label {name!r} differs between states that look the same, so an agent could not see it; make it an event, or add it to the observation"

@@ -151,6 +151,6 @@ class Takeover(ExitStack):
         if self._state() == self._before:
             return None
         return (
-            "it draws random numbers through a library, from a generator that cannot be taken over; draw with "
-            "the methods of self.np_random"
+            "it draws random numbers through a library, from a generator that cannot be taken over; draw "
+            "with the methods of self.np_random"
         )
