@@ -4,9 +4,7 @@ python analysis/learning_claims.py [--seeds 20] [EXAMPLE ...]
 """
 
 import argparse
-from collections import Counter
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -14,8 +12,8 @@ import numpy as np
 import morl_norms
 from morl_norms_envs import examples
 
-DEEP = ("minigrid", "highway", "railway")
-"""The examples that no table holds."""
+LEFT_OUT = ("minigrid", "highway", "railway", "pacman", "shop")
+"""The examples that no table holds, that are too large to sample in full, or that have budgets."""
 
 
 class Opaque(gym.Wrapper):
@@ -26,51 +24,26 @@ class Opaque(gym.Wrapper):
 
 
 def without_model(problem):
-    hidden = problem.replace(env=Opaque(problem.base.new_env()), model=None)
+    hidden = problem.replace(env=Opaque(problem.base.new_env()), model=None, max_runs=0)
     assert not hidden.has_model
     return hidden
 
 
-def enumerated(problem):
-    """A model of resource-gathering or deep-sea-treasure, to judge by: it sets their state and their luck."""
-    env = problem.base.new_env().unwrapped
-    seen, rows = [tuple(env.reset()[0].tolist())], []
-    going = [seen[0]]
-    for state in going:
-        for action in range(env.action_space.n):
-            outcomes = Counter()
-            for luck, chance in ((0.0, 0.1), (0.5, 0.9)):  # an enemy kills one time in ten
-                env.np_random = SimpleNamespace(random=lambda luck=luck: luck)
-                env.current_pos = env.current_state = np.array(state[:2], np.int32)
-                env.has_gold, env.has_gem = state[2:] or (0, 0)
-                after, reward, terminated, _, _ = env.step(action)
-                outcomes[tuple(after.tolist()), tuple(reward), terminated] += chance
-            for (after, reward, terminated), chance in outcomes.items():
-                seen += [after] * (after not in seen)
-                going += [after] * (after not in going and not terminated)
-                rows.append((seen.index(state), action, seen.index(after), chance, reward, terminated))
-    columns = ("state", "action", "next_state", "probability", "reward", "terminated")
-    table = dict(zip(columns, zip(*rows, strict=True), strict=True))
-    return problem.replace(model=table | {"start": np.eye(len(seen))[0], "observations": np.array(seen)})
-
-
 @dataclass(frozen=True)
 class Case:
-    given: morl_norms.Problem
     problem: morl_norms.Problem
     exact: object
     stochastic: bool
 
     @classmethod
     def of(cls, name):
-        given = morl_norms.load(name)
-        problem = given if given.has_model else enumerated(given)
+        problem = morl_norms.load(name).replace(slack=0)
         model = problem.product.model
-        return cls(given, problem, morl_norms.weights(problem), len(model.successor) > model.n_choices)
+        return cls(problem, morl_norms.weights(problem), len(model.successor) > model.n_choices)
 
     def trained(self, experience, **keywords):
         """Exploration does not depend on the learner, so this is what ``train`` gives with the same seed."""
-        policy = morl_norms.train(self.given, experience=experience, **keywords).policy
+        policy = morl_norms.train(self.problem, experience=experience, **keywords).policy
         return morl_norms.evaluate(self.problem, policy)
 
     def reached(self, result, best_task):
@@ -114,9 +87,7 @@ class Case:
 
     def run(self, seed):
         found = morl_norms.weights(without_model(self.problem), seed=seed)
-        live = usual = found.experience
-        if self.given.has_model:
-            usual = morl_norms.train(self.given, seed=seed, checkpoints=()).experience
+        live, usual = found.experience, morl_norms.train(self.problem, seed=seed, checkpoints=()).experience
         passes = [
             check(usual) for check in (self.lexicographic, self.scalarised, self.violates_below_threshold)
         ]
@@ -140,7 +111,7 @@ def main():
     header += ["weights", "sum ÷ exact", "live steps"]
     print("|", " | ".join(header), "|\n|", " | ".join(["---"] * len(header)), "|")
     for name in given.examples:
-        if name not in DEEP:
+        if not name.startswith(LEFT_OUT):
             print("|", " | ".join(row(name, range(given.seeds))), "|", flush=True)
 
 

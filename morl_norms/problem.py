@@ -211,7 +211,7 @@ class Problem:
 
     @property
     def live(self) -> "Problem":
-        """The problem for work that needs a model only to settle the horizon, and so waits for no large one."""
+        """For work that needs a model only to settle the horizon, and so waits for no large one."""
         with located(self.path):
             settled = "effective_horizon" in vars(self) and "_own_clock" in vars(self)
             return (
@@ -228,7 +228,7 @@ class Problem:
 
     @cached_property
     def unenumerated(self) -> "Problem":
-        """The same problem for those who ask for samples. It has a model only if the environment gives one."""
+        """For those who ask for samples. It has a model only if the environment gives one."""
         return (
             self
             if self.max_runs == 0 or self.base.has_own_table(self.rulebook.atoms)

@@ -9,7 +9,7 @@ SHELF, BATCH, CUSTOMERS = 12, 4, 10
 PRICE, COST, DELIVERY, STORAGE = 2.0, 1.0, 3.0, 0.3
 
 
-class Shop(gym.Env[int, int]):
+class Shop(gym.Env[Any, Any]):
     """Each morning the owner orders nothing, one batch or two. The observation is last night's stock."""
 
     action_names, event_names = ("none", "small", "big"), ("stockout", "overflow")

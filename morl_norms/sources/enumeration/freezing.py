@@ -1,4 +1,4 @@
-"""Mutable values as hashable ones, from which they can be made again with the same sharing among their parts."""
+"""Mutable values as hashable ones, from which they can be made again with the same parts shared."""
 
 import copy
 from collections.abc import Callable, Mapping

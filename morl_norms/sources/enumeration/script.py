@@ -1,4 +1,4 @@
-"""Following every branch of a run's chance: the run is repeated, and each draw gets its answer from a script."""
+"""Following every branch of chance: a run is repeated, and each draw gets its answer from a script."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -83,7 +83,7 @@ _UNREPEATABLE = (
 
 
 class Uniform:
-    """A number drawn from ``low`` to ``high``. Only its interval is known, which splits when it is compared."""
+    """A number drawn from ``low`` to ``high``. Only its interval is known, which a comparison splits."""
 
     __array_ufunc__ = None  # so that an array leaves a comparison to us
 

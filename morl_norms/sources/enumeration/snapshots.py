@@ -68,7 +68,7 @@ refusing(_Tally, _Tally.refuse)
 
 
 def _kind_of(value: Any) -> type | None:
-    """``float`` for any number, or ``list``. With anything else, ``is`` could tell a stand-in from the value."""
+    """``float`` for any number, or ``list``. ``is`` could tell anything else from its stand-in."""
     if (kind := type(value)) is _Tally:
         return value.kind
     return list if kind is list else float if kind in (int, float) or issubclass(kind, np.number) else None
@@ -200,7 +200,7 @@ class Simulator:
         return noticing
 
     def _passing_on(self, number: int) -> dict[str, Any]:
-        """Methods for a wrapper that only counts or records. A time limit acts once a wrapper above it looks."""
+        """Methods for a wrapper that only counts or records. A time limit acts once another looks at it."""
         inner, read = self._layers[number + 1], partial(self._read, (number, _ELAPSED))
         unread = isinstance(self._layers[number], TimeLimit) and _Tally(bool, read, read)
 
@@ -301,7 +301,7 @@ class Simulator:
         return not self._pending or self._take_in_reads()
 
     def _wrote(self, attribute: Attribute, value: Any) -> bool:
-        """Note a write to an attribute that is taken off, and say whether earlier runs may have been misled."""
+        """Note a write to an attribute that is taken off, and say whether earlier runs are in doubt."""
         kinds, kind = self._roles.written.get(attribute), _kind_of(value)
         if kinds is not None and kind in kinds:
             return False

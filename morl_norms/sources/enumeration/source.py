@@ -47,7 +47,8 @@ def enumerated(env: Env, observer: Observer, declared: Declared, reach: Reach) -
         search = searched(Script, lambda search: search.run(partial(merged_up_to, search)))
         states = merged(search)
     missing = {
-        name: f"the label {name!r} differs between states that look the same, so an agent could not see it; make it an event, or add it to the observation"
+        name: f"the label {name!r} differs between states that look the same, so an agent could not see it; "
+        "make it an event, or add it to the observation"
         for name in states.varying
     }
     table, steps = _table(states, observer, missing), search.clock.limit or reach.steps

@@ -1,4 +1,4 @@
-"""Putting the scripted generators in place of the real ones, and noticing any chance that comes from elsewhere."""
+"""Putting the scripted generators in place of the real ones, and noticing chance from elsewhere."""
 
 import inspect
 import os
@@ -57,7 +57,7 @@ def left_as_they_were(generators: Iterable[Any] = ()) -> Iterator[None]:
 
 
 class Takeover(ExitStack):
-    """While it is open, and only during a run in this thread, the ``random`` modules answer from the script."""
+    """While it is open, during a run in this thread, the ``random`` modules answer from the script."""
 
     def __init__(self, script: Script, met: dict[int, Any]) -> None:
         """Each real generator that is replaced is added to ``met``."""
