@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -212,11 +213,16 @@ class Problem:
     @property
     def live(self) -> "Problem":
         """For work that needs a model only to settle the horizon, and so waits for no large one."""
+        if {"effective_horizon", "_own_clock"} <= vars(self).keys():
+            return self
         with located(self.path):
-            settled = "effective_horizon" in vars(self) and "_own_clock" in vars(self)
-            return (
-                self if settled or self.base.is_quick(self.rulebook.atoms, self._reach) else self.unenumerated
-            )
+            quick = self.base.is_quick(self.rulebook.atoms, self._reach)
+        # Planning refuses a simulator that must end and need not. Live, its endings are left to it.
+        with suppress(InputError):
+            if quick:
+                _ = self.effective_horizon
+                return self
+        return self.unenumerated
 
     @property
     def table(self) -> BaseTable:
@@ -359,6 +365,8 @@ class Problem:
     def with_horizon(self, horizon: int | None) -> "Problem":
         """The problem with its time limit, which samples may have found, as the horizon; or with none."""
         changed = self.replace(horizon=horizon)
+        if horizon is None and self.has_model and self.table.horizon:  # which holds for no longer episode
+            changed = changed.replace(max_runs=0)
         vars(changed)["effective_horizon"] = horizon
         if horizon not in (None, self.time_limit):
             vars(changed)["_own_clock"] = horizon

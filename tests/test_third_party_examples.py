@@ -9,7 +9,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
 
 def test_the_gatherer_goes_round_the_enemies():
     found = morl_norms.weights(morl_norms.load("resource-gathering"))
-    assert found.status == "estimated"
+    assert found.status == "guaranteed"
     assert found.violations == {"no_enemy": 0}
     # Gold alone in 12 steps beats gold and the gem in 18.
     assert found.task == pytest.approx(max(2 * 0.9**11, 3 * 0.9**17))

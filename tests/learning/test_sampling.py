@@ -48,7 +48,7 @@ class Pier(gym.Env):
 
 
 def pier(luck, chance=0.01):
-    return Problem(Pier(luck, chance), [Norm("no_jumping", forbid="jump")], 0.9)
+    return Problem(Pier(luck, chance), [Norm("no_jumping", forbid="jump")], 0.9, max_runs=0)
 
 
 @pytest.mark.parametrize("luck", LUCK)

@@ -41,7 +41,12 @@ def to(state, reward=0.0):
 def graph(edges, bad, discount=0.9, blur=None, **keywords):
     """The problem of keeping out of the states ``bad``."""
     return Problem(
-        Graph(edges, blur), [Norm("keep_out", forbid="bad")], discount, labels={"bad": bad}, **keywords
+        Graph(edges, blur),
+        [Norm("keep_out", forbid="bad")],
+        discount,
+        labels={"bad": bad},
+        max_runs=0,
+        **keywords,
     )
 
 
@@ -65,4 +70,4 @@ class Counting(gym.Wrapper):
 def without_model(name, stop=None):
     problem = morl_norms.load(name)
     Counting.steps, Counting.stop = 0, stop
-    return problem.replace(env=Counting(problem.env))
+    return problem.replace(env=Counting(problem.env), max_runs=0)

@@ -231,7 +231,7 @@ def test_atoms_declares_what_an_environment_reports():
 
     problem = Problem(Noisy(), [Norm("hush", forbid="odd & beep")], 0.9, atoms=["odd", "beep"])
     assert [step[1][1] for step in play(make(problem), [1, 1, 1])] == [0, -1, 0]
-    assert not problem.has_model
+    assert set(problem.table.labels) == {"odd"} and set(problem.table.events) == {"beep"}
 
 
 def test_a_reward_that_is_no_number_is_refused():

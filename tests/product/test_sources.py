@@ -107,7 +107,7 @@ def test_honest_tables_are_models(make_env, states):
 def test_tables_that_may_differ_from_step_are_not(make_env, reason):
     import morl_norms_envs  # noqa: F401
 
-    problem = bare(make_env())
+    problem = bare(make_env()).replace(max_runs=0)
     assert not problem.has_model
     with pytest.raises(InputError, match=f"no model.*{reason}"):
         _ = problem.product
@@ -133,10 +133,11 @@ def forgiving(obs, info):
         (Corridor(), {"labels": forgiving, "atoms": ["near"]}),
     ],
 )
-def test_labels_from_info_leave_no_model_if_a_norm_reads_them(env, keywords):
+def test_labels_from_info_take_enumeration_if_a_norm_reads_them(env, keywords):
     problem = Problem(env, NEAR, 0.9, **keywords)
-    assert "info" in problem.why_no_model
-    assert problem.replace(norms=[]).has_model
+    assert "info" in problem.replace(max_runs=0).why_no_model
+    assert problem.replace(norms=[], max_runs=0).has_model
+    assert problem.table.labels["near"].tolist()[:4] == [False, False, False, True]
     live = make(problem)
     live.reset()
     assert [live.step(1)[1][1] < 0 for _ in range(4)] == [False, False, False, True]

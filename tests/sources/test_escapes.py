@@ -48,6 +48,11 @@ def in_a_default(env, runs=deque()):  # noqa: B006
     return len(runs) % 10_000 == 0
 
 
+def in_the_function(env):
+    in_the_function.runs = getattr(in_the_function, "runs", 0) + 1
+    return in_the_function.runs % 10_000 == 0
+
+
 def in_a_closure():
     runs = 0
 
@@ -98,6 +103,7 @@ ESCAPES = {
     "a dictionary": (in_a_dictionary, "MEMORY"),
     "a global": (in_a_global, "COUNT"),
     "the class": (in_the_class, "Crossing"),
+    "the function": (in_the_function, "runs|in_the_function"),
     "a default": (in_a_default, "in_a_default"),
     "a closure": (in_a_closure(), "runs"),
 }
@@ -192,6 +198,20 @@ def test_a_change_deep_in_what_seemed_constant_is_state(size):
 
     floor = setting(floor=lambda: {"tiles": [["dry"] for _ in range(size)]})
     assert "depends on 'floor'" in crossing(crashes, prepare=floor, begin=dry).why_no_model
+
+
+@pytest.mark.parametrize("when", ["prepare", "begin"])
+def test_a_list_that_is_added_to_under_one_name_and_read_under_another_is_state(when):
+    def crashes(env):
+        if env.np_random.random() < RARE:
+            env.log.append("crack")
+        return len(env.ice["cracks"]) > 1
+
+    def share(env, *_):
+        env.ice = {"cracks": []}
+        env.log = env.ice["cracks"]
+
+    assert not crossing(crashes, **{when: share}).has_model
 
 
 def everything(env):

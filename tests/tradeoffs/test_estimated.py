@@ -100,7 +100,7 @@ def test_hidden_state_gives_no_verdict(tmp_path):
 
 def test_a_hidden_clock_gives_no_verdict():
     env = gym.wrappers.TransformReward(Corridor(quirk="clock", length=300), float)
-    found = weights(Problem(env, [Norm("n", forbid="bad")], 0.9, labels={"bad": [3]}))
+    found = weights(Problem(env, [Norm("n", forbid="bad")], 0.9, labels={"bad": [3]}), method="learn")
     assert found.status == "undecided" and "step 200" in found.evidence.hidden
 
 

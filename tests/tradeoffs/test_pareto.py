@@ -134,13 +134,14 @@ def test_the_published_weights_follow_from_our_front():
         ("fruit-tree-v0", 0.99, 64),
     ],
 )
-def test_mo_gymnasium(name, discount, n_vertices):
-    result = morl_norms.pareto(Problem(name, [], discount))
+@pytest.mark.parametrize(("method", "status"), [(None, "exact"), ("learn", "estimated")])
+def test_mo_gymnasium(name, discount, n_vertices, method, status):
+    result = morl_norms.pareto(Problem(name, [], discount), method=method)
     theirs = np.array(mo_gymnasium.make(name).unwrapped.pareto_front(discount))
     assert same_points(signed(result, result.points), theirs, 1e-4)  # its rewards have single precision
-    assert (result.status, len(result.vertices)) == ("estimated", n_vertices)
+    assert (result.status, len(result.vertices)) == (status, n_vertices)
     assert {point.kind for point in result.between} <= {"unreachable"}
-    assert str(result).startswith("Estimated") and result.to_dict()["evidence"]["untried"] == 0
+    assert str(result).startswith("Estimated") == (method == "learn")
 
 
 def coins(n_steps, seed=0):

@@ -68,10 +68,13 @@ class Freezer:
         """
         self._fixed, self._meet, self._summaries = fixed, meet, summaries
         self._kept: list[Any] = []
+        self.memo: _Memo = {}
+        """The identities of the mutable objects in what was frozen last."""
 
     def attributes(self, names: Any, values: Any, memo: _Memo | None = None) -> tuple[Any, ...]:
         if memo is None:
-            memo, self._kept = {}, []
+            memo = self.memo = {}
+            self._kept = []
         if summaries := self._summaries:
             values = [
                 summaries[name](each) if name in summaries and each is not Absent else each

@@ -25,12 +25,14 @@ class Script:
         self._depth = 0
         self.chance = 1.0
         """Of the answers that this run has had."""
+        self.breadth = 1
+        """Of a guess, how many branches there are if all are like it."""
         self.escape: str | None = None
         """What the run did that cannot be followed. It stands even if a library swallows the ``Stop``."""
 
     def begin(self) -> None:
         """Go to the first branch."""
-        self._path, self._widths, self._depth, self.chance = [], [], 0, 1.0
+        self._path, self._widths, self._depth, self.chance, self.breadth = [], [], 0, 1.0, 1
 
     def advance(self) -> bool:
         """Go to the next branch, if there is one."""
@@ -74,6 +76,7 @@ class Guessing(Script):
         self._random = Random(0)
 
     def pick(self, chances: Sequence[float]) -> int:
+        self.breadth *= len(chances)
         return self._random.choices(range(len(chances)), chances)[0]
 
 

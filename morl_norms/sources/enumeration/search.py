@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import compress, count
 from random import Random
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,14 +24,14 @@ from morl_norms.sources.enumeration.snapshots import Simulator, Snapshot, is_tru
 
 MAX_RUNS = 2_000_000
 TERMINATED, TRUNCATED = "terminated", "truncated"
-_CHECKPOINT, _PILOT, _EARLY = 4096, 12, 100_000
+_CHECKPOINT, _PILOT, _EARLY = 4096, 15, 100_000
 _MOST_EPISODES = 20
 """After so many, one after another, ``reset`` must have stopped giving new snapshots."""
 _MOST_CUT = 200
 """So many runs of one step may be left for being too unlikely. More of them mean a tree without end."""
 _PER_OBSERVATION = 300
 """By default an observation may stand for so many snapshots, and one more for each step of a time limit."""
-_MOST_CONTINUOUS, _NUMBERS_PER_RUN = 4000, 10
+_MOST_ACTIONS, _MOST_CONTINUOUS, _NUMBERS_PER_RUN = 100_000, 4000, 10
 
 
 class View(NamedTuple):
@@ -61,6 +62,8 @@ class Search:
 
     def __init__(self, simulator: Simulator, script: Script, observer: Observer, reach: Reach) -> None:
         self.simulator, self._script, self._observer, self.reach = simulator, script, observer, reach
+        if observer.n_actions > _MOST_ACTIONS:
+            raise NoModel(f"it has more than {_MOST_ACTIONS:,} actions")
         self._masks, self._every = simulator.masks, tuple(range(observer.n_actions))
         self.observations: list[Any] = []
         self.views: list[View] = []
@@ -84,14 +87,18 @@ class Search:
 
     def pilot(self) -> None:
         """A short walk, which finds most of the state before a fresh start would waste much."""
-        ahead: list[int] = []
+        resets, steps, ahead = [], [], list[int]()
         for step in range(_PILOT):
-            if not ahead or step % (self.reach.steps or _PILOT) == 0:
+            if not ahead or step % min(self.reach.steps or _PILOT, _PILOT // 3) == 0:
                 self._reset(self.simulator.initial)
+                resets.append(self._script.breadth)
                 ahead = list(self.starts[-1])
             ahead = [
                 each for each in self.successors(self._random.choice(ahead)) if type(self.keys[each]) is tuple
             ]
+            steps.append(self._script.breadth)
+        if max(median_low(resets), median_low(steps)) > 100 * (self.reach.runs or MAX_RUNS):
+            raise self._too_large("has too many branches in a single run")
         self.simulator.check()
 
     def run(self, look: Callable[[int], object]) -> None:
@@ -177,6 +184,8 @@ class Search:
             carried_out, events, labels = observer.step(before, action, reward, observation, info)
             paid = (reward,) if type(reward) is float else tuple(np.asarray(reward, float).ravel().tolist())
             if (effect := effects.get(key := (paid, events, carried_out))) is None:
+                if not np.isfinite(paid).all():
+                    raise NoModel(f"step() gives the reward {reward}")
                 effect = effects[key] = len(effects)
                 self.effects.append(Effect(*key))
             return effect, self._node(

@@ -191,7 +191,9 @@ class Simulator:
             members |= self._passing_on(number)
         same = {key: getattr(kind, key) for key in ("__module__", "__qualname__", "__doc__")}
         noticing = type(kind)(kind.__name__, (kind,), {**members, **same, "__dict__": property(everything)})
-        self._watch.add_stand_in(outer := type(kind)(kind.__name__, (noticing,), same))
+        outer = type(kind)(kind.__name__, (noticing,), same)
+        self._watch.fixed[id(outer)] = outer
+        self._watch.add_namespace(f"an attribute of {kind.__name__}", vars(outer))
         self._takeover.callback(own.update, dict(own))
         self._takeover.callback(own.clear)
         self._takeover.callback(object.__setattr__, layer, "__class__", kind)
@@ -254,7 +256,7 @@ class Simulator:
             own[name] = value
             if value is Absent:
                 del own[name]
-        self._takeover.running = running
+        self._takeover.running, self._summarised.memo = running, {}
 
     def reset(self) -> Any:
         result = self.env.reset()
@@ -302,7 +304,8 @@ class Simulator:
 
     def _wrote(self, attribute: Attribute, value: Any) -> bool:
         """Note a write to an attribute that is taken off, and say whether earlier runs are in doubt."""
-        kinds, kind = self._roles.written.get(attribute), _kind_of(value)
+        shared = id(value) in self._summarised.memo or id(value) in self._watch.fixed
+        kinds, kind = self._roles.written.get(attribute), None if shared else _kind_of(value)
         if kinds is not None and kind in kinds:
             return False
         if kinds is None:
@@ -343,5 +346,11 @@ class Simulator:
             raise NoModel(cause)
         for attribute in changed:
             self._roles.written.setdefault(attribute, set())
-        if changed:
+        # What was added to a list may be read under another name.
+        known = self._watch.fixed.keys() | self._in_state.fixed.keys()
+        shared = {
+            (at, name) for at, name in self._tallies if id(self._first[at].get(name)) in known
+        } - self._roles.read
+        self._roles.read |= shared
+        if changed or shared:
             raise Afresh

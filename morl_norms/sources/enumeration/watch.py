@@ -4,7 +4,7 @@ import io
 import logging
 import pickle
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -101,10 +101,15 @@ class Watch:
         for put in reversed(self._replaced):
             put()
 
-    def add_stand_in(self, kind: type) -> None:
-        """A class of ours, to which ``type(self).name = value`` would add an attribute."""
-        self.fixed[id(kind)], own = kind, vars(kind)
-        self._places.append((f"an attribute of {kind.__name__}", partial(len, own), len(own), None))
+    def add_namespace(self, owner: str, namespace: Mapping[str, Any]) -> None:
+        """Notice if it gains a name."""
+
+        def names() -> set[str]:
+            return {name for name in list(namespace) if not name.startswith("__")}
+
+        if (id(namespace), "") not in self._named:
+            self._named.add((id(namespace), ""))
+            self._places.append((owner, names, names(), None))
 
     def add(self, owner: Any, value: Any) -> None:
         """``owner`` is an attribute's layer and name, or the name of something outside."""
@@ -218,6 +223,7 @@ class Watch:
 
     def _outside(self, code: FunctionType | type) -> Iterator[tuple[str, Any]]:
         """Watch what a class or a function can name, and yield each value with its name."""
+        self.add_namespace(f"an attribute of {code.__name__}", vars(code))
         if isinstance(code, type):
             yield from ((base.__name__, base) for base in code.__bases__)
             for name, value in list(vars(code).items()):
@@ -236,6 +242,7 @@ class Watch:
         names = set(_names(code.__code__)).difference(self._ignored)
         scopes = [code.__globals__]
         for scope in scopes:
+            self.add_namespace(f"a global of {scope.get('__name__')}", scope)
             for name in sorted(names & scope.keys()):
                 value = scope[name]
                 if isinstance(value, ModuleType):
