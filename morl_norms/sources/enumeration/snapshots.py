@@ -332,7 +332,7 @@ class Simulator:
 
     def check(self) -> None:
         """Look at all that is taken to be constant."""
-        changed = self._watch.put_back()
+        self._takeover.running, changed = None, self._watch.put_back()
         for number, (own, constants) in enumerate(zip(self._own, self._constants, strict=True)):
             changed += [
                 (number, name) for name, value in constants.items() if own.get(name, Absent) is not value
