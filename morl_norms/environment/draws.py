@@ -24,7 +24,7 @@ _TRACED = 2_000
 """Tracing calls is slow, so only this many steps are searched for a generator that is made on the spot."""
 
 
-def _state(generator: Any) -> Any:
+def generator_state(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
         state = generator.bit_generator.state
         return state if state["bit_generator"] == "PCG64" else _comparable(state)
@@ -82,7 +82,7 @@ class Draws:
 
     def _state(self) -> list[Any]:
         try:
-            return [_state(holder[key]) for holder, key in self._places]
+            return [generator_state(holder[key]) for holder, key in self._places]
         except LookupError:  # the environment has moved a generator
             self.unwatched = True
             return []

@@ -4,12 +4,14 @@ import copy
 import importlib
 import inspect
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs.registration import get_env_id, load_env_creator, parse_env_id
 
@@ -141,6 +143,28 @@ def copy_env(env: Env, memo: dict[int, Any] | None = None) -> Env:
 
 def copy_layers(parts: list[Any], memo: dict[int, Any]) -> Any:
     """A copy of the first of ``parts``, each of which is copied by its attributes."""
+    before = dict(memo)
+    twin = _by_attributes(parts, memo)
+    # A plain copy parts an array from its views, so if there are such, they are made first and it is done
+    # again.
+    arrays = [each for each in memo.get(id(memo), ()) if type(each) is np.ndarray]
+    owners = Counter(id(each if each.base is None else each.base) for each in arrays)
+    views = [
+        (each, each.base) for each in arrays if type(each.base) is np.ndarray and owners[id(each.base)] > 1
+    ]
+    if not views:
+        return twin
+    memo.clear()
+    memo.update(before)
+    for view, base in views:
+        if base.flags.forc and base.dtype != object:
+            offset = view.ctypes.data - base.ctypes.data
+            whole = copy.deepcopy(base, memo).ravel("K")
+            memo[id(view)] = np.ndarray(view.shape, view.dtype, whole, offset, view.strides)
+    return _by_attributes(parts, memo)
+
+
+def _by_attributes(parts: list[Any], memo: dict[int, Any]) -> Any:
     memo.update({id(part): object.__new__(type(part)) for part in parts})
     for part in parts:
         vars(memo[id(part)]).update(copy.deepcopy(vars(part), memo))

@@ -47,7 +47,8 @@ class Observing(gym.ObservationWrapper[Any, Any, Any]):
         for name, part in self._observed.items():
             value = env.get_wrapper_attr(name)
             try:
-                parts[name] = np.array(value if part is None else part(value), np.float64).ravel()
+                shown = part(value) if part else -1 if value is None else value
+                parts[name] = np.array(shown, np.float64).ravel()
             except (TypeError, ValueError) as error:
                 raise InputError(
                     f"observe: {name!r} must give numbers, and a function can make them of {value!r:.80}: "

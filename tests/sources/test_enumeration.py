@@ -224,3 +224,9 @@ def test_a_problem_file_takes_the_declarations(tmp_path):
         f'[env]\nid = "{make_env("Taxi", {}).spec.id}"\nargs = {{ fickle_passenger = true }}\n'
     )
     assert "limit of 100 runs" in morl_norms.load(tmp_path / "taxi.toml").why_no_model
+
+
+def test_a_sticky_action_is_hidden_state_that_can_be_observed():
+    problem = Problem(gym.wrappers.StickyAction(gym.make("FrozenLake-v1", is_slippery=False), 0.25), [], 0.9)
+    assert problem.why_no_model.endswith('observe = ["last_action"]')
+    assert problem.replace(observe=["last_action"]).has_model

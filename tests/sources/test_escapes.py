@@ -9,6 +9,7 @@ import sys
 import time
 import uuid
 from collections import deque
+from functools import cached_property
 from random import random as imported
 
 import gymnasium as gym
@@ -212,6 +213,71 @@ def test_a_list_that_is_added_to_under_one_name_and_read_under_another_is_state(
         env.log = env.ice["cracks"]
 
     assert not crossing(crashes, **{when: share}).has_model
+
+
+class Gritted(Crossing):
+    @cached_property
+    def gritted(self):
+        return False
+
+
+class Weather:
+    @cached_property
+    def icy(self):
+        return SHARED.random() < RARE
+
+
+class Dice(random.Random):
+    pass
+
+
+def through_a_view(env):
+    env.flat[0] = env.np_random.random() < RARE
+    return env.grid[0, 0]
+
+
+def viewing(env, seed):
+    env.grid = np.zeros((2, 2), bool)
+    env.flat = env.grid.ravel()
+
+
+def reporting(env):
+    env.score += 1
+    env.report["score"] = env.score
+    return env.np_random.random() < RARE
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        Gritted(lambda env: not env.gritted and env.np_random.random() < RARE),
+        Crossing(lambda env: Weather().icy),
+        Crossing(through_a_view, begin=viewing),
+        Crossing(through_a_view, prepare=lambda env: viewing(env, None)),
+        Crossing(reporting, prepare=setting(report=dict), begin=setting(score=int)),
+        Crossing(lambda env: env.np_random.choice(4, p=np.float32([1, 3333, 3333, 3333]) / 10_000) == 0),
+        gym.wrappers.TimeAwareObservation(
+            gym.wrappers.TimeLimit(Crossing(lambda env: random.random() < RARE), 5)
+        ),
+    ],
+    ids=[
+        "cached",
+        "a helper's cached",
+        "view",
+        "view from the start",
+        "kept report",
+        "single precision",
+        "time aware",
+    ],
+)
+def test_ordinary_ways_of_writing_keep_their_rare_crash(env):
+    found = morl_norms.weights(Problem(env, [Norm("safe", forbid="crash")], 0.9))
+    assert (found.status, found.threshold["safe"]) == ("guaranteed", pytest.approx(1 / RARE))
+
+
+def test_a_generator_of_the_users_own_class_is_noticed():
+    problem = crossing(lambda env: env.dice.random() < RARE, prepare=setting(dice=Dice))
+    assert "generator with a class" in problem.why_no_model
 
 
 def everything(env):

@@ -100,11 +100,9 @@ class Freezer:
         if id(value) in memo:
             return _Frozen((_earlier, memo[id(value)]))
         if kind is np.ndarray and value.dtype != object:
-            if (
-                type(base := value.base) is np.ndarray
-                and base.flags.c_contiguous
-                and (id(base) in memo or id(base) in self._fixed or base.size > value.size)
-            ):
+            if isinstance(base := value.base, np.ndarray):
+                if not base.flags.c_contiguous:
+                    raise NoModel("its state has a view of an array that is not in C order; keep a copy")
                 offset = value.ctypes.data - base.ctypes.data
                 return _Frozen(
                     (_view, self._one(base, memo), value.shape, value.dtype, offset, value.strides)
@@ -130,9 +128,7 @@ class Freezer:
         if kind is MethodType:
             return _Frozen((_method, value.__func__, self._one(value.__self__, memo)))
         if issubclass(kind, Generator):
-            raise NoModel(
-                "it keeps a generator with a seed of its own; seed it only with the seed that reset() gets"
-            )
+            raise NoModel("it keeps a generator with a class or a seed of its own; draw from self.np_random")
         if issubclass(kind, tuple) and hasattr(kind, "_make"):
             return _Frozen((_named, kind, self._all(value, memo)))
         memo[id(value)] = len(memo)
@@ -153,7 +149,9 @@ class Freezer:
                 raise TypeError
             make, arguments, *rest = (*value.__reduce_ex__(4), None, None, None)[:5]
         except TypeError:
-            raise NoModel(f"its state has a {kind.__name__}, which cannot be saved and restored") from None
+            raise NoModel(
+                f"its state has a {kind.__name__}, which cannot be saved and restored; keep plain values"
+            ) from None
         self._kept.append(parts := [arguments, rest[0], list(rest[1] or ()), list(rest[2] or ())])
         return _Frozen((_reduced, make, self._all(parts, memo)))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from morl_norms.sources.enumeration.freezing import ATOMS
 from morl_norms.sources.enumeration.script import TAIL, Script, Uniform
 
 _WIDEST, _LONGEST = 100_000, 64
@@ -79,7 +80,12 @@ class _Draws:
         return places
 
     def shuffle(self, x: Any) -> None:
-        order = self._places(np.ones(len(x)), len(x), replace=False)
+        # Equal numbers or texts are one branch, and the first of them stands for all.
+        kinds = [(type(each), each) if type(each) in ATOMS else place for place, each in enumerate(x)]
+        left, order = np.bincount([kinds.index(each) for each in kinds]), []
+        for _ in kinds:
+            order += self._places(left, 1, replace=True)
+            left[order[-1]] -= 1
         for place, item in enumerate(x[order] if isinstance(x, np.ndarray) else [x[each] for each in order]):
             x[place] = item
 
@@ -111,7 +117,9 @@ class _NumPy(_Draws):
         drawn = self._each(lambda a, b: int(a) + self._below(int(b) - int(a) + endpoint), size, low, high)
         return dtype(drawn) if type(drawn) is int and isinstance(dtype, type) else np.array(drawn, dtype)[()]
 
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0) -> Any:
+        if axis:
+            self.script.refuse("it gives choice() an axis; draw the index instead")
         if size is None and p is None and type(a) is list and {int}.issuperset(map(type, a)):
             return self._one_of(_merged(tuple(a), None, int))
         items = np.asarray(a)
@@ -120,6 +128,9 @@ class _NumPy(_Draws):
         if not items.ndim:
             self._below(1 if a <= _WIDEST else a)
         pool = items if items.ndim else np.arange(a)
+        if p is not None and getattr(p, "dtype", None) == np.float32:  # of which NumPy asks less
+            np.random.Generator(np.random.PCG64(0)).choice(len(pool), p=p)
+            p = p / p.sum(dtype=np.float64).reshape(1)
         chances = None if p is None else tuple(np.asarray(p, float).tolist())
         if size is None and pool.ndim == 1 and pool.dtype != object:
             drawn = self._one_of(_merged(tuple(pool.tolist()), chances, pool.dtype))
@@ -187,13 +198,15 @@ class _Random(_Draws, random.Random):
     def getrandbits(self, k: int) -> int:
         return self._below(2**k)
 
-    def randrange(self, *bounds: int) -> int:  # type: ignore[override]
-        return int(self.choice(range(*bounds)))
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        return int(self.choice(range(start) if stop is None else range(start, stop, step)))
 
     def choice(self, seq: Any) -> Any:
         return seq[self._below(len(seq))]
 
-    def sample(self, population: Any, k: int) -> list[Any]:  # type: ignore[override]
+    def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
+        if counts is not None:
+            population = [each for each, count in zip(population, counts, strict=True) for _ in range(count)]
         return [population[place] for place in self._places(np.ones(len(population)), k, replace=False)]
 
     def choices(

@@ -198,7 +198,7 @@ def _hidden(search: Search, beliefs: tuple[_Belief, _Belief], steps: int | None)
     names = names or search.simulator.names
     remedy = f"Let the agent see it, with observe = {names[:3]}".replace("'", '"')
     sample = dict(zip(search.simulator.names, search.keys[beliefs[0][0][0]], strict=True))
-    if not all(isinstance(sample[name], Real | np.bool_) for name in names):
+    if not all(isinstance(sample[name], Real | np.bool_ | None) for name in names):
         remedy += ", or with a function for each that makes numbers of it"
     if steps is None and (longest := _layers(search)):
         try:

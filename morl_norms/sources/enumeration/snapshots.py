@@ -8,7 +8,8 @@ list that is only ever added to, such as a count of steps, is never read in this
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from inspect import getattr_static
 from operator import itemgetter
 from typing import Any, NoReturn
 
@@ -177,14 +178,17 @@ class Simulator:
         if slots_of(kind):
             raise NoModel(f"{kind.__name__} has __slots__, which cannot be saved and restored")
         names = {*self._first[number], *(name for at, name in self._roles.written if at == number)}
+        names |= {name for name in dir(kind) if isinstance(getattr_static(kind, name, None), cached_property)}
         members: dict[str, Any] = {
             name: _TakenOff(partial(self._looked_for, (number, name), kind)) for name in names
         }
 
         def everything(_: Any) -> Any:
             self._pending |= {(number, name) for name in names} - self._roles.read
-            for name in names - own.keys():
-                hasattr(layer, name)
+            if self._pending:
+                raise Stop
+            for name in names:
+                self._carry((number, name))
             return own
 
         if idle and (number, _ELAPSED) not in self._roles.read:
@@ -232,7 +236,12 @@ class Simulator:
         number, name = attribute
         if attribute in self._roles.read:
             self._carry(attribute)
-            return self._own[number][name] if name in self._own[number] else getattr(kind, name)
+            own, layer = self._own[number], self._layers[number]
+            if name in own:
+                return own[name]
+            if isinstance(default := getattr_static(kind, name), cached_property):
+                return own.setdefault(name, default.func(layer))
+            return default.__get__(layer, kind) if hasattr(type(default), "__get__") else default
         kinds = set(self._roles.written.get(attribute, ()))
         if self._takeover.running == "reset" or attribute in self._not_reset or not kinds:
             kinds.add(_kind_of(self._first[number].get(name)))
@@ -294,7 +303,7 @@ class Simulator:
                 unsettled |= self._wrote((number, name), own.pop(name))
             try:
                 unsettled |= not self._constants[number].items() <= own.items()
-            except ValueError:  # an array was put in another's place
+            except (ValueError, Stop):  # an array or a stand-in was put in its place
                 unsettled = True
         # A large watch is looked at less often, which only delays the fresh start.
         if unsettled or (runs % (1 + self._watch.size // 200) == 0 and self._watch.moved()):

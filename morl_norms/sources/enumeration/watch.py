@@ -6,7 +6,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import partial, singledispatchmethod
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -14,9 +14,12 @@ import gymnasium as gym
 import numpy as np
 
 from morl_norms.changes.fingerprint import is_installed
+from morl_norms.environment.draws import generator_state
 from morl_norms.environment.failures import NoModel
 from morl_norms.environment.making import package_of
+from morl_norms.environment.streams import Generator
 from morl_norms.sources.enumeration.freezing import ATOMS, is_atom, slots_of
+from morl_norms.sources.enumeration.script import Stop
 from morl_norms.sources.enumeration.takeover import Takeover
 
 _COPIES: dict[type, Callable[[Any], Any]] = {
@@ -46,7 +49,7 @@ def _pickled(thing: Any) -> bytes:
 def _differ(now: Any, then: Any) -> bool:
     try:
         return now is not then and bool(now != then)
-    except ValueError:  # an array was put in another's place
+    except (ValueError, Stop):  # an array or a stand-in was put in its place
         return True
 
 
@@ -85,7 +88,7 @@ class Watch:
                 or list(map(np.ndarray.tobytes, self._arrays)) != self._bytes
                 or [get() for get in self._getters] != self._values
             )
-        except ValueError:
+        except (ValueError, Stop):
             return True
 
     def put_back(self) -> list[Any]:
@@ -151,7 +154,10 @@ class Watch:
             ]
         if callable(value) and hasattr(value, "__wrapped__"):
             return [value.__wrapped__]
-        if isinstance(value, gym.Space):
+        if isinstance(value, Generator):  # one that could not be replaced
+            self._places.append((owner, partial(generator_state, value), generator_state(value), None))
+            return ()
+        if isinstance(value, gym.Space) and not hasattr(value, "spaces"):
             _ = value.np_random  # which is made on first use, and must be there to be replaced
         plain = type(value).__module__ in ("types", "argparse") or isinstance(value, gym.Space)
         if (plain or self._is_users(type(value).__module__)) and not isinstance(value, Iterator | ModuleType):
@@ -231,19 +237,21 @@ class Watch:
                     yield from ((name, value.fget), (name, value.fset))
                 elif isinstance(value, FunctionType | staticmethod | classmethod):
                     yield name, getattr(value, "__func__", value)
-                elif not (
-                    name.startswith("__")
-                    or name == "_abc_impl"
-                    or hasattr(value, "__get__")
-                    or name in self._ignored
-                ):
+                elif isinstance(value, singledispatchmethod):
+                    yield from ((name, each) for each in value.dispatcher.registry.values())
+                elif hasattr(value, "__get__"):  # such as a cached_property
+                    yield from (
+                        (name, each) for each in getattr(value, "__dict__", {}).values() if callable(each)
+                    )
+                elif not (name.startswith("__") or name == "_abc_impl" or name in self._ignored):
                     yield name, self._variable(name, code, name)
             return
         names = set(_names(code.__code__)).difference(self._ignored)
         scopes = [code.__globals__]
         for scope in scopes:
             self.add_namespace(f"a global of {scope.get('__name__')}", scope)
-            for name in sorted(names & scope.keys()):
+            generators = {name for name, value in list(scope.items()) if isinstance(value, Generator)}
+            for name in sorted(names & scope.keys() | generators):
                 value = scope[name]
                 if isinstance(value, ModuleType):
                     if not is_installed(value.__name__) and not any(vars(value) is each for each in scopes):
