@@ -107,11 +107,11 @@ def test_the_saved_policy_acts_as_the_trained_network(learner, road, tmp_path):
     import torch
 
     from morl_norms.learning.deep.callback import ViolationsCallback
-    from morl_norms.learning.deep.learner import Learner
+    from morl_norms.learning.deep.learner import Trainer
 
     problem, rng = road.problem(), np.random.default_rng(0)
     network = {"net_arch": [16, 8], "optimizer_class": torch.optim.RMSprop}
-    running = Learner.begun(problem, learner, 200, 0, {"policy_kwargs": network})
+    running = Trainer.begun(problem, learner, 200, 0, {"policy_kwargs": network})
     watching = ViolationsCallback(problem)
     running.learn(np.array([5.4]), 200, 0, callback=watching).policy.save(tmp_path / "policy")
     saved, trained = DeepPolicy.load(tmp_path / "policy", problem), watching.model.policy
