@@ -150,7 +150,7 @@ def _margin_that_parts(candidates: list[Target], too_fine: float) -> float | Non
     for margin in 10.0 ** (np.ceil(np.log10(too_fine)) + np.arange(2, 15, 3)):
         with suppress(Undecided):
             if _cheapest_safe(candidates, margin) is not None:
-                return float(margin)
+                return float(f"{margin:.1g}")
     return None
 
 
