@@ -216,7 +216,7 @@ class Watch:
             return ()
         if callable(value) and not isinstance(getattr(value, "__self__", None), ModuleType | None):
             return [value.__self__]
-        with suppress(Exception):
+        with suppress(Exception, Stop):  # it may hold a scripted generator
             if not isinstance(value, Iterator) or isinstance(owner, str):
                 self._places.append((owner, partial(_pickled, value), _pickled(value), None))
                 return ()
