@@ -55,7 +55,9 @@ class Iteration:
 
     def _iterate(self, tolerance: float, warm: bool) -> None:
         model, discount = self.model, self.discount
-        small = model.n_states <= 2 * LARGEST_DENSE or model.n_states * model.bandwidth**2 <= _CHEAP_BAND
+        # From a cold start, discounted sweeps reach the optimum sooner than many exact evaluations do.
+        narrow = (warm or discount == 1) and model.n_states * model.bandwidth**2 <= _CHEAP_BAND
+        small = narrow or model.n_states <= 2 * LARGEST_DENSE
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
         if discount == 1 or (warm and small):
             self._evaluate()
