@@ -43,6 +43,13 @@ def in_words(places: set[str]) -> str:
     return min(places, key=lambda place: (-place.count("."), place)).rstrip("?")
 
 
+def pickled(thing: Any) -> bytes:
+    pickler = pickle.Pickler(buffer := io.BytesIO())
+    pickler.fast = True  # so that it does not matter which equal items are one object
+    pickler.dump(thing)
+    return buffer.getvalue()
+
+
 class _InProcess(Inventory):
     """Of an environment that may be in mid-episode. It is taken often, and compared only in this process."""
 
@@ -55,10 +62,7 @@ class _InProcess(Inventory):
         return ()
 
     def bulk(self, container: Any) -> bytes:
-        pickler = pickle.Pickler(buffer := io.BytesIO())
-        pickler.fast = True  # so that it does not matter which equal items are one object
-        pickler.dump(container)
-        return buffer.getvalue()
+        return pickled(container)
 
 
 def _places(env: Env) -> Places:

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import pickle
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from morl_norms.changes.edits import pickled
 from morl_norms.changes.fingerprint import is_installed
 from morl_norms.environment.draws import generator_state
 from morl_norms.environment.failures import NoModel
@@ -37,13 +37,6 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
-
-
-def _pickled(thing: Any) -> bytes:
-    pickler = pickle.Pickler(buffer := io.BytesIO())
-    pickler.fast = True  # so that it does not matter which equal items are one object
-    pickler.dump(thing)
-    return buffer.getvalue()
 
 
 def _differ(now: Any, then: Any) -> bool:
@@ -218,7 +211,7 @@ class Watch:
             return [value.__self__]
         with suppress(Exception, Stop):  # it may hold a scripted generator
             if not isinstance(value, Iterator) or isinstance(owner, str):
-                self._places.append((owner, partial(_pickled, value), _pickled(value), None))
+                self._places.append((owner, partial(pickled, value), pickled(value), None))
                 return ()
         if isinstance(owner, str) and not isinstance(value, Iterator):
             return ()
