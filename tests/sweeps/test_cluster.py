@@ -1,7 +1,5 @@
-import logging
 import os
 import socket
-from contextlib import contextmanager
 
 import pytest
 
@@ -9,57 +7,48 @@ pytest.importorskip("distributed")
 
 import dask
 import gymnasium as gym
-from distributed import Client, LocalCluster
 
 import morl_norms
-from analysis.sweep_cluster import demonstrate
+from analysis.sweep_cluster import demonstrate, local, workers
 from morl_norms.sweeps import dask_cluster
 
 
-@contextmanager
-def local(workers):
-    """A client that is not Dask's default one. Workers that die are started again."""
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
-        LocalCluster(n_workers=workers, threads_per_worker=1, **settings) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+@pytest.fixture
+def client():
+    with dask.config.set({"distributed.scheduler.allowed-failures": 1}), local(1) as client:
         yield client
 
 
-def test_a_run_that_keeps_killing_its_worker_fails_alone():
+def test_a_run_that_keeps_killing_its_worker_fails_alone(client):
     def job(number):
         return lambda: os._exit(1) if number == 1 else -number
 
-    with local(1) as client:
-        assert dict(dask_cluster.completed([job(n) for n in range(3)], None, client)) == {
-            0: 0,
-            1: None,
-            2: -2,
-        }
+    assert dict(dask_cluster.completed([job(n) for n in range(3)], None, client)) == {
+        0: 0,
+        1: None,
+        2: -2,
+    }
 
 
-def test_a_sweep_whose_every_run_kills_its_worker_ends():
+def test_a_sweep_whose_every_run_kills_its_worker_ends(client):
     here = os.getpid()
 
     def deadly():
         return gym.make("CliffWalking-v1") if os.getpid() == here else os._exit(1)
 
-    with local(1) as client, pytest.raises(morl_norms.InputError, match="worker was lost"):
+    with pytest.raises(morl_norms.InputError, match="worker was lost"):
         morl_norms.sweep(morl_norms.Problem(deadly, [], 0.9), seeds=1, cluster=client)
 
 
 @pytest.mark.parametrize("lost", ["workers", "scheduler"])
 def test_nothing_waits_for_ever_for_a_cluster_that_is_gone(monkeypatch, lost):
-    monkeypatch.setattr(dask_cluster, "_WORKER_SECONDS", 1)
-    with local(1) as client:
-        results = dask_cluster.completed([int] * 3, 1, client)
-        assert next(results) == (0, 0)
-        client.cluster.scale(0) if lost == "workers" else client.cluster.close()
-        while lost == "workers" and client.nthreads():
-            pass
+    with local(0) as client:
+        with workers(client.cluster.scheduler_address, 1):
+            results = dask_cluster.completed([int] * 3, 1, client)
+            assert next(results) == (0, 0)
+            monkeypatch.setattr(dask_cluster, "_WORKER_SECONDS", 1)
+            if lost == "scheduler":
+                client.cluster.close()
         with pytest.raises(morl_norms.InputError, match="no workers, or was lost"):
             next(results)
 
