@@ -1,12 +1,14 @@
 """The Q-learners without replay: each step is learned from once, as it happens."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from morl_norms.learners.learner import Fitted, Learner
 from morl_norms.learners.online import Live, OnModel
+from morl_norms.learners.q_settings import QSettings
 from morl_norms.learners.stages import MAX_STEPS_ON_A_MODEL, curve, stages
 from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.random_numbers import stream
@@ -23,15 +25,17 @@ class OneStep(Learner):
     live: bool = False
     counterfactual: bool = True
     checkpoints: Iterable[int] | None = None
+    settings: Mapping[str, Any] | None = None
 
     def fit(self, problem: Problem) -> Fitted:
         """It has no way to spend a budget but through the weights that keep it."""
+        given = QSettings.of({} if self.settings is None else self.settings)
         weights = self.penalties(problem) if self.name == "scalarised" or problem.has_budgets else None
         kind, budget = (
             (Live, MAX_STEPS) if self.live or not problem.has_model else (OnModel, MAX_STEPS_ON_A_MODEL)
         )
         with closing(
-            kind(problem, weights, stream(self.seed), self.counterfactual, self.steps or budget)
+            kind(problem, weights, stream(self.seed), self.counterfactual, self.steps or budget, given)
         ) as online:
 
             def stage() -> _Stage:

@@ -1,4 +1,11 @@
-"""The tables of one-step Q-learning, filled from a model or from a live environment."""
+"""The tables of one-step Q-learning, filled from a model or from a live environment.
+
+Optimistic first values make the learner try everything, which finds rewards that random actions would not.
+But round a cycle they wear off only by the discount, so every action needs about ``H`` tries, with ``H`` as
+in ``q_kernels``. Where the budget has fewer, the learner starts from 0 instead, and explores more at random.
+It then learns well only the routes that it favours, and the minimal weights leave the compliant one a narrow
+lead. So the weights count double in the first half of the budget, and the learning rate runs down in the second.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -8,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morl_norms.learners import q_kernels as k
+from morl_norms.learners.q_settings import OPTIMISTIC, QSettings
 from morl_norms.learning.policies.episodes import LONGEST
 from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.random_numbers import accumulated
@@ -24,6 +32,8 @@ from morl_norms.progress import announce
 
 _NEW_CHOICE = (0, 0, k.UNTRIED)
 _SHUNNED = -1e150
+_AT_FIRST = 2.0
+_EPSILON_WITH_OPTIMISM, _EPSILON_WITHOUT = (0.1, 0.1, 1.0), (1.0, 0.1, 1.0)
 
 
 class Online(ABC):
@@ -33,20 +43,48 @@ class Online(ABC):
     finished = False
     """It cannot tell when nothing is left to learn."""
 
-    def __init__(self, problem: Problem, weights: Floats | None, seed: int, budget: int) -> None:
-        self.budget = budget
+    def __init__(
+        self, problem: Problem, weights: Floats | None, seed: int, budget: int, given: QSettings
+    ) -> None:
+        self.budget, self._given = budget, given
         width, discount = 1 + len(problem.objectives), problem.discount
         measure = count_discount(problem.guarantee, discount) if weights is None else discount
         self.problem, self.steps, self.limit = problem, 0, problem.longest_episode or LONGEST
         self.settings = np.ones((2, width))
         self.settings[k.DISCOUNTS] = [discount] + [measure] * (width - 1)
-        self.settings[k.WEIGHTS, 1:] = 0.0 if weights is None else weights
+        self._weights = 0.0 if weights is None else weights
+        self._weigh(1.0)
         self._ahead = self.limit if discount == 1 else 1 / (1 - discount)
         self.status = np.array(
             [seed, weights is None, 0, k.END, 0, 3 * min(self._ahead, self.limit)], np.int64
         )
         self.states, self.choices, self.outcomes = np.zeros((3, 1, 3), np.int32)
         self.reward, self.q, self.value = np.zeros((3, 1, width))
+        self.rates = np.zeros(7)
+        self._begin(OPTIMISTIC if given.initial_value is None else given.initial_value)
+
+    def _begin(self, initial_value: Any) -> None:
+        self._initial_value, optimistic, rates = initial_value, initial_value == OPTIMISTIC, self.rates
+        first, last, share = self._given.epsilon or (
+            _EPSILON_WITH_OPTIMISM if optimistic else _EPSILON_WITHOUT
+        )
+        rates[k.LEFT], rates[k.ALPHA] = self.left, self._given.learning_rate or 0
+        rates[k.EPSILON], rates[k.STEADY] = last, (1 - share) * self.left
+        rates[k.CHANGE] = (first - last) / max(share * self.left, 1)
+        rates[k.SETTLING], rates[k.UNLEARNED] = (
+            (-np.inf, np.nan) if optimistic else (self.left / 2, initial_value)
+        )
+
+    def _afford(self, choices: int) -> None:
+        """Start again without optimism, if there are too many ``choices`` for it to wear off."""
+        unasked = self._initial_value == OPTIMISTIC and self._given.initial_value is None
+        if unasked and choices * self.status[k.FORESIGHT] > self.budget:
+            self._begin(0.0)
+            self.q[:], self.value[:], self.choices[:, k.TRIES] = 0, 0, 0
+            self._weigh(_AT_FIRST if self.steps < self.budget // 2 else 1.0)
+
+    def _weigh(self, times: float) -> None:
+        self.settings[k.WEIGHTS, 1:] = times * self._weights
 
     @property
     def tables(self) -> tuple[NDArray[Any], ...]:
@@ -59,11 +97,13 @@ class Online(ABC):
             self.value,
             self.settings,
             self.status,
+            self.rates,
         )
 
-    def _hope(self, largest_reward: float) -> float:
-        """A task value that no policy exceeds."""
-        return max(largest_reward, 0.0) * self._ahead
+    def _first_value(self, largest_reward: float) -> float:
+        """An optimistic one is a task value that no policy exceeds."""
+        optimistic = self._initial_value == OPTIMISTIC
+        return max(largest_reward, 0.0) * self._ahead if optimistic else self._initial_value
 
     def close(self) -> None:  # noqa: B027
         """Let go of the environment, if there is one."""
@@ -80,7 +120,12 @@ class Online(ABC):
         until = int(min(until, self.budget))
         while self.steps < until:
             announce("Learning", self.steps, until)
-            self._run(min(self.batch, until - self.steps))
+            first_half = self.steps < (half := self.budget // 2)
+            self._run(min(self.batch, (min(until, half) if first_half else until) - self.steps))
+            if first_half and self.steps >= half:
+                self._weigh(1.0)
+                used = self.states[: 1 + np.count_nonzero(self.states[:, k.STOP])]
+                k.select_all(used, self.choices, self.q, self.value, self.settings, self.status)
 
     @abstractmethod
     def _run(self, steps: int) -> None: ...
@@ -105,9 +150,15 @@ class OnModel(Online):
     batch = 2_000_000
 
     def __init__(
-        self, problem: Problem, weights: Floats | None, seed: int, counterfactual: bool, budget: int
+        self,
+        problem: Problem,
+        weights: Floats | None,
+        seed: int,
+        counterfactual: bool,
+        budget: int,
+        given: QSettings,
     ) -> None:
-        super().__init__(problem, weights, seed, budget)
+        super().__init__(problem, weights, seed, budget, given)
         product, model = problem.product, problem.product.model
         first, twin = model.first_choice, np.arange(len(model.successor))
         if counterfactual:
@@ -122,7 +173,8 @@ class OnModel(Online):
         self.outcomes = np.column_stack([made, 1 + model.successor, twin]).astype(np.int32)
         self.reward = np.hstack([model.task, -model.charges[model.charge]])
         self.q, self.value = (np.zeros((len(t), 1 + model.n_norms)) for t in (self.choices, self.states))
-        self.q[:, 0] = self.value[1:, 0] = self._hope(model.task.max())
+        self._afford(model.n_choices)
+        self.q[:, 0] = self.value[1:, 0] = self._first_value(model.task.max())
         cumulative = accumulated(model.first_outcome.astype(np.int64), model.probability)
         self._model = model.first_outcome, cumulative, 1 + model.starts, model.start[model.starts].cumsum()
 
@@ -145,9 +197,15 @@ class Live(Online):
     batch = 10_000
 
     def __init__(
-        self, problem: Problem, weights: Floats | None, seed: int, counterfactual: bool, budget: int
+        self,
+        problem: Problem,
+        weights: Floats | None,
+        seed: int,
+        counterfactual: bool,
+        budget: int,
+        given: QSettings,
     ) -> None:
-        super().__init__(problem, weights, seed, budget)
+        super().__init__(problem, weights, seed, budget, given)
         self.recorder, self._counterfactual = Recorder(problem, seed), counterfactual
         self._tracker = problem.tracker()
         self._memories: list[tuple[int, ...]] = []
@@ -175,7 +233,8 @@ class Live(Online):
             self.states, self.value = with_rows(self.states, state + 1), with_rows(self.value, state + 1)
             self.choices, self.q = with_rows(self.choices, stop), with_rows(self.q, stop)
             self.states[state], self.choices[first:stop] = (first, stop, first), (state, *_NEW_CHOICE[1:])
-            self.q[first:stop, 0] = self.value[state, 0] = self._hope(self._largest)
+            self._afford(stop)
+            self.q[first:stop, 0] = self.value[state, 0] = self._first_value(self._largest)
             self._actions += allowed
             self._first_in_base.append(int(self.recorder.states[row[0], base.FIRST]))
             self._rows.append(row)

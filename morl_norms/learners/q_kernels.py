@@ -6,10 +6,9 @@ There is one update, ``Q(s, a) += α (r + discounts · V(s') - Q(s, a))``, and t
 - lexicographic: each norm in turn keeps the actions within a tolerance of
   its best count, and ``V`` has those best counts and the best task value among the actions left.
 
-``α`` is 1 until an action has had two outcomes, and then ``(H + 1) / (H + tries)``, where ``H`` is 3 times
+Unless it is set, ``α`` is 1 until an action has had two outcomes, and then ``(H + 1) / (H + tries)``, where ``H`` is 3 times
 the steps that the discount looks ahead. The tolerance is the standard error of a count, ``√(count / tries)``:
-nothing at 0 or without chance, and less with every try. An untried action has a hopeful task value and no
-violations, which draws the learner to it.
+nothing at 0 or without chance, and less with every try. An untried action has no violations.
 """
 
 import numpy as np
@@ -23,14 +22,14 @@ from morl_norms.planning.accuracy import SAME
 FIRST, STOP, GREEDY = range(3)
 OWNER, TRIES, SEEN = range(3)
 CHOICE, TARGET, TWIN = range(3)
-# The rows of `settings`, and the entries of `run`.
+# The rows of `settings`, and the entries of `run` and of `rates`.
 DISCOUNTS, WEIGHTS = range(2)
 GENERATOR, LEXICOGRAPHIC, CHANCE, STATE, AGE, FORESIGHT = range(6)
+LEFT, ALPHA, SETTLING, EPSILON, CHANGE, STEADY, UNLEARNED = range(7)
 END, UNTRIED, SEVERAL = 0, -1, -2
 
 TWINS = 16
 """The most monitor states that one step teaches."""
-_EPSILON = 0.1
 
 
 @inlined
@@ -74,6 +73,7 @@ def _learn(
     value: ndarray,
     settings: ndarray,
     run: ndarray,
+    rates: ndarray,
     happened: int,
 ) -> None:
     outcome = happened
@@ -86,6 +86,10 @@ def _learn(
         elif seen != outcome:
             choices[choice, SEEN], run[CHANCE] = SEVERAL, 1
             rate = (run[FORESIGHT] + 1.0) / (run[FORESIGHT] + choices[choice, TRIES])
+            if rates[LEFT] < rates[SETTLING]:
+                rate = max(rate * (max(rates[LEFT], 0) / rates[SETTLING]) ** 2, 1 / choices[choice, TRIES])
+        if rates[ALPHA] > 0:
+            rate = rates[ALPHA]
         for column in range(q.shape[1]):
             aim = reward[outcome, column] + settings[DISCOUNTS, column] * value[target, column]
             moved |= aim != q[choice, column]
@@ -98,11 +102,22 @@ def _learn(
 
 
 @inlined
-def _explore(states: ndarray, run: ndarray, state: int) -> int:
-    luck = uniform(run)
-    if luck >= _EPSILON:
-        return states[state, GREEDY]
-    return states[state, FIRST] + int(luck / _EPSILON * (states[state, STOP] - states[state, FIRST]))
+def _explore(states: ndarray, q: ndarray, run: ndarray, rates: ndarray, state: int) -> int:
+    luck, epsilon = uniform(run), rates[EPSILON] + rates[CHANGE] * max(rates[LEFT] - rates[STEADY], 0)
+    rates[LEFT] -= 1
+    first, stop, greedy = states[state, FIRST], states[state, STOP], states[state, GREEDY]
+    if luck < epsilon:
+        return first + int(luck / epsilon * (stop - first))
+    if q[greedy, 0] == rates[UNLEARNED]:  # always the first of equals would walk into a corner
+        equals = 0
+        for choice in range(first, stop):
+            same = True
+            for column in range(q.shape[1]):
+                same &= q[choice, column] == q[greedy, column]
+            equals += same
+            if same and uniform(run) * equals < 1:
+                greedy = choice
+    return greedy
 
 
 @in_place
@@ -115,13 +130,14 @@ def learn_and_act(
     value: ndarray,
     settings: ndarray,
     run: ndarray,
+    rates: ndarray,
     outcome: int,
     state: int,
 ) -> int:
     """Learn from an outcome, unless it is -1, and return which of the state's choices to make next."""
     if outcome >= 0:
-        _learn(states, choices, outcomes, reward, q, value, settings, run, outcome)
-    return _explore(states, run, state) - states[state, FIRST]
+        _learn(states, choices, outcomes, reward, q, value, settings, run, rates, outcome)
+    return _explore(states, q, run, rates, state) - states[state, FIRST]
 
 
 @in_place
@@ -134,6 +150,7 @@ def simulate(
     value: ndarray,
     settings: ndarray,
     run: ndarray,
+    rates: ndarray,
     first_outcome: ndarray,
     cumulative: ndarray,
     starts: ndarray,
@@ -146,9 +163,9 @@ def simulate(
     for _ in range(steps):
         if state == END or age == time_limit:
             state, age = starts[draw(start_chances, 0, len(starts), run)], 0
-        choice = _explore(states, run, state)
+        choice = _explore(states, q, run, rates, state)
         outcome = draw(cumulative, first_outcome[choice], first_outcome[choice + 1], run)
-        _learn(states, choices, outcomes, reward, q, value, settings, run, outcome)
+        _learn(states, choices, outcomes, reward, q, value, settings, run, rates, outcome)
         state, age = outcomes[outcome, TARGET], age + 1
     run[STATE], run[AGE] = state, age
 

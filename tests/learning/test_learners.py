@@ -7,6 +7,7 @@ import morl_norms
 from morl_norms import InputError, Norm, Problem, load, train
 from morl_norms.learners import q_kernels
 from morl_norms.learners.online import Live, OnModel
+from morl_norms.learners.q_settings import QSettings
 from morl_norms.learning.random_numbers import in_place
 from morl_norms.sources.outcomes import table_from_outcomes
 from tests.learning.worlds import Counting, graph, shortcut, to, without_model
@@ -55,7 +56,7 @@ def test_the_scalarised_learner_holds_the_vector_of_one_policy(kind):
     )  # fmt: skip
     problem = Problem(norms=[Norm("honest", forbid="theft")], discount=0.9, model=table)
     for weight, value in ((5.0, [9.0, -0.9]), (7.0, [3.6, 0.0])):
-        learner = kind(problem, np.array([weight]), 0, True, 10**6)
+        learner = kind(problem, np.array([weight]), 0, True, 10**6, QSettings())
         learner.run(200)
         assert learner.value[1] == pytest.approx(value)
 
