@@ -19,7 +19,7 @@ from morl_norms_envs.railway.layouts import layout
 
 OUTCOMES = ("deadlocked", "arrived", "out of time")
 WEIGHTS = {"at weight 1": [1.0]}
-"""A deadlock costs what an arrival earns. Without weights the learner is the lexicographic one."""
+"""A deadlock costs what an arrival earns, or 20 steps of delay. Without weights the learner is the lexicographic one."""
 
 
 def unseen(problem, count):
@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--steps", type=int, help="for each team; by default those of train")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
-    parser.add_argument("--layouts", type=int, default=200, help="to test on; with 0 it only trains")
+    parser.add_argument("--layouts", type=int, default=500, help="to test on; with 0 it only trains")
     parser.add_argument(
         "--keep", type=Path, help="a folder in which trained policies are kept and looked for"
     )

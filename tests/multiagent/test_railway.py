@@ -24,13 +24,14 @@ def test_a_lone_train_arrives_as_it_observes():
     env = Railway(trains=1, max_steps=300)
     for layout in range(10):
         seen = env.reset(options={"layout": layout})[0]["train_0"]
-        left, diverted = seen[2], False
+        left, diverted, earned, due = seen[2], False, 0, seen[2]
         while env.agents:
             divert = not diverted and seen[1] != 3
             left, diverted = left - 1 + divert * seen[3], diverted or divert
             observations, rewards, *_, infos = env.step({"train_0": int(divert)})
-            seen = observations["train_0"]
+            seen, earned, due = observations["train_0"], earned + rewards["train_0"], due - 1
         assert (left, rewards, infos["train_0"]["events"]) == (0, {"train_0": 1}, ["arrived"])
+        assert earned == pytest.approx(1 - 0.05 * -due)
 
 
 def test_events_agree_with_flatland_and_the_machine_counts_foreseen_deadlocks():

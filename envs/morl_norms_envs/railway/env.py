@@ -27,7 +27,8 @@ _NO_BRANCH, _FAR = 3, 99
 class Railway(ParallelEnv):
     """Each episode is on one of the first ``layouts`` layouts, or on ``options["layout"]`` of ``reset``.
 
-    A train earns 1 on arrival, and its episode ends there or in a deadlock.
+    A train earns 1 on arrival, and its episode ends there or in a deadlock. It pays ``delay_cost`` for each
+    step by which waiting or a detour puts its arrival off.
 
     It cannot stop. It can ``keep`` to its shortest route or, at a switch whose other branch also leads to its
     target, ``divert``, which is masked unless it sees a conflict. It observes the outlook on each branch
@@ -48,6 +49,7 @@ class Railway(ParallelEnv):
         layouts: int = 300,
         max_steps: int = 100,
         render_mode: str | None = None,
+        delay_cost: float = 0.05,
     ) -> None:
         least = {
             "trains": (trains, 1),
@@ -60,7 +62,9 @@ class Railway(ParallelEnv):
             if type(value) is not int or value < bound:
                 raise ValueError(f"{name} must be a whole number from {bound}, got {value!r}")
         self.size, self.cities, self.max_steps, self.render_mode = size, cities, max_steps, render_mode
-        self.layouts = layouts
+        if type(delay_cost) not in (int, float) or not 0 <= delay_cost < np.inf:
+            raise ValueError(f"delay_cost must be a number from 0, got {delay_cost!r}")
+        self.layouts, self.delay_cost = layouts, delay_cost
         self.possible_agents = [f"train_{number}" for number in range(trains)]
         self.agents: list[str] = []
         self._observations = {
@@ -100,11 +104,13 @@ class Railway(ParallelEnv):
             moves[number] = self._move(number, self._onward[number][taken[name]])
         self.flatland.step(moves)
         self._steps += 1
+        was_left = self._left
         observations, infos = self._look()
         rewards, terminated, truncated = {}, {}, {}
         for name, info in infos.items():
             info["action"] = taken[name]
-            rewards[name] = float("arrived" in info["events"])
+            delay = 0 if "stuck" in info["events"] else self._left[name] - (was_left[name] - 1)
+            rewards[name] = ("arrived" in info["events"]) - self.delay_cost * float(delay)
             terminated[name] = "arrived" in info["events"] or "stuck" in info["events"]
             truncated[name] = not terminated[name] and self._steps == self.max_steps
         self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]
@@ -136,6 +142,7 @@ class Railway(ParallelEnv):
         blocked = {cell for cell, number in standing.items() if number in stuck}
 
         observations, infos = {}, {}
+        self._left = dict.fromkeys(self.agents, 0)
         for name in self.agents:
             number = self.possible_agents.index(name)
             if number not in trains:
@@ -144,6 +151,7 @@ class Railway(ParallelEnv):
                 traffic = Traffic((ways[n][0] for n in trains if n != number and n not in stuck), blocked)
                 outlooks = [traffic.outlook(self._routes[number], way) for way in ways[number]]
                 near, far = len(ways[number][0]) - 1, len(ways[number][-1]) - 1
+                self._left[name] = near
                 seen = [*[*outlooks, _NO_BRANCH][:2], min(near, _FAR), min(far - near, _FAR)]
                 events = ["conflict_ahead"] * any(outlooks) + ["stuck"] * (number in stuck)
             observations[name] = np.array(seen, np.int64)
