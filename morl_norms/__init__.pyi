@@ -40,5 +40,7 @@ from .tradeoffs.answers.verdict import Verdict as Verdict
 from .tradeoffs.answers.weights import Alternative as Alternative
 from .tradeoffs.answers.weights import Weights as Weights
 from .tradeoffs.conflicts.result import Conflicts as Conflicts
+from .tradeoffs.deep.front import LearnedFront as LearnedFront
+from .tradeoffs.deep.result import DeepVerdict as DeepVerdict
 from .tradeoffs.deep.result import DeepWeights as DeepWeights
 from .tradeoffs.fronts.pareto import Pareto as Pareto

@@ -196,6 +196,11 @@ class Problem:
         return bool(self.budgets or (self.slack and self.objectives))
 
     @property
+    def shows_discounted(self) -> bool:
+        """Whether an agent may be judged by its discounted violations, so that evaluations have them."""
+        return self.has_budgets or self.guarantee != "fewest"
+
+    @property
     def _objective_of(self) -> dict[str, str]:
         return {name: group for group, norms in self.rulebook.members.items() for name in (group, *norms)}
 

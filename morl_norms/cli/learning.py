@@ -16,7 +16,7 @@ from morl_norms.result import Result
     type=click.Choice(["lexicographic", "scalarised", "dqn", "ppo"]),
     help="By default lexicographic, or scalarised if --weights or --margin is given. dqn and ppo are deep.",
 )
-@options.penalties("The penalties. By default, the minimal ones.")
+@options.penalties("The penalties. By default the minimal ones, and a deep learner searches as it trains.")
 @options.margin
 @options.budgets
 @options.steps
@@ -34,6 +34,7 @@ from morl_norms.result import Result
     default=True,
     help="Whether each step also teaches the monitor states that it did not happen in.",
 )
+@options.checkpoint
 @options.rounds
 def train(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Learn a compliant policy. Ctrl-C stops and keeps what was learned."""

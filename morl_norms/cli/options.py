@@ -72,6 +72,16 @@ method = click.option(
 )
 
 
+checkpoint = click.option(
+    "--checkpoint", metavar="FILE", help="Save a deep learner's run here, and resume it."
+)
+
+
+def deep_learner(what: str) -> Any:
+    help = f"{what}, for observations that cannot be tabulated."
+    return click.option("--learner", type=click.Choice(["dqn", "ppo"]), help=help)
+
+
 def learning(function: Any) -> Any:
     """``--method``, ``--steps``, ``--seed`` and ``--experience``."""
     return method(steps(seed(experience(function))))

@@ -19,6 +19,9 @@ from morl_norms.result import Result
 @options.named_numbers("--reference", "The hypervolume's reference point: a value for each objective.")
 @options.budgets
 @options.learning
+@options.deep_learner("Train --max-points agents (6) towards different budgets")
+@options.episodes
+@click.option("--jobs", type=int, help="How many of those train at once.  [default: one on each core]")
 def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
     """List the best trade-offs between the task and the norms, with weights that produce them."""
     return morl_norms.pareto(problem, **given)

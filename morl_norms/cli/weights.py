@@ -17,12 +17,8 @@ from morl_norms.result import Result
 @options.plot("the map of weights")
 @options.learning
 @options.episodes
-@click.option(
-    "--learner",
-    type=click.Choice(["dqn", "ppo"]),
-    help="Search with a deep learner, for observations that cannot be tabulated.",
-)
-@click.option("--checkpoint", metavar="FILE", help="Save that search after each round, and resume it.")
+@options.deep_learner("Train one agent under weights that follow its violations")
+@options.checkpoint
 @options.policies
 def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Find the smallest penalties under which every optimal agent complies."""
@@ -36,6 +32,8 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 @options.budgets
 @options.learning
 @options.episodes
+@options.deep_learner("Train one agent under these weights and judge it")
+@options.checkpoint
 @options.policies
 def verify(problem: "morl_norms.Problem", **given: Any) -> Result:
     """Check given penalties, and show how they fail if they do."""

@@ -20,8 +20,6 @@ from morl_norms.sweeps.pickled import packed
 from morl_norms.sweeps.store import Rows, Store
 from morl_norms.sweeps.table import Sweep
 
-_LOST = "its worker was lost on every attempt, perhaps for want of memory"
-
 
 def sweep(
     problem: plan.AnyProblem,
@@ -89,7 +87,7 @@ def sweep(
             for number, measured in results:
                 if store and isinstance(measured, list):
                     store.keep(left[number], measured)
-                found[left[number]] = measured or _LOST
+                found[left[number]] = measured or workers.LOST
                 announce("Sweeping", len(found), len(runs))
 
     errors = [each for each in found.values() if isinstance(each, str)]

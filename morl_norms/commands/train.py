@@ -38,6 +38,7 @@ def train(
     checkpoints: Iterable[int] | None = None,
     episodes: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    checkpoint: PathLike | None = None,
     rounds: int | None = None,
 ) -> Training | PerAgent[Training]:
     """Learn a policy, evaluate it, and save it to ``out`` if that is given.
@@ -45,7 +46,8 @@ def train(
     Args:
         learner: ``lexicographic`` minimises violations and then maximises the task or, with budgets,
             maximises the task within them. ``scalarised`` maximises the task less the penalties, and is the
-            default if ``weights`` or ``margin`` is given. So do the deep learners ``dqn`` and ``ppo``.
+            default if ``weights`` or ``margin`` is given. So do the deep learners ``dqn`` and ``ppo``,
+            which without ``weights`` move their own towards the budgets as they learn.
         weights: The penalties; by default the minimal ones with this ``margin``.
         steps: The most new steps to take. By default there are none if there is earlier ``experience``.
         plot: A file for the learning curves.
@@ -55,7 +57,9 @@ def train(
         counterfactual: Let each step teach the monitor states that it did not happen in.
         checkpoints: The numbers of steps at which the learning curve has a point.
         episodes: Evaluate the policy in this many fresh episodes, even if there is a model.
-        settings: For a deep learner, Stable-Baselines3's keywords and ``net_arch``.
+        settings: Without replay, ``learning_rate``, ``epsilon`` and ``initial_value``. For a deep learner,
+            Stable-Baselines3's keywords and ``net_arch``.
+        checkpoint: A file in which a deep learner's run is saved as it goes, and from which it resumes.
         rounds: With many agents, the most turns that each gets to learn.
 
     >>> import morl_norms
@@ -65,13 +69,14 @@ def train(
     problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()
     sampling, priced = Sampling(None, steps, seed), weights is not None or margin is not None
-    check_outputs(problem, weights, out=out, plot=plot, experience=experience)
+    check_outputs(problem, weights, out=out, plot=plot, experience=experience, checkpoint=checkpoint)
     options: dict[str, Any] = {
         "experience": experience,
         "live": live or None,
         "counterfactual": None if counterfactual else False,
         "checkpoints": checkpoints,
         "settings": settings,
+        "checkpoint": checkpoint,
     }
     if isinstance(problem, MultiAgentProblem):
         from morl_norms.multiagent import answers
@@ -85,8 +90,11 @@ def train(
         problem = problem.unenumerated
     name = learner_name(learner, (*TABULAR, *deep.LEARNERS), priced=priced)
     penalties = None if weights is None else problem.weight_vector(weights)
+    episodes = optional_whole("episodes", episodes)
+    if name in deep.LEARNERS:
+        options["episodes"] = episodes
     chosen = learner_for(name, penalties, sampling.steps, sampling.seed, replay=replay, **options)
-    result = trained(problem, chosen, optional_whole("episodes", episodes), out)
+    result = trained(problem, chosen, episodes, out)
     if plot is None:
         return result
     if not result.curve.steps:

@@ -7,7 +7,6 @@ from typing import Any
 from morl_norms.commands.arguments import configured, only_for
 from morl_norms.commands.outputs import check_outputs
 from morl_norms.files import PathLike
-from morl_norms.learning.policies.episodes import EPISODES
 from morl_norms.learning.samples.gathering import Sampling, Source
 from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.multiagent.results import PerAgent
@@ -45,9 +44,9 @@ def weights(
         plot: A file for the map of weights.
         method: With ``"learn"``, the default where there is no model, the answer is estimated from ``steps``
             new steps and any earlier ``experience``, and tried out in fresh ``episodes``.
-        learner: ``"dqn"`` or ``"ppo"`` does the search where observations cannot be tabulated. It resumes
-        from
-            the file ``checkpoint``, and takes Stable-Baselines3's keywords as ``settings``.
+        learner: Where observations cannot be tabulated, ``"dqn"`` or ``"ppo"`` trains one agent under weights
+            that follow its violations. It resumes from the file ``checkpoint``, and takes
+            Stable-Baselines3's keywords as ``settings``.
         policies: With many agents, what the others follow while each one's weights are estimated.
 
     >>> import morl_norms
@@ -59,7 +58,7 @@ def weights(
     sampling = Sampling(method, steps, seed, experience, episodes)
     check_outputs(problem, out=out, plot=plot, experience=experience, checkpoint=checkpoint)
     if learner is None:
-        only_for("a search with the learner dqn or ppo", checkpoint=checkpoint, settings=settings)
+        only_for("the learners dqn and ppo", checkpoint=checkpoint, settings=settings)
     result: Weights | PerAgent[Weights]
     if isinstance(problem, MultiAgentProblem):
         from morl_norms.multiagent import answers
@@ -71,13 +70,10 @@ def weights(
         if learner is None:
             result = _drawn_weights(problem, find_weights(problem, sampling), plot)
         else:
-            from morl_norms.learners.deep import Deep
+            from morl_norms.learners.deep_answers import Deep, deep_weights
 
-            exact = None if method == "learn" else method
-            only_for("a search without a learner", experience=experience, plot=plot, method=exact)
-            deep = Deep(learner, None, sampling.steps, sampling.seed, settings)
-            result = deep.search(
-                problem, EPISODES if sampling.episodes is None else sampling.episodes, checkpoint
+            result = deep_weights(
+                problem, Deep(learner, None, **_deeply(sampling, plot, settings, checkpoint))
             )
     # An answer without weights must not take the place of an earlier one that has some.
     if out is not None and result.ok:
@@ -99,11 +95,15 @@ def verify(
     seed: int = 0,
     experience: Source = None,
     episodes: int | None = None,
+    learner: str | None = None,
+    checkpoint: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
     policies: Any = None,
 ) -> Verdict | PerAgent[Verdict]:
     """Whether every agent that is optimal under these penalties complies, however it breaks ties.
 
-    ``plot`` is a file for the counterexample. The other keywords are those of ``weights``.
+    ``plot`` is a file for the counterexample. With a deep ``learner`` the question is whether one agent that
+    it trains under them complies, and does the task. The other keywords are those of ``weights``.
 
     >>> import morl_norms
     >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
@@ -112,13 +112,20 @@ def verify(
     problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()
     sampling = Sampling(method, steps, seed, experience, episodes)
-    check_outputs(problem, weights, plot=plot, experience=experience)
+    check_outputs(problem, weights, plot=plot, experience=experience, checkpoint=checkpoint)
+    if learner is None:
+        only_for("the learners dqn and ppo", checkpoint=checkpoint, settings=settings)
     if isinstance(problem, MultiAgentProblem):
         from morl_norms.multiagent import answers
 
-        only_for("one agent", plot=plot, experience=experience)
+        only_for("one agent", plot=plot, experience=experience, learner=learner)
         return answers.verify(problem, weights, policies, sampling)
     only_for("many agents", policies=policies)
+    if learner is not None:
+        from morl_norms.learners.deep_answers import Verifying, deep_verdict
+
+        given = _deeply(sampling, plot, settings, checkpoint)
+        return deep_verdict(problem, Verifying(learner, problem.weight_vector(weights), **given))
     result = find_verdict(problem, problem.weight_vector(weights), sampling)
     if plot is None:
         return result
@@ -128,6 +135,14 @@ def verify(
 
     plots.save(plots.plot_episode(result.counterexample.episode, problem.env), plot)
     return result
+
+
+def _deeply(sampling: Sampling, plot: PathLike | None, settings: Any, checkpoint: Any) -> dict[str, Any]:
+    """A deep learner's keywords."""
+    exact = None if sampling.method == "learn" else sampling.method
+    only_for("an answer without a learner", experience=sampling.experience, plot=plot, method=exact)
+    taken = {key: getattr(sampling, key) for key in ("steps", "seed", "episodes")}
+    return taken | {"settings": settings, "checkpoint": checkpoint}
 
 
 def _drawn_weights(problem: Problem, result: Weights, plot: PathLike | None) -> Weights:

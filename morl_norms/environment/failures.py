@@ -16,8 +16,20 @@ _LIBRARIES = (
 )
 
 
+_SIX_VALUES = (
+    "If its step returns a cost as a sixth value, as in Safety-Gymnasium, wrap the bare environment so that "
+    "step returns five and the cost is info['cost'], as safety_gymnasium.wrappers.SafetyGymnasium2Gymnasium "
+    "does. Then give the event unsafe = 'info.cost > 0', and a norm that forbids it"
+)
+
+
 class NoModel(Exception):
     """The environment has no table that can be trusted. It can still be sampled."""
+
+
+def has_a_sixth_value(error: BaseException) -> bool:
+    """Whether this is what we, a wrapper or Gymnasium's checker raise where ``step`` returns six values."""
+    return "too many values to unpack (expected 5" in str(error) or "elements returned: 6" in str(error)
 
 
 def raised(error: BaseException) -> str:
@@ -25,7 +37,8 @@ def raised(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [f for f in frames if not any(part in f.filename for part in _LIBRARIES)]
     where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else where}"
+    text = f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else where}"
+    return f"{text}. {_SIX_VALUES}" if has_a_sixth_value(error) else text
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from functools import partial
 from morl_norms.errors import InputError
 from morl_norms.learning.deep.policy import DeepPolicy
 from morl_norms.learning.policies.curve import Curve
+from morl_norms.learning.policies.evaluation import Evaluation
 from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.samples.estimate import Estimate
 from morl_norms.learning.samples.experience import Experience
@@ -16,6 +17,7 @@ from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.result import Diagnosis
 from morl_norms.tradeoffs.answers.weights import Weights, find_weights, weights_on
+from morl_norms.tradeoffs.deep.idling import Idling
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Fitted:
     estimate: Estimate | None = None
     experience: Experience | None = None
     diagnoses: tuple[Diagnosis, ...] = ()
+    judge: Callable[[Evaluation], tuple[Evaluation, Idling]] | None = None
+    """Where learning promises nothing: an evaluation with its shortfalls, and what doing nothing earns."""
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,11 @@ from morl_norms.learning.samples.experience import Experience
 from morl_norms.problem import Problem
 from morl_norms.result import Result, by_name
 from morl_norms.tradeoffs.criteria.audit import held_to_budgets
+from morl_norms.tradeoffs.deep.idling import Idling
 
 TABULAR = ("lexicographic", "scalarised")
+_CUT_SHORT = ("interrupted", "failed")
+_FAULTS = {"aborted", "budget_broken", "violations_remain", "duty_not_judged", "no_better_than_nothing"}
 _AFTER_CTRL_C = 10
 """Nobody then wants to wait for many episodes."""
 
@@ -36,13 +39,15 @@ class Training(Result):
     """The environment steps that the policy rests on, saved ones included."""
     stopped: str
     """``finished`` (nothing was left to learn), ``budget``, ``interrupted``, ``saved`` (no new step), or
-    ``confirmed`` (a deep learner's search for weights ended)."""
+    ``failed`` (an error ended a deep learner's run)."""
     policy: Policy | DeepPolicy = field(repr=False)
     evaluation: Evaluation = field(repr=False)
     curve: Curve = field(default_factory=Curve)
     experience: Experience | None = field(default=None, repr=False)
     evidence: Evidence | None = None
     out: PathLike | None = None
+    idling: Idling | None = None
+    """What doing nothing earns, which a deep learner's agent must clearly beat."""
 
     @property
     def task(self) -> float:
@@ -58,8 +63,9 @@ class Training(Result):
 
     @property
     def ok(self) -> bool:
-        """So few episodes seldom show that a budget holds, so only a broken one counts against it."""
-        return self.stopped != "interrupted" and not {"aborted", "budget_broken"} & set(self.codes)
+        """A tabular learner plans within the budgets, so only one that is seen broken counts against it."""
+        unproven = self.idling is not None and not self.evaluation.ok
+        return self.stopped not in _CUT_SHORT and not unproven and not _FAULTS & set(self.codes)
 
     def to_dict(self) -> dict[str, Any]:
         return self.evaluation.to_dict() | super().to_dict()
@@ -81,7 +87,8 @@ def learner_for(name: str, *common: Any, replay: bool, **options: Any) -> Learne
     if kind is Deep and not replay:
         raise InputError("replay is only for the tabular learners")
     if stray := sorted(given.keys() - {each.name for each in fields(kind)}):
-        raise InputError(f"{stray[0]} is not for the learner {name}{'' if replay else ' without replay'}")
+        manner = "" if kind is Deep else " with replay" if replay else " without replay"
+        raise InputError(f"{stray[0]} is not for the learner {name}{manner}")
     return kind(name, *common, **given)
 
 
@@ -95,6 +102,9 @@ def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathL
         evaluation = on_experience(policy, estimate)
     episodes = episodes or (_AFTER_CTRL_C if fitted.stopped == "interrupted" else EPISODES)
     evaluation = held_to_budgets(policy.problem, evaluation or sampled(policy, episodes, learner.seed))
+    idling = None
+    if fitted.judge and fitted.stopped not in _CUT_SHORT:
+        evaluation, idling = fitted.judge(evaluation)
     return Training(
         learner=learner.name,
         weights=None if fitted.weights is None else by_name(problem.objectives, fitted.weights),
@@ -106,5 +116,10 @@ def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathL
         experience=fitted.experience,
         evidence=estimate.evidence if estimate else None,
         out=out,
-        diagnoses=(*evaluation.diagnoses, *fitted.diagnoses, *horizon_remarks(policy.problem, problem)),
+        idling=idling,
+        diagnoses=(
+            *evaluation.diagnoses,
+            *fitted.diagnoses,
+            *horizon_remarks(policy.problem, problem),
+        ),
     )

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from morl_norms.learning.deep.policy import KIND, DeepPolicy
+from morl_norms.learning.deep.policy import CHECKPOINT, KIND, DeepPolicy
 from morl_norms.learning.policies.controllers import Controller
 from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.policies.protocol import Actor
@@ -22,7 +22,8 @@ class Functions:
     def actor(self, problem: Problem, policy: Any, fallback: Any = None) -> Actor:
         """``policy`` is an ``Actor``, the file of one, or a function ``(obs)`` or ``(obs, info)``."""
         if isinstance(policy, str | os.PathLike):
-            policy = (DeepPolicy if holds(policy, KIND) else Policy).load(policy, problem)
+            is_deep = holds(policy, KIND) or holds(policy, CHECKPOINT)
+            policy = (DeepPolicy if is_deep else Policy).load(policy, problem)
         if not isinstance(policy, Actor):
             policy = Controller(problem if self.pure else problem.live, policy, self.on_product, self.pure)
         actor: Actor = policy.on(problem)

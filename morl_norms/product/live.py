@@ -10,6 +10,7 @@ from gymnasium import spaces
 from morl_norms.checks import action_flags
 from morl_norms.environment.atoms import remember
 from morl_norms.environment.clocks import Lift
+from morl_norms.environment.failures import has_a_sixth_value, raised
 from morl_norms.environment.making import copy_env, declared
 from morl_norms.environment.streams import seed_copy
 from morl_norms.errors import InputError
@@ -92,7 +93,12 @@ class ProductEnv(gym.Env[Any, Any]):
                 "copied or the problem's functions hold on to it; give the problem a function that makes "
                 "one, and read labels from obs and info"
             )
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+        except Exception as error:
+            if has_a_sixth_value(error):
+                raise InputError(f"the environment raised {raised(error)}") from error
+            raise
         episode = self.episode
         (monitors, ends, _, violated, excused), vector = episode.step(
             action, observation, reward, terminated, truncated, info

@@ -189,43 +189,23 @@ _WORDS: dict[str, str | Callable[..., str]] = {
     "observation_left_out": lambda parts: (
         f"The learner does not see {', '.join(map(repr, parts))} of the observation, only numbers."
     ),
-    "out_of_steps": "The budget ran out before a {purpose} round; give more steps.",
-    "task_not_learned": (
-        "The learner has not learned: without any penalty it does the task no better than random actions. "
-        "That says nothing about the weights. Give more steps, or try the other learner."
+    "violations_remain": lambda norm, count, aim: (
+        f"The agent has {count:.3g} violations of {norm} in an episode, where the aim was "
+        + (f"{aim:.3g}. " if aim else "none. They may be unavoidable, or beyond this learner. ")
+        + "Give more steps, or a budget with --at-most."
     ),
-    "compliance_not_learned": (
-        "The learner has not learned: under penalties that outweigh the task it violates more than random "
-        "actions do. Give more steps, or try the other learner."
+    "duty_not_judged": "A duty of {norm} may have been pending when episodes were cut short. Set a `horizon`.",
+    "no_better_than_nothing": (
+        "The agent is not clearly better than doing nothing: it earns {task:.4g}, and the controller "
+        "'{controller}' earns {idling:.4g}. Give more steps or wider budgets, or try the other learner."
     ),
-    "no_weights_below": (
-        "No weights up to a sum of {ceiling:.6g} make a compliant policy beat all the others that were "
-        "learned, so "
-        "they were not raised further. A rival may put its violations off until the discount hides them "
-        "(try a larger discount), or the compliant policy may be poorly learned."
-    ),
-    "search_unsettled": (
-        "The budget ran out before the search settled, so better rivals or smaller weights may exist."
-    ),
-    "optimum_not_learned": (
-        "The learner has not learned: under the closest weights a compliant policy is worth more than the "
-        "one that it ends with, so they were not raised. Give more steps or a larger margin."
-    ),
-    "penalties_too_small": "The budget ran out while the penalties were still too small; give more steps.",
     "interrupted": lambda resumable: (
-        "The search was interrupted. "
+        "The run was interrupted. "
         + ("Run it again to go on." if resumable else "A checkpoint lets one resume.")
     ),
-    "trials_refuted": (
-        "Fresh episodes contradict the trials: they had {fresh:.3g} violations of {norm} each, where the "
-        "target had {target:.3g}. Give more steps."
-    ),
-    "violations_remain": (
-        "Violations of {norm} remained under penalties up to {highest:.6g}. They may be unavoidable, or "
-        "beyond this learner."
-    ),
-    "no_better_than_random": (
-        "The agent under these weights gives up: it does the task no better than random actions."
+    "training_failed": "Training ended at an error: {cause}.",
+    "old_checkpoint": (
+        "The checkpoint has format 1. This is its best agent, and the file is unchanged. To train, name another."
     ),
 }
 

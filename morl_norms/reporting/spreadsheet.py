@@ -5,11 +5,32 @@ from collections.abc import Iterable
 from typing import Any
 
 from morl_norms.files import PathLike, replacing
+from morl_norms.tradeoffs.deep.front import LearnedFront
 from morl_norms.tradeoffs.fronts.pareto import Pareto
 
 
-def write_front(front: Pareto, path: PathLike) -> None:
+def write_front(front: Pareto | LearnedFront, path: PathLike) -> None:
     """A row for each point, with unrounded numbers."""
+    write_rows(_of_points(front) if isinstance(front, Pareto) else _of_agents(front), path)
+
+
+def _of_agents(front: LearnedFront) -> list[list[Any]]:
+    values = ["task", *(f"violations of {name}" for name in front.norms)]
+    header = [*values, *(f"{end} {value}" for value in values for end in ("least", "most"))]
+    header += [f"{what} of {name}" for what in ("budget", "weight") for name in front.norms]
+    rows = [
+        [
+            *(agent.task, *agent.violations.values()),
+            *(end for interval in agent.intervals.values() for end in interval),
+            *((agent.at_most or {}).get(name) for name in front.norms),
+            *(*agent.weights.values(), agent in front.points),
+        ]
+        for agent in front.agents
+    ]
+    return [[*header, "on the front"], *rows]
+
+
+def _of_points(front: Pareto) -> list[list[Any]]:
     weighted = front.norms if len(front.tasks) == 1 else (*front.tasks, *front.norms)
     header = [
         *front.tasks,
@@ -27,7 +48,7 @@ def write_front(front: Pareto, path: PathLike) -> None:
         ]
         for point in front.points
     ]
-    write_rows([header, *rows], path)
+    return [header, *rows]
 
 
 def write_rows(rows: Iterable[Iterable[Any]], path: PathLike) -> None:

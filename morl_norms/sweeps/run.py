@@ -56,14 +56,14 @@ def _measured(done: Any, weights: Mapping[str, float] | None, evaluation: Any) -
     row |= {f"weight of {name}": float(weight) for name, weight in (weights or {}).items()}
     for name, value in {"task": evaluation.task, **evaluation.violations}.items():
         low, high = (evaluation.intervals or {}).get(name, (value, value))
-        row |= dict(zip(_value_columns(name), map(float, (value, low, high)), strict=True))
+        row |= dict(zip(value_columns(name), map(float, (value, low, high)), strict=True))
     if evaluation.at_most:
         verdicts = {"budget_broken": "no", "budget_not_shown": "not shown"}
         row["within budgets"] = next((verdicts[code] for code in verdicts if code in evaluation.codes), "yes")
     return row | {"chance of ending": float(evaluation.ends), "chance of aborting": float(evaluation.aborted)}
 
 
-def _value_columns(name: str) -> tuple[str, str, str]:
+def value_columns(name: str) -> tuple[str, str, str]:
     column = name if name == "task" else f"violations of {name}"
     return column, f"least {column}", f"most {column}"
 
@@ -71,7 +71,7 @@ def _value_columns(name: str) -> tuple[str, str, str]:
 def rows(problem: AnyProblem, run: Run, measured: Rows | str) -> Rows:
     """The run's rows, with every column, in the order of the problem's own objectives."""
     agents = [{"agent": str(a)} for a in problem.agents] if isinstance(problem, MultiAgentProblem) else [{}]
-    values, lows, highs = zip(*map(_value_columns, ("task", *problem.objectives)), strict=True)
+    values, lows, highs = zip(*map(value_columns, ("task", *problem.objectives)), strict=True)
     bounds = [column for pair in zip(lows, highs, strict=True) for column in pair]
     given = {f"weight of {name}": dict(run.weights or ()).get(name) for name in problem.objectives}
     settings = {"order": " > ".join(run.order), "learner": None, **given, "seed": run.seed}

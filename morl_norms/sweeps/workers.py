@@ -14,6 +14,7 @@ Job = Callable[[], Any]
 Results = Generator[tuple[int, Any], None, None]
 """Each job's number and result, as they come. The result is ``None`` if it kept killing its workers."""
 
+LOST = "its worker was lost on every attempt, perhaps for want of memory"
 _ATTEMPTS = 3
 
 

@@ -63,3 +63,33 @@ class Throttle(gym.Env):
     def step(self, action):
         assert action in self.action_space
         return self.np_random.uniform(-1, 1, 1).astype(np.float32), float(action[0]), True, False, {}
+
+
+class Dials(gym.Env):
+    """Ten steps, each of which pays for two dials. A dial that is above its hidden limit is high."""
+
+    observation_space = gym.spaces.Box(-1.0, 1.0, (1,))
+    action_space = gym.spaces.Box(0.0, 1.0, (2,))
+
+    @classmethod
+    def problem(cls, *budgets):
+        norms = [
+            Norm(name, forbid=f"high_{name}", at_most=most) for name, most in zip("ab", budgets, strict=True)
+        ]
+        return Problem(cls(), norms, 0.9, events={f"high_{name}": f"info.{name}" for name in "ab"})
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.np_random.uniform(-1, 1, 1).astype(np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        high = dict(zip("ab", action**2 > self.np_random.random(2), strict=True))
+        return (
+            self.np_random.uniform(-1, 1, 1).astype(np.float32),
+            float(action.sum()),
+            self.steps == 10,
+            False,
+            high,
+        )

@@ -1,4 +1,4 @@
-"""The parts of deep learning that need no extra: encoding, the policy's file, and the search's decisions."""
+"""The parts of deep learning that need no extra: encoding, and the policy's file."""
 
 import subprocess
 import sys
@@ -12,8 +12,6 @@ import morl_norms
 from morl_norms import DeepPolicy, InputError, Norm, Problem
 from morl_norms.learning.deep.encoding import Encoding, Rows
 from morl_norms.learning.deep.steps import at_random
-from morl_norms.tradeoffs.deep.rounds import Round, what_it_shows
-from morl_norms.tradeoffs.deep.schedule import Next, next_round
 
 
 class Showing(gym.Env):
@@ -93,57 +91,3 @@ def test_a_missing_extra_is_named(arguments, package, extra):
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert done.returncode == 2
     assert f'pip install ".[{extra}]"' in done.stderr
-
-
-def searched(solve, rounds_left=30):
-    """The search with ``solve(purpose, weights)`` as its learner, which gives a task value and violations."""
-
-    def made(purpose, weights, task, *counts):
-        values = np.tile([task, *np.negative(counts)], (10, 1)).astype(float)
-        return Round(purpose, weights, 1, 1, values, -values[:, 1:], {})
-
-    random = solve("random", None)
-    rounds = [made("random", np.zeros(len(random) - 1), *random)]
-    while isinstance(step := next_round(rounds, 0.1, 1, rounds_left + 1 - len(rounds)), Next):
-        rounds.append(made(step.purpose, step.weights, *solve(step.purpose, step.weights)))
-    return step, rounds
-
-
-def best_of(*policies):
-    def solve(purpose, weights):
-        if purpose == "random":
-            return (0, *np.full(len(policies[0]) - 1, 5))
-        return max(policies, key=lambda policy: policy[0] - weights @ policy[1:])
-
-    return solve
-
-
-def test_each_rival_raises_the_weight_that_it_exploits():
-    solve = best_of((10, 0, 0), (30, 1, 2), (24, 1, 0), (13, 0, 1))
-    stop, rounds = searched(solve)
-    assert stop.agent.weights == pytest.approx([14 * 4 / 3, 3 * 4 / 3], abs=0.3)
-    assert {what_it_shows(each, rounds) for each in rounds[1:]} == {"complies", "penalty too small"}
-
-
-def test_a_learner_that_fails_does_not_raise_the_weights():
-    solve = best_of((10, 0), (30, 1))
-    stop, rounds = searched(
-        lambda why, weights: (11, 1) if why in ("hunt", "confirm") else solve(why, weights)
-    )
-    assert stop.agent is None
-    assert stop.note.code == "optimum_not_learned"
-    assert [what_it_shows(each, rounds) for each in rounds[3:]] == ["has not learned"] * 5
-    assert max(each.weights[0] for each in rounds[3:]) == pytest.approx(20.1 * 4 / 3)
-
-
-def test_unavoidable_violations_do_not_raise_weights_for_ever():
-    stop, rounds = searched(best_of((10, 2), (30, 3)))
-    assert [each.purpose for each in rounds].count("strict") == 2
-    assert stop.agent.weights[0] == pytest.approx(20.1 * 4 / 3)
-
-
-@pytest.mark.parametrize("budget", [1, 2, 3])
-def test_unconfirmed_weights_are_not_handed_out(budget):
-    stop, _ = searched(best_of((10, 0, 0), (30, 1, 2), (24, 1, 0), (13, 0, 1)), budget)
-    assert stop.agent is None
-    assert stop.note.code in ("out_of_steps", "penalties_too_small")

@@ -9,7 +9,7 @@ import gymnasium as gym
 import pytest
 from click.testing import CliRunner
 
-from morl_norms import Experience, InputError, Policy, load, weights
+from morl_norms import Experience, InputError, Policy, evaluate, load, weights
 from morl_norms.cli import main
 from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.identity import trained_for
@@ -96,3 +96,9 @@ def test_a_policy_without_a_horizon_opens_where_the_limit_has_become_one():
     problem = load("lake.toml").replace(discount=1)
     with archive.reading("lake.policy", "policy") as (header, _):
         assert problem.effective_horizon and trained_for("it", header, problem).effective_horizon is None
+
+
+def test_a_search_checkpoint_gives_its_best_agent():
+    """Its rounds also have one that never arrives, and one that earns more by violating."""
+    found = evaluate(load("cliff.toml"), "cliff-search.npz")
+    assert (found.task, found.violations) == (pytest.approx(-10.7342, abs=1e-4), {"keep_back": 0})

@@ -1,35 +1,32 @@
-"""Running DQN or PPO under given weights, from scratch or from an earlier network."""
+"""What DQN and PPO share: a Stable-Baselines3 model that learns under weights which may change at any step."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.utils import set_random_seed
 
 from morl_norms.environment.failures import users_code
 from morl_norms.errors import InputError
+from morl_norms.learning.deep.copies import Copies
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
-from morl_norms.learning.deep.masked_dqn import MaskedDQN
 from morl_norms.learning.deep.policy import DeepPolicy, n_outputs
-from morl_norms.learning.deep.steps import Encoded, Steps, at_random
+from morl_norms.learning.deep.steps import at_random
+from morl_norms.learning.policies.episodes import Totals
+from morl_norms.learning.random_numbers import stream
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.progress import announce
-from morl_norms.result import Diagnosis, diagnosis
 
-Parameters = dict[str, Row]
+Arrays = Mapping[str, NDArray[Any]]
 
-_COPIES = 8
 _HIDDEN = [128, 128]
-_REPLAY_BYTES = 2**30
 # The entries of policy_kwargs under which the actor stays what a DeepPolicy is: linear layers and rectifiers.
 _NETWORK_KEYS = (
     "net_arch",
@@ -63,150 +60,168 @@ def network(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
-    policy: DeepPolicy
-    parameters: Parameters
-    steps: int
-    interrupted: bool
-
-
-@dataclass(eq=False)
-class Trainer:
-    """What outlasts one run: the encoding, and the steps that DQN replays."""
+class Setup:
+    """What is settled before training, and stays so when a run is resumed."""
 
     problem: Problem
-    name: str
+    seed: int
     encoding: Encoding
     unit: float
-    """The reward that the network takes as 1, so that results do not depend on the rewards' scale."""
-    steps: Steps
+    """The size of a typical task reward, so that results do not depend on the rewards' scale."""
+    random_steps: int
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Keywords for Stable-Baselines3, in place of ours."""
 
     @classmethod
-    def begun(cls, problem: Problem, name: str, budget: int, seed: int, settings: Any = None) -> "Trainer":
-        """Spends a twentieth of the budget, and at most 2,000 steps, on random actions."""
+    def measured(cls, problem: Problem, budget: int, seed: int, settings: Mapping[str, Any]) -> "Setup":
+        """Spends a fiftieth of the budget, and at most 2,000 steps, on random actions."""
         rows = Rows(problem)
-        network(settings or {})  # refuses a network that could not be saved
+        network(settings)  # refuses a network that could not be saved
         n_outputs(problem)  # refuses actions that no learner can take
-        if name == "dqn" and not problem.observer.n_actions:
-            raise InputError(f"dqn needs discrete actions, but they are {problem.env.action_space}; use ppo")
-        steps = at_random(problem, int(np.clip(budget // 20, 1, 2000)), seed)
+        steps = at_random(problem, int(np.clip(budget // 50, 20, 2000)), stream(seed, 3))
         encoding = Encoding.fitted(rows, np.concatenate([steps.before, steps.after]))
         paid = steps.reward[steps.reward[:, 0] != 0, 0].astype(float)
         unit = float(np.sqrt(np.mean(paid**2))) if len(paid) else 1.0
-        return cls(problem, name, encoding, unit, steps, settings or {})
+        return cls(problem, seed, encoding, unit, len(steps), settings)
 
-    def learn(
-        self, weights: Floats, steps: int, seed: int, start: Parameters | None = None, callback: Any = None
-    ) -> Learned:
-        """Take at most ``steps``. Ctrl-C ends the run early, with what was learned."""
-        mix = np.append(1.0, weights) / self.unit
-        record: list[tuple[Any, ...]] | None = [] if self.name == "dqn" else None
-        envs = [Encoded(self.problem, self.encoding, mix, record)]
-        if not envs[0].is_shared:
-            envs += [Encoded(self.problem, self.encoding, mix, record) for _ in range(_COPIES - 1)]
-        threads, interrupted = torch.get_num_threads(), False
-        torch.set_num_threads(1)  # networks of this size lose time on more
-        try:
-            with closing(DummyVecEnv([lambda env=env: env for env in envs])) as many:
-                with users_code(f"setting up {self.name}"):
-                    model, steps = (self._dqn if self.name == "dqn" else self._ppo)(many, steps, seed, start)
-                model.set_logger(Logger(None, []))
-                if start is not None:
-                    model.policy.load_state_dict({key: torch.tensor(value) for key, value in start.items()})
-                if self.name == "dqn":
-                    self._refill(model.replay_buffer, mix)
-                try:
-                    model.learn(steps, [_Progress(self.name, steps), *([callback] if callback else [])])
-                except KeyboardInterrupt:
-                    interrupted = True
-        finally:
-            torch.set_num_threads(threads)
-        if record:
-            self.steps = self.steps.then(Steps.of(record), self._capacity)
-        parameters = {key: value.cpu().numpy().copy() for key, value in model.policy.state_dict().items()}
-        return Learned(self.policy(parameters), parameters, model.num_timesteps, interrupted)
+
+class Trainer(ABC):
+    """Values are learned for each objective apart, so no change of ``weights`` spoils them."""
+
+    name: str
+
+    def __init__(self, setup: Setup, budget: int) -> None:
+        self.setup, self.problem, self.budget = setup, setup.problem, budget
+        self.weights: Floats = np.zeros(len(setup.problem.objectives))
+        self.masked = Rows(setup.problem).n_masked > 0
+        self.copies = Copies(setup.problem, setup.encoding, setup.seed)
+        with users_code(f"setting up {self.name}"):
+            self.model = self._model()
+        self.model.set_logger(Logger(None, []))
+
+    @abstractmethod
+    def _model(self) -> Any: ...
 
     @property
-    def diagnoses(self) -> tuple[Diagnosis, ...]:
-        left_out = Rows(self.problem).left_out
-        return (diagnosis("observation_left_out", parts=left_out),) if left_out else ()
+    @abstractmethod
+    def rollout(self) -> int:
+        """The steps between two updates."""
 
-    def policy(self, parameters: Parameters) -> DeepPolicy:
-        actor = ("q_net.",) if self.name == "dqn" else ("mlp_extractor.policy_net.", "action_net.")
-        arrays = [value for key, value in parameters.items() if key.startswith(actor)]
-        if not all(np.isfinite(array).all() for array in arrays):
-            raise InputError(f"{self.name} diverged; check that observations and rewards are finite")
-        return DeepPolicy(self.problem, self.encoding, list(zip(arrays[::2], arrays[1::2], strict=True)))
+    @abstractmethod
+    def _take_in(self) -> None:
+        """Prepare the model's next update from the steps that the copies have just taken."""
 
-    @property
-    def _capacity(self) -> int:
-        return max(_REPLAY_BYTES // (8 * self.encoding.width), 1000)
+    @abstractmethod
+    def _layers(self) -> list[tuple[Row, Row]]:
+        """The greedy policy under the present weights."""
 
-    def _shared(self, seed: int, rate: float) -> dict[str, Any]:
+    @abstractmethod
+    def _parts(self) -> dict[str, Any]:
+        """The networks and optimisers, by name."""
+
+    def is_typical(self, episode: int) -> bool:
+        """Whether the training episode of this number tells how the greedy policy behaves."""
+        return True
+
+    def _keywords(self, rate: float, **ours: Any) -> dict[str, Any]:
+        settings = self.setup.settings
         return {
             "gamma": self.problem.discount,
-            "seed": seed,
+            "seed": stream(self.setup.seed, 5),
             "device": "cpu",
             # The greedy policy settles only if the rate runs down.
             "learning_rate": lambda remaining: rate * max(remaining, 0.02),
-            **{key: value for key, value in self.settings.items() if key != "net_arch"},
-            "policy_kwargs": network(self.settings),
+            **ours,
+            **{key: value for key, value in settings.items() if key != "net_arch"},
+            "policy_kwargs": network(settings),
         }
 
-    def _dqn(self, env: Any, steps: int, seed: int, start: Parameters | None) -> tuple[Any, int]:
-        every = 16 // env.num_envs
-        # A small budget suggests a slow simulator, where it pays to learn more from each step.
-        updates = int(np.clip(round(60_000 / max(steps, 1)), 1, 8))
-        ours = {
-            "buffer_size": min(len(self.steps) + steps, self._capacity) + env.num_envs,
-            "learning_starts": 0,
-            "batch_size": 128,
-            "train_freq": every,
-            "gradient_steps": updates,
-            "target_update_interval": 16 * 40 // updates,
-            "exploration_initial_eps": 1.0 if start is None else 0.3,
-            "exploration_fraction": 0.5,
-            "exploration_final_eps": 0.1,
-        }
-        model = MaskedDQN(env, Rows(self.problem).n_masked > 0, **ours | self._shared(seed, 0.002))
-        return model, steps - steps % (model.train_freq.frequency * env.num_envs)
+    @property
+    def mix(self) -> Any:
+        """What each objective's value counts for, where the task is in units."""
+        return np.append(1.0, self.weights / self.setup.unit).astype(np.float32)
 
-    def _ppo(self, env: Any, steps: int, seed: int, start: Parameters | None) -> tuple[Any, int]:
-        rollout = int(np.clip(2 ** int(np.log2(max(steps, 1) / 40)), 16, 1024))
-        ours = {
-            "n_steps": rollout // env.num_envs,
-            "batch_size": min(rollout, 256),
-            "n_epochs": 6,
-            "gae_lambda": 0.9,
-            "ent_coef": 0.03 if self.problem.observer.n_actions else 0.0,
-        }
-        kind = MaskablePPO if Rows(self.problem).n_masked else PPO
-        model = kind("MlpPolicy", env, **ours | self._shared(seed, 0.001))
-        return model, steps - steps % (model.n_steps * env.num_envs)
+    @property
+    def steps(self) -> int:
+        return int(self.model.num_timesteps)
 
-    def _refill(self, buffer: Any, mix: Floats) -> None:
-        """Put the steps taken so far into a new replay buffer, with the rewards of these weights."""
-        rows = min(len(self.steps) // buffer.n_envs, buffer.buffer_size - 1)
-        steps, last = self.steps, slice(len(self.steps) - rows * buffer.n_envs, None)
-        for array, values in (
-            (buffer.observations, self.encoding(steps.before[last])),
-            (buffer.next_observations, self.encoding(steps.after[last])),
-            (buffer.actions, steps.action[last]),
-            (buffer.rewards, steps.reward[last] @ mix),
-            (buffer.dones, steps.terminated[last]),
-        ):
-            array[:rows] = values.reshape(rows, *array.shape[1:])
-        buffer.pos = rows
+    def policy(self) -> DeepPolicy:
+        layers = self._layers()
+        if not all(np.isfinite(array).all() for layer in layers for array in layer):
+            raise InputError(f"{self.name} diverged; check that observations and rewards are finite")
+        return DeepPolicy(self.problem, self.setup.encoding, layers)
+
+    def finished(self) -> list[tuple[int, Totals]]:
+        """The training episodes that have ended since this was last called, with their numbers."""
+        episodes, self.copies.finished = self.copies.finished, []
+        return episodes
+
+    def learn(self, between: Callable[[], None]) -> None:
+        """Use the rest of the budget, and call ``between`` after each update but the last."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # networks of this size lose time on more
+        try:
+            self.reseed()
+            if rest := max(self.budget - self.steps, 0) // self.rollout * self.rollout:
+                self.model.learn(rest, _Hooks(between, self._take_in), None, reset_num_timesteps=False)
+        finally:
+            torch.set_num_threads(threads)
+
+    def reseed(self) -> None:
+        """Make what follows depend on ``packed`` alone."""
+        set_random_seed(stream(self.setup.seed, 5, self.steps))
+
+    def packed(self) -> dict[str, NDArray[Any]]:
+        arrays = {"steps": np.array(self.steps)} | prefixed("copies", self.copies.packed())
+        for name, part in self._parts().items():
+            state = part.state_dict()
+            if isinstance(part, torch.optim.Optimizer):
+                own = state["state"].items()
+                state = {f"{n}.{key}": value for n, each in own for key, value in each.items()}
+            arrays |= prefixed(name, {key: value.cpu().numpy().copy() for key, value in state.items()})
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        self.model.num_timesteps = int(arrays["steps"])
+        self.copies.restore(part_of("copies", arrays))
+        for name, part in self._parts().items():
+            state: Any = {key: torch.tensor(value) for key, value in part_of(name, arrays).items()}
+            if isinstance(part, torch.optim.Optimizer):
+                numbers = {key.partition(".")[0] for key in state}
+                state = part.state_dict() | {"state": {int(n): part_of(n, state) for n in numbers}}
+            part.load_state_dict(state)
+
+    def close(self) -> None:
+        self.copies.close()
 
 
-class _Progress(BaseCallback):
-    def __init__(self, name: str, total: int) -> None:
+def prefixed(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {f"{prefix}.{key}": value for key, value in arrays.items()}
+
+
+def part_of(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {key.removeprefix(f"{prefix}."): arrays[key] for key in arrays if key.startswith(f"{prefix}.")}
+
+
+def linear_layers(*modules: Any) -> list[tuple[Row, Row]]:
+    linear = (each for module in modules for each in module.modules() if isinstance(each, torch.nn.Linear))
+    return [
+        (each.weight.detach().cpu().numpy().copy(), each.bias.detach().cpu().numpy().copy())
+        for each in linear
+    ]
+
+
+class _Hooks(BaseCallback):
+    def __init__(self, between: Callable[[], None], take_in: Callable[[], None]) -> None:
         super().__init__()
-        self._stage, self._total = f"Training {name}", total
+        self._between, self._take_in = between, take_in
+
+    def _on_rollout_start(self) -> None:
+        if self.n_calls:
+            self._between()
 
     def _on_step(self) -> bool:
-        if self.n_calls % 20 == 0:
-            announce(self._stage, self.num_timesteps, self._total)
         return True
+
+    def _on_rollout_end(self) -> None:
+        self._take_in()

@@ -17,12 +17,13 @@ from morl_norms.learning.policies.controllers import product_observation
 from morl_norms.learning.policies.protocol import Chances
 from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.identity import fingerprints_of, trained_for
+from morl_norms.learning.saved.rounds import best_round
 from morl_norms.planning.model import Mask
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
 
-KIND = "deep policy"
+KIND, CHECKPOINT = "deep policy", "search checkpoint"
 Layers = Sequence[tuple[Row, Row]]
 """Each layer's matrix and bias, with rectifiers between the layers."""
 
@@ -95,22 +96,35 @@ class DeepPolicy:
     def on(self, problem: Problem) -> "DeepPolicy":
         return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem.live))
 
-    def save(self, path: PathLike) -> None:
+    def packed(self) -> dict[str, NDArray[Any]]:
         arrays = self.encoding.packed()
         for number, (matrix, bias) in enumerate(self.layers):
             arrays |= {f"matrix{number}": matrix, f"bias{number}": bias}
-        archive.write(path, KIND, {**fingerprints_of(self.problem), "layers": len(self.layers)}, arrays)
+        return arrays
+
+    @classmethod
+    def unpacked(cls, problem: Problem, arrays: Mapping[str, NDArray[Any]]) -> "DeepPolicy":
+        encoding, depth = (
+            Encoding.unpacked(arrays, Rows(problem)),
+            sum(key.startswith("bias") for key in arrays),
+        )
+        layers = [(arrays[f"matrix{n}"], arrays[f"bias{n}"]) for n in range(depth)]
+        return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))
+
+    def save(self, path: PathLike) -> None:
+        archive.write(path, KIND, fingerprints_of(self.problem), self.packed())
 
     @classmethod
     def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> "DeepPolicy":
-        """Read the file that ``save`` or ``train`` wrote for this problem."""
+        """Read the file that ``save`` or ``train`` wrote for this problem, or a checkpoint's best agent."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")
-        with archive.reading(path, KIND) as (header, arrays):
+        with archive.reading(path, CHECKPOINT if archive.holds(path, CHECKPOINT) else KIND) as (
+            header,
+            arrays,
+        ):
             problem = trained_for(str(path), header, problem.live)
-            encoding = Encoding.unpacked(arrays, Rows(problem))
-            layers = [(arrays[f"matrix{n}"], arrays[f"bias{n}"]) for n in range(header["layers"])]
-            return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))
+            return cls.unpacked(problem, best_round(header, arrays) if "rounds" in header else arrays)
 
     def __repr__(self) -> str:
         sizes = " × ".join(str(n) for n in (self.encoding.width, *(len(bias) for _, bias in self.layers)))

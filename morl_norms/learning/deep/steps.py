@@ -3,29 +3,31 @@
 Steps are kept with their vector rewards, so those taken under some weights teach under any others.
 """
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from morl_norms.environment.failures import users_code
-from morl_norms.learning.deep.encoding import Encoding, Row, Rows
+from morl_norms.learning.deep.encoding import Row, Rows
 from morl_norms.learning.deep.policy import as_action, n_outputs
-from morl_norms.learning.policies.episodes import LONGEST, Act
+from morl_norms.learning.policies.episodes import LONGEST, Totals
 from morl_norms.learning.saved import archive
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem, make
 from morl_norms.progress import announce
 
+_KINDS = (np.float32, np.int32, np.float32, np.float32, np.bool_, np.bool_)
+
 
 @dataclass(frozen=True, eq=False)
 class Steps:
+    """The first axis is time. Where copies of the environment run side by side, the second is the copy."""
+
     before: Row
     action: Indices
     """Counted from 0; always 0 where actions are continuous, since those are not replayed."""
@@ -33,13 +35,18 @@ class Steps:
     """The task, and minus each objective's violations."""
     after: Row
     terminated: Mask
+    last: Mask
+    """Whether the next step, if any, is of another episode."""
 
     @classmethod
-    def of(cls, record: list[tuple[Any, ...]]) -> "Steps":
-        kinds = (np.float32, np.int32, np.float32, np.float32, np.bool_)
-        return cls(
-            *(np.array(each, kind) for each, kind in zip(zip(*record, strict=True), kinds, strict=True))
-        )
+    def of(cls, record: Sequence[tuple[Any, ...]], *shape: int) -> "Steps":
+        columns = (np.array(*each) for each in zip(zip(*record, strict=True), _KINDS, strict=True))
+        return cls(*(column.reshape(-1, *shape, *column.shape[1:]) for column in columns))
+
+    @classmethod
+    def empty(cls, problem: Problem, *shape: int) -> "Steps":
+        row, reward = (*shape, len(Rows(problem).low)), (*shape, 1 + len(problem.objectives))
+        return cls(*map(np.zeros, (row, shape, reward, row, shape, shape), _KINDS))
 
     def __len__(self) -> int:
         return len(self.action)
@@ -49,71 +56,50 @@ class Steps:
 
     @classmethod
     def unpacked(cls, arrays: Mapping[str, NDArray[Any]], problem: Problem) -> "Steps":
-        n, width = len(arrays["action"]), len(Rows(problem).low)
+        like, below = cls.empty(problem, *arrays["action"].shape).packed(), {"action": n_outputs(problem)}
         return cls(
-            archive.checked(arrays["before"], np.float32, (n, width)),
-            archive.checked(arrays["action"], np.int32, (n,), n_outputs(problem)),
-            archive.checked(arrays["reward"], np.float32, (n, 1 + len(problem.objectives))),
-            archive.checked(arrays["after"], np.float32, (n, width)),
-            archive.checked(arrays["terminated"], np.bool_, (n,)),
+            *(
+                archive.checked(arrays[name], array.dtype.type, array.shape, below.get(name))
+                for name, array in like.items()
+            )
         )
 
-    def then(self, later: "Steps", most: int) -> "Steps":
-        """These and the later ones, thinned out evenly if they are more than ``most``."""
-        total = len(self) + len(later)
-        kept = np.arange(min(total, most)) * total // min(total, most)
-        pairs = zip(self.packed().values(), later.packed().values(), strict=True)
-        return Steps(*(np.concatenate(pair)[kept] for pair in pairs))
 
+class Copy:
+    """One copy of the product, with observations as rows of numbers, and its episode so far."""
 
-class Encoded(gym.Env[Any, Any]):
-    """The product with a network's inputs as observations, and the reward times ``mix``."""
-
-    def __init__(
-        self, problem: Problem, encoding: Encoding | None, mix: Floats, record: list[tuple[Any, ...]] | None
-    ) -> None:
-        """Without an ``encoding`` it gives plain rows. Steps are appended to ``record``."""
-        self.product, self._rows, self._encoding = make(problem), Rows(problem), encoding
-        self._task, self._mix, self._record = problem.task_vector, mix, record
-        self._longest = problem.longest_episode or LONGEST
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.product, self._rows = problem, make(problem), Rows(problem)
+        self._task, self._longest = problem.task_vector, problem.longest_episode or LONGEST
         self.product.episode.stop_at(self._longest)
-        width = encoding.width if encoding else len(self._rows.low)
-        self.observation_space = spaces.Box(-np.inf, np.inf, (width,))
         self._discrete, n = isinstance(self.product.action_space, spaces.Discrete), n_outputs(problem)
         self.action_space = spaces.Discrete(n) if self._discrete else spaces.Box(-1, 1, (n,))
         self.is_shared = self.product.env.unwrapped is problem.env.unwrapped
         """Whether the environment cannot be copied, so that there can be only one of these at a time."""
+        self.actions: list[Any] = []
+        self._rewards: list[Floats] = []
 
-    def _see(self, observation: Any) -> Row:
-        self._mask = self.product.action_masks() if self._rows.n_masked else None
-        self._row = self._rows(observation, self._mask)
-        return self._encoding(self._row) if self._encoding else self._row
+    def _see(self, observation: Any) -> None:
+        self.mask = self.product.action_masks() if self._rows.n_masked else None
+        self.row = self._rows(observation, self.mask)
 
-    def action_masks(self) -> Mask | None:
-        return self._mask
+    def reset(self, seed: int | None) -> None:
+        self.actions, self._rewards = [], []
+        self._see(self.product.reset(seed=seed)[0])
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        with users_code("the environment"):
-            return self._see(self.product.reset(seed=seed)[0]), {}
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        product, before, n_task = self.product, self._row, len(self._task)
-        with users_code("the environment"):
-            observation, whole, terminated, truncated, info = product.step(
-                as_action(product.action_space, action)
-            )
-            inputs = self._see(observation)
+    def step(self, action: Any) -> tuple[Row, int, Floats, Row, bool, bool]:
+        """One entry of ``Steps``."""
+        product, before, n_task = self.product, self.row, len(self._task)
+        observation, whole, terminated, truncated, _ = product.step(as_action(product.action_space, action))
+        self._see(observation)
+        self.actions.append(action)
+        self._rewards.append(whole)
         vector = whole if n_task == 1 else np.append(whole[:n_task] @ self._task, whole[n_task:])
-        if self._record is not None:
-            self._record.append((before, action if self._discrete else 0, vector, self._row, terminated))
-        truncated = truncated or (product.episode.steps >= self._longest and not terminated)
-        return (
-            inputs,
-            float(vector @ self._mix),
-            terminated,
-            truncated,
-            {"violated": info["violated"], "vector_reward": whole},
-        )
+        last = terminated or truncated or len(self.actions) >= self._longest
+        return before, action if self._discrete else 0, vector, self.row, terminated, last
+
+    def totals(self, terminated: bool) -> Totals:
+        return Totals.of(self.problem, self._rewards, terminated, 0, False)
 
     def close(self) -> None:
         self.product.close()
@@ -121,23 +107,18 @@ class Encoded(gym.Env[Any, Any]):
 
 def at_random(problem: Problem, n: int, seed: int) -> Steps:
     """Steps with random allowed actions, which show the sizes of observations and rewards."""
-    record: list[tuple[Any, ...]] = []
-    with closing(Encoded(problem, None, np.zeros(1 + len(problem.objectives)), record)) as env:
-        env.reset(seed=seed)
-        env.action_space.seed(seed)
+    record = []
+    with closing(Copy(problem)) as copy, users_code("the environment"):
+        copy.reset(seed)
+        copy.action_space.seed(seed)
         for step in range(n):
             if step % 100 == 0:
                 announce("Taking random steps", step, n)
-            if any(env.step(_random_action(env.action_space, env.action_masks()))[2:4]):
-                env.reset()
+            record.append(copy.step(random_action(copy.action_space, copy.mask)))
+            if record[-1][-1]:
+                copy.reset(None)
     return Steps.of(record)
 
 
-def randomly(problem: Problem, seed: int) -> Act:
-    space, masked = copy.deepcopy(problem.env.action_space), Rows(problem).n_masked
-    space.seed(seed)
-    return lambda episode, mask: (_random_action(space, mask if masked else None), True)
-
-
-def _random_action(space: spaces.Space[Any], mask: Mask | None) -> Any:
+def random_action(space: spaces.Space[Any], mask: Mask | None) -> Any:
     return space.sample() if mask is None else space.sample(mask.astype(np.int8))

@@ -14,3 +14,5 @@ class Curve:
     """False where there is no model, and each point is as the experience up to then had it."""
     aborted: list[float] = field(default_factory=list)
     """The chance of reaching a state that was not learned yet, which counts as in an ``Evaluation``."""
+    weights: dict[str, list[float]] = field(default_factory=dict)
+    """A deep learner's weights at each point. Its other values are means over training episodes."""

@@ -36,6 +36,8 @@ class Totals(NamedTuple):
     """The steps in states that the policy had not learned."""
     aborted: bool
     """Whether it stopped in such a state, which ``counts`` has as one more violation of each objective."""
+    prize: float
+    """The part of the task's value that is a last reward above all the others, if the episode terminated."""
 
     @classmethod
     def of(
@@ -43,11 +45,11 @@ class Totals(NamedTuple):
     ) -> "Totals":
         vectors = np.reshape(rewards, (len(rewards), len(problem.task_names) + len(problem.objectives)))
         tasks, charges = np.split(vectors, [len(problem.task_names)], axis=1)
-        values = problem.discount ** np.arange(len(rewards)) @ np.column_stack(
-            [tasks @ problem.task_vector, charges]
-        )
+        paid, discounts = tasks @ problem.task_vector, problem.discount ** np.arange(len(rewards))
+        values = discounts @ np.column_stack([paid, charges])
+        prize = paid[-1] * discounts[-1] if terminated and paid[-1] > paid[:-1].max(initial=0) else 0.0
         values[1:] -= aborted * problem.discount ** len(rewards)
-        return cls(values, aborted - charges.sum(axis=0), len(rewards), terminated, unknown, aborted)
+        return cls(values, aborted - charges.sum(axis=0), len(rewards), terminated, unknown, aborted, prize)
 
 
 Act = Callable[[Tracker, Any], tuple[Any, bool]]
@@ -100,7 +102,7 @@ def on_the_model(actor: Actor) -> Evaluation | None:
 
 
 def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
-    values, counts, _, terminated, unknown, aborted = map(np.array, zip(*episodes, strict=True))
+    values, counts, steps, terminated, unknown, aborted, _ = map(np.array, zip(*episodes, strict=True))
     names, discounted = problem.objectives, 0.0 - values[:, 1:]
 
     def intervals(samples: Floats) -> dict[str, Interval]:
@@ -115,8 +117,9 @@ def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
         intervals={"task": interval(values[:, 0], counts=False), **intervals(counts)},
         unknown=int(unknown.sum()),
         aborted=float(aborted.mean()),
-        discounted=by_name(names, discounted.mean(axis=0)) if problem.has_budgets else None,
-        discounted_intervals=intervals(discounted) if problem.has_budgets else None,
+        length=float(steps.mean()),
+        discounted=by_name(names, discounted.mean(axis=0)) if problem.shows_discounted else None,
+        discounted_intervals=intervals(discounted) if problem.shows_discounted else None,
     )
 
 

@@ -40,12 +40,14 @@ class Evaluation(Result):
     """The chance that an episode stops in such a state, for want of a fallback. It then has the task value
     that it had earned so far, and one more violation of each objective, so that it is never clean."""
     discounted: dict[str, float] | None = None
-    """With budgets or a slack, the discounted violations."""
+    """With budgets, a slack or a discounted measure, the discounted violations."""
     discounted_intervals: dict[str, Interval] | None = None
     at_most: dict[str, float] | None = None
     """The budgets that it was held to."""
     guarantee: str | None = None
     """Their measure: ``fewest`` or ``discounted``."""
+    length: float | None = None
+    """The mean steps of the sampled episodes."""
 
     def __post_init__(self) -> None:
         found = []
@@ -110,7 +112,7 @@ def _of(problem: Problem, product: Product, planned: Planned) -> Evaluation:
         chain = _aborting(chain, outcomes)
         aborted = expected_total(chain, chain.states, outcomes.astype(float))
     done = behaviour(replace(product, model=chain), chain.states, problem.discount)
-    discounted = violations(chain, chain.states, problem.discount) if problem.has_budgets else None
+    discounted = violations(chain, chain.states, problem.discount) if problem.shows_discounted else None
     return Evaluation(
         done.task,
         done.violations,

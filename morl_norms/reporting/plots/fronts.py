@@ -12,7 +12,9 @@ from matplotlib.colors import Normalize
 from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Floats
 from morl_norms.reporting.plots.canvas import BLUE, ESTIMATED, GREY, INK, ORANGE, VERMILION, axes, key, swatch
+from morl_norms.reporting.plots.learned_fronts import plot_learned_front
 from morl_norms.reporting.plots.lettering import PointLabels, literal
+from morl_norms.tradeoffs.deep.front import LearnedFront
 from morl_norms.tradeoffs.fronts.pareto import Pareto
 from morl_norms.tradeoffs.fronts.points import TIED, UNREACHABLE, VERTEX
 
@@ -33,11 +35,15 @@ _RING: dict[str, Any] = {
 _MOST_LABELS = 60
 
 
-def plot_front(front: Pareto, ax: Axes | None = None, *, objectives: Sequence[str] | None = None) -> Axes:
+def plot_front(
+    front: Pareto | LearnedFront, ax: Axes | None = None, *, objectives: Sequence[str] | None = None
+) -> Axes:
     """The front, with its vertices numbered as in its table. ``objectives`` picks some of them to show.
 
     Two are drawn as points in a plane, three with the first as colour, and more as one line for each point.
     """
+    if isinstance(front, LearnedFront):
+        return plot_learned_front(front, ax, objectives)
     names = [*front.tasks, *front.norms]
     chosen = (
         names if objectives is None else [objectives] if isinstance(objectives, str) else list(objectives)

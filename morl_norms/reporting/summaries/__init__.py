@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from morl_norms.reporting.layout import Block
-from morl_norms.reporting.summaries import episodes, learning, listings, tradeoffs, weights
+from morl_norms.reporting.summaries import deep, episodes, learning, listings, tradeoffs, weights
 
 _SUMMARIES: dict[str, Callable[[Any], Iterable[Block]]] = {
     "Weights": weights.of_weights,
-    "DeepWeights": weights.of_deep_weights,
+    "DeepWeights": deep.of_weights,
+    "DeepVerdict": deep.of_verdict,
+    "LearnedFront": deep.of_front,
     "Verdict": weights.of_verdict,
     "Episode": episodes.of_episode,
     "Audit": episodes.of_audit,

@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from morl_norms.learning.policies.evaluation import Evaluation
     from morl_norms.learning.samples.estimate import Evidence
     from morl_norms.sweeps.table import Sweep
+    from morl_norms.tradeoffs.deep.idling import Idling
 
 _SHOWN = 40
 _STOPPED = {
     "finished": "when nothing was left to learn",
-    "confirmed": "when its search had confirmed those weights",
+    "failed": "at an error",
     "budget": "when its budget ran out",
     "interrupted": "when it was interrupted",
     "saved": "all of them from earlier experience",
@@ -63,17 +64,17 @@ def of_evidence(evidence: Evidence) -> str:
     return " ".join([text, *(remark for remark, applies in remarks.items() if applies)])
 
 
-def _figures(result: Evaluation) -> Iterator[Block]:
-    figures: dict[str, Any] = {"task value": (result.task, (result.intervals or {}).get("task"), None)}
+def figures(result: Evaluation) -> Iterator[Block]:
+    lines: dict[str, Any] = {"task value": (result.task, (result.intervals or {}).get("task"), None)}
     kinds = [("violations", result.violations, result.intervals)]
     if result.guarantee == "discounted":
         kinds.append(("discounted violations", result.discounted or {}, result.discounted_intervals))
     for kind, means, intervals in kinds:
         budgets = (result.at_most or {}) if kind == kinds[-1][0] else {}
         for name, mean in means.items():
-            figures[f"{kind} of {name}"] = mean, (intervals or {}).get(name), budgets.get(name)
+            lines[f"{kind} of {name}"] = mean, (intervals or {}).get(name), budgets.get(name)
     rows: list[list[Cell]] = []
-    for title, (mean, interval, budget) in figures.items():
+    for title, (mean, interval, budget) in lines.items():
         reach = interval and max(interval[1] - mean, mean - interval[0])
         row = [shown(each, reach).partition(" ±")[0] for each in (mean, *(interval or ()))]
         rows.append([title, *row, budget] if result.at_most else [title, *row])
@@ -86,14 +87,38 @@ def _figures(result: Evaluation) -> Iterator[Block]:
 
 
 def of_evaluation(result: Evaluation) -> Iterator[Block]:
-    yield from (*_figures(result), *result.notes)
+    yield from (*figures(result), *result.notes)
+
+
+def what_it_keeps(result: Evaluation) -> str:
+    """What an evaluation shows of a deep learner's agent in which no fault was found."""
+    kept = ["does clearly better than doing nothing"]
+    if result.at_most:
+        kept.append("keeps its budgets" + ("" if result.exact else " by the 95% bound"))
+    others = [name for name in result.violations if name not in (result.at_most or {})]
+    if clean := ", ".join(name for name in others if not result.violations[name]):
+        seen = f"violated {clean} in none of {result.episodes or 0:,} fresh episodes"
+        kept.append(f"never violates {clean}" if result.exact else seen)
+    kept += [f"has {count:.3g} violations of {name}" for name in others if (count := result.violations[name])]
+    return ", and ".join(kept)
+
+
+def of_idling(idling: Idling | None) -> str:
+    if idling is None:
+        return ""
+    return (
+        f"Doing nothing ({idling.controller}) earns {shown(idling.task, idling.interval[1] - idling.task)}."
+    )
 
 
 def of_training(result: Training) -> Iterator[Block]:
     weights = ", ".join(f"{name} = {shown(weight)}" for name, weight in (result.weights or {}).items())
     learner = f"The {result.learner} learner ({weights})" if weights else f"The {result.learner} learner"
     yield f"{learner} stopped after {result.steps:,} steps, {_STOPPED[result.stopped]}."
-    yield from (*_figures(result.evaluation), *result.notes)
+    if result.idling:
+        held = f"Its agent {what_it_keeps(result.evaluation)}." if result.ok else "Its agent falls short."
+        yield f"{held} {of_idling(result.idling)}"
+    yield from (*figures(result.evaluation), *result.notes)
     if result.evidence:
         yield of_evidence(result.evidence)
     if result.out:

@@ -15,10 +15,8 @@ if TYPE_CHECKING:
     from morl_norms.tradeoffs.answers.reasons import Reason
     from morl_norms.tradeoffs.answers.verdict import Verdict
     from morl_norms.tradeoffs.answers.weights import Weights
-    from morl_norms.tradeoffs.deep.result import DeepWeights
 
 _IN_A_HEADLINE = 3
-_GIVES_UP = ("gives_up", "no_better_than_random")
 
 
 def _claim(answer: Answer) -> str:
@@ -74,12 +72,12 @@ def _headline(text: str, result: Weights) -> str:
         if value:
             setting += f", {name} {value:g}"
     return " ".join(
-        [f"{text} ({setting}).", *(str(each) for each in result.diagnoses if each.code in _GIVES_UP)]
+        [f"{text} ({setting}).", *(str(each) for each in result.diagnoses if each.code == "gives_up")]
     )
 
 
 def _closing(answer: Answer) -> Iterator[Block]:
-    yield from (str(each) for each in answer.diagnoses if each.code not in _GIVES_UP)
+    yield from (str(each) for each in answer.diagnoses if each.code != "gives_up")
     if answer.evidence:
         yield of_evidence(answer.evidence)
     if answer.fresh:
@@ -211,29 +209,4 @@ def of_verdict(result: Verdict) -> Iterator[Block]:
             f"which is worse for {example.norm} than {' or '.join(example.compliant_actions)}:"
         )
         yield from of_episode(example.episode, example.step)
-    yield from _closing(result)
-
-
-def of_deep_weights(result: DeepWeights) -> Iterator[Block]:
-    def listed(numbers: dict[str, float]) -> str:
-        return ", ".join(shown(float(f"{number:.3g}")) for number in numbers.values())
-
-    headline = f"Undecided: {result.learner} confirmed no weights"
-    if result.ok:
-        headline = (
-            f"Estimated from samples, not guaranteed: with these weights {result.learner} learned to comply, "
-            "and no policy that it found gains by violating"
-        )
-    yield _headline(headline, result)
-    yield from Table.by_norm(
-        {"weight": result.printed, "closest weight": result.closest, "fewest learned": result.fewest}
-    )
-    yield f"Evidence: {result.steps:,} steps in these rounds, with norms in their order of priority:"
-    yield Table(
-        ["round", "weights", "task value", "violations", "shows"],
-        [
-            [each.purpose, listed(each.weights), each.task, listed(each.violations), each.diagnosis]
-            for each in result.rounds
-        ],
-    )
     yield from _closing(result)

@@ -1,0 +1,1 @@
+"""The measurements of the deep learners, which need the extra ``deep``."""
