@@ -1,7 +1,7 @@
 """``train --learner ppo`` with its defaults, beside a plain Lagrangian and fixed penalties.
 
-Each rival tries its three settings on seed 0, and runs the best on the other seeds. With that tuning counted,
-it has twice our steps. An agent keeps the budgets if its means over further episodes do. Without a budget it
+Each rival tries its three settings on seed 0, and the best of all runs the other seeds. With that tuning
+counted, a rival has twice our steps. An agent keeps the budgets if its means over further episodes do. Without a budget it
 may have 0.012 violations, which is the bound that 300 clean episodes give.
 """
 
@@ -79,6 +79,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--keep", help="a folder in which finished runs are kept and looked for")
     parser.add_argument("--only", choices=["ours", "rivals"])
+    parser.add_argument("--both", action="store_true", help="run the worse rival on all seeds too")
     parser.add_argument("--quick", action="store_true", help="too few steps to learn; shows that it runs")
     given = parser.parse_args()
     steps, episodes, seeds = (3000, 10, range(1)) if given.quick else (300_000, 1000, range(5))
@@ -99,9 +100,11 @@ def main():
         if given.only != "ours":
             settings = [{key: value} for key, values in RIVALS.items() for value in values]
             first = list(zip(settings, rivals(name, settings, seeds[:1]), strict=True))
+            leader = max(first, key=lambda each: merit(each[1]))[0]
             for key in RIVALS:
                 best, run = max((each for each in first if key in each[0]), key=lambda each: merit(each[1]))
-                print(row(name, f"{key} {best[key]:g}", [run, *rivals(name, [best], seeds[1:])]), flush=True)
+                others = rivals(name, [best], seeds[1:]) if given.both or best == leader else []
+                print(row(name, f"{key} {best[key]:g}", [run, *others]), flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Plain dual ascent adds ``gain × (violations - budget)`` to a weight, and the ri
 of the rewards and of the counts, and on the length of the run. Here none of them is assumed:
 
 - The error is relative, ``2 (violations - aim) / (violations + aim)``, and is kept between -1 and 1.
+  A small excess over a budget counts in standard errors instead, or it could last for the whole run.
 - It moves the weight's logarithm, at a rate for the whole run and not for a step.
 - A weight starts where a typical violating episode loses a small share of the **stake**, which is the range
   of the task values seen. It stays there at first, so that the task is learned before it is restricted.
@@ -87,7 +88,9 @@ class Dual:
             return
         aim = aims.limits - aims.room(counts, episodes)
         relative = (mean - aim) / np.maximum(mean + aim + (aim == 0) * _RARE * self.size, 1e-300)
-        self.error = np.clip(2 * relative, -1, 1)
+        noise = np.maximum(counts.std(axis=0) / np.sqrt(len(counts)), 1e-300)
+        persistent = np.where((aim > 0) & (mean > aim), (mean - aim) / np.maximum(noise, aim / 20), -1)
+        self.error = np.clip(np.maximum(2 * relative, persistent), -1, 1)
         above = np.append(0.0, np.maximum.accumulate(self.error.clip(0))[:-1])
         pressure = self.integral * np.maximum(mean - aim, 0) * sight / stake
         rate = _RATE * np.where(self.error > 0, (1 - _YIELDING * above) / (1 + _BRAKE * pressure), 1)
