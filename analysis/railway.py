@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--steps", type=int, help="for each team; by default those of train")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
-    parser.add_argument("--layouts", type=int, default=500, help="to test on; with 0 it only trains")
+    parser.add_argument("--layouts", type=int, default=300, help="to test on; with 0 it only trains")
     parser.add_argument(
         "--keep", type=Path, help="a folder in which trained policies are kept and looked for"
     )

@@ -72,9 +72,9 @@ def pareto(
         unused |= {"experience": experience, "method": None if method == "learn" else method}
         only_for("a front without a learner", convex_only=convex_only or None, **unused)
         front = _learned(problem, sampling, learner, most, settings, optional_whole("jobs", jobs))
-    if csv is not None and front.ok:
+    if csv is not None and front.points:
         write_front(front, csv)
-    if plot is not None and front.ok:
+    if plot is not None and front.points:
         from morl_norms.reporting import plots
 
         plots.save(plots.plot_front(front), plot)

@@ -17,13 +17,15 @@ from morl_norms.learners.learner import Fitted, Learner
 from morl_norms.learning.deep import LEARNERS
 from morl_norms.learning.deep.encoding import Rows
 from morl_norms.learning.deep.policy import CHECKPOINT, DeepPolicy
+from morl_norms.learning.policies.episodes import EPISODES, sampled
 from morl_norms.learning.policies.evaluation import Evaluation
 from morl_norms.learning.samples.gathering import Sampling
 from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.rounds import best_round
+from morl_norms.planning.accuracy import SAME
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
-from morl_norms.result import diagnosis
+from morl_norms.result import Diagnosis, diagnosis
 from morl_norms.tradeoffs.answers.weights import Weights, find_weights
 from morl_norms.tradeoffs.deep import shortfalls
 from morl_norms.tradeoffs.deep.aims import Aims
@@ -71,11 +73,9 @@ class Deep(Learner):
             fitted = replace(
                 fitted, diagnoses=(*fitted.diagnoses, diagnosis("observation_left_out", parts=left_out))
             )
-        best = (
-            planned.task
-            if planned and planned.task is not None
-            else max(fitted.curve().task, default=-np.inf)
-        )
+        best = max(fitted.curve().task, default=-np.inf)
+        if planned and planned.agent and planned.agent.ends > 1 - SAME:
+            best = planned.agent.task
         return replace(fitted, judge=partial(self._judge, fitted, aims, best))
 
     def holds_to_aims(self) -> bool:
@@ -85,12 +85,17 @@ class Deep(Learner):
     def _judge(
         self, fitted: Fitted, aims: Aims, best: float, evaluation: Evaluation
     ) -> tuple[Evaluation, Idling]:
-        policy = fitted.policy
-        if self.episodes is None:
-            evaluation = shortfalls.settled(policy, evaluation, fitted.steps, self.seed)
-        nothing = idling(policy.problem, aims, self.seed)
-        of_norms = shortfalls.of_norms(policy, evaluation, aims) if self.holds_to_aims() else ()
-        found = (*of_norms, *shortfalls.of_task(evaluation, nothing, best), *evaluation.diagnoses)
+        policy, seed = fitted.policy, self.seed
+
+        def of_norms() -> list[Diagnosis]:
+            held = shortfalls.of_norms(policy, evaluation, aims) if self.holds_to_aims() else ()
+            return [*shortfalls.of_duties(policy.problem, evaluation), *held]
+
+        if self.episodes is None and not of_norms():  # new episodes must not hide a violation that was seen
+            evaluation = shortfalls.settled(policy, evaluation, fitted.steps, seed)
+        nothing = idling(policy.problem, aims, best, seed)
+        played = evaluation if evaluation.episodes else sampled(policy, EPISODES, seed)
+        found = (*of_norms(), *shortfalls.of_task(played, nothing, best), *evaluation.diagnoses)
         return replace(evaluation, diagnoses=found), nothing
 
     @property
@@ -136,6 +141,7 @@ class Deep(Learner):
             "task_weights": problem.task_vector.tolist(),
             "weights": "searched" if searches else self.penalties(problem).tolist(),
             "at_most": aims.limits.tolist() if searches else None,
+            "margin": problem.margin if searches else None,
             "net_arch": repr(network(settings)["net_arch"]),
         }
         if self.checkpoint is not None and self._resumes:

@@ -76,12 +76,15 @@ class Online(ABC):
         )
 
     def _afford(self, choices: int) -> None:
-        """Start again without optimism, if there are too many ``choices`` for it to wear off."""
+        """Start again without optimism, if there are too many ``choices`` for it to wear off.
+
+        Later than the first tenth of the budget, too much would be lost.
+        """
         unasked = self._initial_value == OPTIMISTIC and self._given.initial_value is None
-        if unasked and choices * self.status[k.FORESIGHT] > self.budget:
+        if unasked and 10 * self.steps < self.budget and choices * self.status[k.FORESIGHT] > self.budget:
             self._begin(0.0)
             self.q[:], self.value[:], self.choices[:, k.TRIES] = 0, 0, 0
-            self._weigh(_AT_FIRST if self.steps < self.budget // 2 else 1.0)
+            self._weigh(_AT_FIRST)
 
     def _weigh(self, times: float) -> None:
         self.settings[k.WEIGHTS, 1:] = times * self._weights

@@ -1,13 +1,13 @@
 """The answer of ``train``, and choosing and running the learner that gives it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from morl_norms.checks import choice
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.learners.deep import Deep
-from morl_norms.learners.learner import Learner
+from morl_norms.learners.learner import Fitted, Learner
 from morl_norms.learners.one_step import OneStep
 from morl_norms.learners.replay import Replay
 from morl_norms.learners.stages import on_experience
@@ -26,7 +26,14 @@ from morl_norms.tradeoffs.deep.idling import Idling
 
 TABULAR = ("lexicographic", "scalarised")
 _CUT_SHORT = ("interrupted", "failed")
-_FAULTS = {"aborted", "budget_broken", "violations_remain", "duty_not_judged", "no_better_than_nothing"}
+_FAULTS = {
+    "aborted",
+    "budget_broken",
+    "violations_remain",
+    "duty_not_judged",
+    "no_better_than_nothing",
+    "task_not_shown",
+}
 _AFTER_CTRL_C = 10
 """Nobody then wants to wait for many episodes."""
 
@@ -92,19 +99,30 @@ def learner_for(name: str, *common: Any, replay: bool, **options: Any) -> Learne
     return kind(name, *common, **given)
 
 
+def _evaluated(fitted: Fitted, episodes: int | None, seed: int) -> tuple[Evaluation, Idling | None]:
+    policy, estimate = fitted.policy, fitted.estimate
+    evaluation = None if episodes else on_the_model(policy)
+    if not (episodes or evaluation) and estimate and fitted.stopped in ("saved", "interrupted"):
+        evaluation = on_experience(policy, estimate)
+    episodes = episodes or (_AFTER_CTRL_C if fitted.stopped == "interrupted" else EPISODES)
+    evaluation = held_to_budgets(policy.problem, evaluation or sampled(policy, episodes, seed))
+    return (
+        fitted.judge(evaluation) if fitted.judge and fitted.stopped not in _CUT_SHORT else (evaluation, None)
+    )
+
+
 def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathLike | None) -> Training:
     fitted = learner.fit(problem)
     policy, estimate = fitted.policy, fitted.estimate
     if out is not None:
         policy.save(out)
-    evaluation = None if episodes else on_the_model(policy)
-    if not (episodes or evaluation) and estimate and fitted.stopped in ("saved", "interrupted"):
-        evaluation = on_experience(policy, estimate)
-    episodes = episodes or (_AFTER_CTRL_C if fitted.stopped == "interrupted" else EPISODES)
-    evaluation = held_to_budgets(policy.problem, evaluation or sampled(policy, episodes, learner.seed))
-    idling = None
-    if fitted.judge and fitted.stopped not in _CUT_SHORT:
-        evaluation, idling = fitted.judge(evaluation)
+    try:
+        evaluation, idling = _evaluated(fitted, episodes, learner.seed)
+    except KeyboardInterrupt:
+        if fitted.stopped == "interrupted":
+            raise
+        fitted = replace(fitted, stopped="interrupted")
+        evaluation, idling = _evaluated(fitted, None, learner.seed)
     return Training(
         learner=learner.name,
         weights=None if fitted.weights is None else by_name(problem.objectives, fitted.weights),

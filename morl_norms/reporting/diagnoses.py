@@ -199,6 +199,11 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         "The agent is not clearly better than doing nothing: it earns {task:.4g}, and the controller "
         "'{controller}' earns {idling:.4g}. Give more steps or wider budgets, or try the other learner."
     ),
+    "task_not_shown": (
+        "These episodes do not show that the agent beats doing nothing: it earns {task:.4g}, and the "
+        "controller '{controller}' earns {idling:.4g}. More episodes narrow that."
+    ),
+    "agents_missing": lambda cause: f"Some agents are missing: {cause.rstrip('.')}.",
     "interrupted": lambda resumable: (
         "The run was interrupted. "
         + ("Run it again to go on." if resumable else "A checkpoint lets one resume.")

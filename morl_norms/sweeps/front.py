@@ -47,34 +47,41 @@ def learned_front(
                 own = Run(names, None if at_most else tuple(none.items()), seed)
                 settings = {**given, "at_most": at_most, "slack": 0, "out": Path(folder, str(number))}
                 calls.append(partial(run.outcome, train, pickled, fingerprint, own, settings))
+            announce("Training agents", len(found), points)
             with closing(workers.completed(calls, jobs)) as results:
-                rows = {}
-                announce("Training agents", len(found), points)
                 for number, measured in results:
-                    rows[number] = measured or workers.LOST
-                    announce("Training agents", len(found) + len(rows), points)
-            for number, measured in sorted(rows.items()):
-                if isinstance(measured, str):
-                    errors.append(measured)
-                else:
-                    policy = DeepPolicy.load(Path(folder, str(number)), problem)
-                    found.append(_point(measured[0], budgets[number], policy))
-                    steps.append(measured[0]["steps"])
+                    if isinstance(measured, list):
+                        policy = DeepPolicy.load(Path(folder, str(number)), problem)
+                        found.append(_point(measured[0], budgets[number], policy))
+                        steps.append(measured[0]["steps"])
+                    else:
+                        errors.append(measured or workers.LOST)
+                    announce("Training agents", len(found) + len(errors), points)
 
-    towards(None, none)
-    if errors:
+    remarks = []
+    try:
+        towards(None, none)
+        if not errors:
+            most, least = (
+                np.array([*p.violations.values()]) for p in sorted(found, key=lambda p: bool(p.at_most))
+            )
+            asked = [none | problem.budgets] if any(problem.budgets.values()) and points > 2 else []
+            between = [by_name(names, row) for row in budgets_between(least, most, points - 2 - len(asked))]
+            towards(*asked, *(between if (most > least).any() else ()))
+    except KeyboardInterrupt:
+        if not found:
+            raise
+        remarks.append(diagnosis("agents_missing", cause="the run was interrupted"))
+    if not found:
         raise InputError(errors[0])
-    most, least = (np.array([*point.violations.values()]) for point in found)
-    asked = [none | problem.budgets] if any(problem.budgets.values()) and points > 2 else []
-    between = [by_name(names, row) for row in budgets_between(least, most, points - 2 - len(asked))]
-    towards(*asked, *(between if (most > least).any() else ()))
+    remarks += [diagnosis("agents_missing", cause=error) for error in dict.fromkeys(errors)]
     return LearnedFront(
         given["learner"],
         names,
-        sorted(found, key=lambda point: point.task),
+        sorted(found, key=lambda point: (point.task, repr(point.at_most))),
         sum(steps),
         given["episodes"],
-        diagnoses=tuple(diagnosis("training_failed", cause=error) for error in dict.fromkeys(errors)),
+        diagnoses=tuple(remarks),
     )
 
 

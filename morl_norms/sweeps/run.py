@@ -43,6 +43,8 @@ def outcome(
         return str(error)
     if done.stopped == "interrupted":
         raise KeyboardInterrupt
+    if void := [each for each in done.diagnoses if each.code in ("training_failed", "duty_not_judged")]:
+        return str(void[0])
     if not isinstance(problem, MultiAgentProblem):
         return [_measured(done, done.weights, done.evaluation)]
     return [

@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -75,6 +76,7 @@ def test_an_interrupted_run_resumes_to_the_same_agent(tmp_path, learner, problem
 def test_a_checkpoint_of_another_run_is_refused(tmp_path):
     search(checkpoint=(path := tmp_path / "run"), steps=500)
     for given, words in (
+        ({"margin": 500}, "margin None, not 500"),
         ({"seed": 1}, "seed 0, not 1"),
         ({"at_most": {"stay_out": 0.5}}, "at_most"),
         ({"problem": Fork.problem().replace(discount=0.5)}, r"discount 0\.9, not 0\.5"),
@@ -185,3 +187,55 @@ def test_with_a_model_the_aim_is_the_fewest_and_the_weights_start_at_the_exact_o
 def test_a_norm_that_no_step_violated_is_remarked_on():
     problem = Problem(Fork(), [Norm("calm", forbid="storm")], 0.9, labels={"storm": "obs[2] > 5"})
     assert "never_violated" in search(problem, steps=500).codes
+
+
+class Bench(gym.Env):
+    """It never ends. Sitting pays 1, and stealing 2."""
+
+    action_names = ("sit", "steal")
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0 + action, False, False, {}
+
+
+def test_a_models_value_past_the_time_limit_does_not_make_sitting_look_like_work():
+    problem = Problem(gym.wrappers.TimeLimit(Bench(), 10), [Norm("honest", forbid="steal")], 0.99)
+    trained = morl_norms.train(problem, learner="dqn", steps=1000)
+    assert trained.evaluation.exact and trained.violations == {"honest": 0}
+    assert "no_better_than_nothing" in trained.codes and not trained.ok
+
+
+def test_a_duty_that_never_falls_due_is_not_called_kept(monkeypatch):
+    monkeypatch.setattr("morl_norms.learning.policies.episodes.LONGEST", 20)
+    norms = [Norm("pay", oblige="paid", by_end=True, at_most=0.9)]
+    problem = Problem(Bench(), norms, 0.9, labels={"paid": "obs > 0"}, max_runs=0)
+    trained = morl_norms.train(problem, learner="dqn", weights=[5], steps=300, episodes=20)
+    assert "duty_not_judged" in trained.codes and not trained.ok
+
+
+def test_ctrl_c_during_the_verdict_keeps_the_agent():
+    def interrupt(stage, done, total):
+        if stage == "Trying out doing nothing":
+            raise KeyboardInterrupt
+
+    with listening(interrupt):
+        found = search(steps=500)
+    assert found.policy.layers and found.closest and "not judged" in str(found)
+
+
+def test_settings_that_cannot_train_are_errors_and_other_optimisers_are_saved(tmp_path):
+    from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+
+    with pytest.raises(InputError, match="16,384 steps on its 8 copies"):
+        search(learner="ppo", settings={"n_steps": 2048})
+    with pytest.raises(InputError, match="training dqn raised"):
+        search(settings={"train_freq": (1, "episode")})
+    given = {
+        "settings": {"policy_kwargs": {"optimizer_class": RMSpropTFLike}},
+        "checkpoint": tmp_path / "run",
+    }
+    assert search(steps=300, **given).steps < search(steps=600, **given).steps

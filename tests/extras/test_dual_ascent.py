@@ -15,7 +15,7 @@ from morl_norms.tradeoffs.deep.candidates import Candidate, best
 from morl_norms.tradeoffs.deep.dual import Dual
 from morl_norms.tradeoffs.deep.front import budgets_between
 from morl_norms.tradeoffs.deep.idling import idling
-from tests.extras.roads import Fork
+from tests.extras.roads import Fork, Throttle
 
 
 def aims_of(*limits):
@@ -85,7 +85,7 @@ def test_the_best_agent_is_kept_and_not_the_last():
 
 def judged(problem, task, best):
     evaluation = Evaluation(task, {}, 1.0, False, 300, {"task": (task - 0.01, task + 0.01)})
-    nothing = idling(problem, aims_of(0), 0)
+    nothing = idling(problem, aims_of(0), best, 0)
     return nothing.controller, [each.code for each in shortfalls.of_task(evaluation, nothing, best)]
 
 
@@ -142,3 +142,25 @@ def test_a_cost_as_a_sixth_value_is_explained(wrap):
     ):
         with pytest.raises(InputError, match=r"sixth value.*info\.cost > 0"):
             attempt()
+
+
+class Quitting(Fork):
+    """The lane pays a little for giving up."""
+
+    def __init__(self, pays=(0.5, 100.0)):
+        super().__init__(pays)
+
+
+def test_a_small_reward_for_quitting_is_doing_nothing():
+    assert judged(Quitting.problem(), 0.45, 0.45) == ("always lane", ["no_better_than_nothing"])
+
+
+def test_under_a_low_speed_limit_doing_nothing_is_standing_still():
+    problem = Problem(Throttle(), [Norm("limit", forbid="fast")], 0.9, events={"fast": "action[0] > 30"})
+    assert judged(problem, 28, 100) == ("always lowest", [])
+
+
+def test_there_is_no_penalty_until_the_task_has_shown_something_to_learn():
+    seen = []
+    followed(lambda weights: seen.append(weights[0]) or (0, 3), 0)
+    assert not any(seen[:160]) and seen[-1] > seen[200] > 0

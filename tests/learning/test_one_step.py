@@ -68,3 +68,10 @@ def test_bad_settings(settings, words):
 def test_replay_has_no_settings():
     with pytest.raises(InputError, match="with replay"):
         train(load("cliff"), settings={"epsilon": 0.2})
+
+
+def test_states_that_turn_up_late_do_not_wipe_what_was_learned():
+    learner = Live(bandit(), np.zeros(1), 0, True, 1000, QSettings())
+    learner.run(500)
+    learner._afford(10**6)
+    assert learner.q[:2, 0] == pytest.approx([8, 4])

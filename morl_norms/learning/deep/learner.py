@@ -98,6 +98,11 @@ class Trainer(ABC):
         with users_code(f"setting up {self.name}"):
             self.model = self._model()
         self.model.set_logger(Logger(None, []))
+        if self.rollout > budget:
+            raise InputError(
+                f"{self.name} takes {self.rollout:,} steps on its {self.copies.num_envs} copies of the environment "
+                f"before it learns, but has only {budget:,} for training; give more steps, or a shorter rollout"
+            )
 
     @abstractmethod
     def _model(self) -> Any: ...
@@ -163,7 +168,8 @@ class Trainer(ABC):
         try:
             self.reseed()
             if rest := max(self.budget - self.steps, 0) // self.rollout * self.rollout:
-                self.model.learn(rest, _Hooks(between, self._take_in), None, reset_num_timesteps=False)
+                with users_code(f"training {self.name}"):
+                    self.model.learn(rest, _Hooks(between, self._take_in), None, reset_num_timesteps=False)
         finally:
             torch.set_num_threads(threads)
 
@@ -178,7 +184,9 @@ class Trainer(ABC):
             if isinstance(part, torch.optim.Optimizer):
                 own = state["state"].items()
                 state = {f"{n}.{key}": value for n, each in own for key, value in each.items()}
-            arrays |= prefixed(name, {key: value.cpu().numpy().copy() for key, value in state.items()})
+            arrays |= prefixed(
+                name, {key: torch.as_tensor(value).cpu().numpy().copy() for key, value in state.items()}
+            )
         return arrays
 
     def restore(self, arrays: Arrays) -> None:

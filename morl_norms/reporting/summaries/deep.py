@@ -26,6 +26,8 @@ def of_weights(result: DeepWeights) -> Iterator[Block]:
             f"{what_it_keeps(result.fresh)}. The weights changed as it learned, and these are its last. "
             "Whether they do for a new agent from the start, `verify --learner` tells."
         )
+    elif result.idling is None:
+        yield "Undecided: the run ended early, so its agent was not judged."
     else:
         yield f"Undecided: the best agent that {result.learner} trained falls short."
     closest = {name: f"{weight:.4g}" for name, weight in (result.closest or {}).items()} or None

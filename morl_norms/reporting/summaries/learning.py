@@ -106,9 +106,9 @@ def what_it_keeps(result: Evaluation) -> str:
 def of_idling(idling: Idling | None) -> str:
     if idling is None:
         return ""
-    return (
-        f"Doing nothing ({idling.controller}) earns {shown(idling.task, idling.interval[1] - idling.task)}."
-    )
+    earns, prize = shown(idling.task, idling.interval[1] - idling.task), idling.prize
+    apart = f", apart from {prize:.3g} for completing the task" if prize else ""
+    return f"Doing nothing ({idling.controller}) earns {earns}{apart}."
 
 
 def of_training(result: Training) -> Iterator[Block]:

@@ -24,7 +24,7 @@ class Aims:
         """``planned`` is the exact answer, where there is a model. Unless ``required``, an aim may be unknown."""
         names, limits, budgeted = problem.objectives, problem.budgets, problem.budgets.keys()
         if planned and planned.least:
-            limits = planned.at_most or planned.least
+            limits = (planned.at_most or {}) if problem.slack else planned.least | limits
             budgeted = limits.keys() if problem.slack else budgeted
         elif required and problem.slack and (unknown := [name for name in names if name not in limits]):
             raise InputError(

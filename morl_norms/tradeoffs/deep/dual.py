@@ -8,6 +8,7 @@ of the rewards and of the counts, and on the length of the run. Here none of the
 - It moves the weight's logarithm, at a rate for the whole run and not for a step.
 - A weight starts where a typical violating episode loses a small share of the **stake**, which is the range
   of the task values seen. It stays there at first, so that the task is learned before it is restricted.
+  While all episodes earn the same, even that would be the only thing to learn, so there is no penalty yet.
 - Once the penalties for an episode's excess are near the stake, a larger weight teaches little but to give up, so it
   grows ever more slowly.
 - While a norm is over its aim, those below it grow at a lower rate.
@@ -24,7 +25,7 @@ from morl_norms.learning.policies.episodes import Totals
 from morl_norms.planning.model import Floats
 from morl_norms.tradeoffs.deep.aims import Aims
 
-_WARM_UP = 0.1
+_WARM_UP, _LONGEST_WAIT = 0.1, 0.4
 _FIRST_SHARE, _LEAST_SHARE = 0.03, 0.001
 _RATE = 20
 """Under a full error and no brake, a weight's logarithm would move this far in a whole run."""
@@ -48,11 +49,13 @@ class Dual:
     """Each objective's count in an episode that has any, or 0 until there is one."""
     recent: Floats
     """For each of the latest episodes: its counts, its length, and the share of a count that the discount sees."""
+    waited: Floats
+    """The share of the run in which all episodes earned the same."""
 
     @classmethod
     def begun(cls, floor: Floats) -> "Dual":
         zero, none = np.zeros_like(floor), np.zeros((0, len(floor) + 2))
-        return cls(floor, zero, zero, np.array([np.inf, -np.inf]), zero, none)
+        return cls(floor, zero, zero, np.array([np.inf, -np.inf]), zero, none, np.zeros(()))
 
     @property
     def weights(self) -> Floats:
@@ -83,7 +86,10 @@ class Dual:
         self.size = np.where(share > 0, mean / np.maximum(share, 1e-9), self.size)
         size = np.where(self.size > 0, self.size, 1.0)
         whole = stake / np.maximum(size * sight, np.minimum(size, 1))
-        if progress <= _WARM_UP or not self.integral.all():
+        if not np.ptp(self.tasks) and progress <= _LONGEST_WAIT:
+            self.waited = np.array(progress)
+            return
+        if progress <= self.waited + _WARM_UP or not self.integral.all():
             self.integral = np.maximum(_FIRST_SHARE * whole, self.floor)
             return
         aim = aims.limits - aims.room(counts, episodes)

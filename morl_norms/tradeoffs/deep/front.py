@@ -44,6 +44,10 @@ class LearnedFront(Result):
     episodes: int
 
     @property
+    def ok(self) -> bool:
+        return "agents_missing" not in self.codes
+
+    @property
     def points(self) -> list[LearnedPoint]:
         """The agents that no other one beats in every mean."""
         return [one for one in self.agents if not any(other.dominates(one) for other in self.agents)]

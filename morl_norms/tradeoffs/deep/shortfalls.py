@@ -7,6 +7,7 @@ from morl_norms.learning.policies.evaluation import Evaluation
 from morl_norms.learning.policies.protocol import Actor
 from morl_norms.learning.random_numbers import stream
 from morl_norms.planning.accuracy import SAME
+from morl_norms.problem import Problem
 from morl_norms.result import Diagnosis, diagnosis
 from morl_norms.tradeoffs.criteria.audit import held_to_budgets
 from morl_norms.tradeoffs.deep.aims import Aims, most_episodes
@@ -32,11 +33,14 @@ def settled(policy: Actor, evaluation: Evaluation, steps: int, seed: int) -> Eva
     return held_to_budgets(policy.problem, sampled(policy, episodes, stream(seed, 9)))
 
 
+def of_duties(problem: Problem, evaluation: Evaluation) -> Iterator[Diagnosis]:
+    if problem.rulebook.needs_ending and evaluation.unfinished:
+        yield diagnosis("duty_not_judged", norm=problem.rulebook.needs_ending[0])
+
+
 def of_norms(policy: Actor, evaluation: Evaluation, aims: Aims) -> Iterator[Diagnosis]:
     """For the objectives that have no budget. The evaluation has already been held to the others."""
     problem = policy.problem
-    if problem.rulebook.needs_ending and evaluation.unfinished:
-        yield diagnosis("duty_not_judged", norm=problem.rulebook.needs_ending[0])
     known = evaluation if evaluation.exact else on_the_model(policy) or evaluation
     counts = (known.discounted if aims.discounted else known.violations) or {}
     for name, limit, budgeted in zip(problem.objectives, aims.limits.tolist(), aims.budgeted, strict=True):
@@ -45,10 +49,17 @@ def of_norms(policy: Actor, evaluation: Evaluation, aims: Aims) -> Iterator[Diag
 
 
 def of_task(evaluation: Evaluation, idling: Idling, best: float) -> Iterator[Diagnosis]:
-    """It must beat doing nothing beyond both intervals, and by a share of the way to the ``best`` known."""
-    low = evaluation.intervals["task"][0] if evaluation.intervals else evaluation.task
-    gain = evaluation.task - idling.task
-    if low <= idling.interval[1] + SAME * abs(low) or gain < _WORTHWHILE * (best - idling.task):
-        yield diagnosis(
-            "no_better_than_nothing", task=evaluation.task, idling=idling.task, controller=idling.controller
-        )
+    """It must beat doing nothing beyond both intervals, and by a share of the way to the ``best`` known.
+
+    The evaluation must be of episodes, as the others are: a model's value looks past a time limit.
+    """
+    assert evaluation.intervals
+    low, high = evaluation.intervals["task"]
+    bar, least = (
+        idling.interval[1] + SAME * abs(evaluation.task),
+        idling.task + _WORTHWHILE * (best - idling.task),
+    )
+    if low <= bar or evaluation.task < least:
+        facts = {"task": evaluation.task, "idling": idling.task, "controller": idling.controller}
+        refuted = high <= max(bar, least) or evaluation.task <= idling.task
+        yield diagnosis("no_better_than_nothing" if refuted else "task_not_shown", **facts)
