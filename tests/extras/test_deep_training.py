@@ -169,3 +169,13 @@ def test_the_command_line_trains_and_evaluates_without_torch(tmp_path):
     evaluated = run("evaluate", "pacifist", path, before="sys.modules['torch'] = None; ")
     assert evaluated["exact"]
     assert (evaluated["task"], evaluated["violations"]) == (trained["task"], trained["violations"])
+
+
+def test_ppo_keeps_exploring_while_every_step_pays_the_same():
+    problem = Problem("Acrobot-v1", [], 0.99)
+    trained = morl_norms.train(problem, learner="ppo", steps=3000, episodes=2)
+    observation, _ = morl_norms.make(problem).reset(seed=0)
+    signal = trained.policy.encoding(trained.policy.rows(observation, None))
+    for number, (matrix, bias) in enumerate(trained.policy.layers):
+        signal = matrix @ (np.maximum(signal, 0) if number else signal) + bias
+    assert np.ptp(signal) < 0.02

@@ -37,6 +37,7 @@ class Critic(torch.nn.Module):
         self.layers = torch.nn.Sequential(*create_mlp(inputs, heads, hidden))
         self.mean: Any
         self.spread: Any
+        self.register_buffer("flat", torch.tensor(True))
         self.register_buffer("mean", torch.zeros(heads))
         self.register_buffer("spread", torch.ones(heads))
         torch.nn.init.zeros_(self.layers[-1].weight)
@@ -89,15 +90,30 @@ class PPOTrainer(Trainer):
             torch.as_tensor(each, device=model.device)
             for each in (self.setup.encoding(steps.before), self.setup.encoding(steps.after))
         )
-        before, after = self._critic(inputs).cpu().numpy(), self._critic(following).cpu().numpy()
         steps.reward[..., 0] /= self.setup.unit
+        flat = self._is_flat(steps)
+        before, after = self._critic(inputs).cpu().numpy(), self._critic(following).cpu().numpy()
         each = advantages(steps, steps.reward, before, after, model.gamma, model.gae_lambda)
+        if flat:
+            each[..., 0] = 0
         weighted = each @ self.mix
         model.rollout_buffer.advantages = weighted - weighted.std() * self._overshoot()
         if "ent_coef" not in self.setup.settings:  # so that the policy ends close to its greedy one
             model.ent_coef = _ENTROPY * remaining
         self._optimiser.param_groups[0]["lr"] = model.lr_schedule(remaining)
         self._fit(inputs.flatten(0, 1), torch.as_tensor(before + each, device=model.device).flatten(0, 1))
+
+    def _is_flat(self, steps: Steps) -> bool:
+        """Whether every step so far has paid the same and none has ended an episode, as before a rare goal.
+
+        The task's value is then known. Advantages would be the critic's noise, and following that ends the
+        exploration before the goal is found.
+        """
+        critic, paid, discount = self._critic, steps.reward[..., 0], self.model.gamma
+        critic.flat &= discount < 1 and not np.ptp(paid) and not steps.terminated.any()
+        if critic.flat:
+            critic.mean[0] = float(paid.max()) / (1 - discount)
+        return bool(critic.flat)
 
     def _overshoot(self) -> Any:
         """A cost for continuous actions far beyond their bounds.
