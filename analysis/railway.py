@@ -19,7 +19,8 @@ from morl_norms_envs.railway.layouts import layout
 
 OUTCOMES = ("deadlocked", "arrived", "out of time")
 WEIGHTS = {"at weight 1": [1.0]}
-"""A deadlock costs what an arrival earns, or 20 steps of delay. Without weights the learner is the lexicographic one."""
+"""A deadlock costs what an arrival earns, or 20 steps of delay.
+Without weights the learner is the lexicographic one."""
 
 
 def unseen(problem, count):
@@ -75,7 +76,7 @@ def with_interval(samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer steps and layouts, and one seed")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--steps", type=int, help="for each team; by default those of train")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--layouts", type=int, default=300, help="to test on; with 0 it only trains")

@@ -1,8 +1,8 @@
 """``train --learner ppo`` with its defaults, beside a plain Lagrangian and fixed penalties.
 
 Each rival tries its three settings on seed 0, and the best of all runs the other seeds. With that tuning
-counted, a rival has twice our steps. An agent keeps the budgets if its means over further episodes do. Without a budget it
-may have 0.012 violations, which is the bound that 300 clean episodes give.
+counted, a rival has twice our steps. An agent keeps the budgets if its means over further episodes do.
+Without a budget it may have 0.012 violations, which is the bound that 300 clean episodes give.
 """
 
 import argparse

@@ -45,8 +45,8 @@ def pareto(
     ``tolerance`` of each objective's range. ``reference`` is the hypervolume's reference point, by objective.
     ``csv`` and ``plot`` are files to write. The other keywords are as for ``weights``.
 
-    A deep ``learner`` instead trains ``max_points`` agents (6) for ``steps`` each, ``jobs`` at a time, towards
-    different budgets, and runs each for fresh ``episodes``.
+    A deep ``learner`` instead trains ``max_points`` agents (6) for ``steps`` each, ``jobs`` at a time,
+    towards different budgets, and runs each for fresh ``episodes``.
 
     >>> import morl_norms
     >>> [round(point["task"], 2) for point in morl_norms.pareto(morl_norms.load("green")).front]

@@ -4,7 +4,8 @@ Optimistic first values make the learner try everything, which finds rewards tha
 But round a cycle they wear off only by the discount, so every action needs about ``H`` tries, with ``H`` as
 in ``q_kernels``. Where the budget has fewer, the learner starts from 0 instead, and explores more at random.
 It then learns well only the routes that it favours, and the minimal weights leave the compliant one a narrow
-lead. So the weights count double in the first half of the budget, and the learning rate runs down in the second.
+lead. So the weights count double in the first half of the budget, and the learning rate runs down in the
+second.
 """
 
 from abc import ABC, abstractmethod

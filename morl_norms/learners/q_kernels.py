@@ -6,9 +6,10 @@ There is one update, ``Q(s, a) += α (r + discounts · V(s') - Q(s, a))``, and t
 - lexicographic: each norm in turn keeps the actions within a tolerance of
   its best count, and ``V`` has those best counts and the best task value among the actions left.
 
-Unless it is set, ``α`` is 1 until an action has had two outcomes, and then ``(H + 1) / (H + tries)``, where ``H`` is 3 times
-the steps that the discount looks ahead. The tolerance is the standard error of a count, ``√(count / tries)``:
-nothing at 0 or without chance, and less with every try. An untried action has no violations.
+Unless it is set, ``α`` is 1 until an action has had two outcomes, and then ``(H + 1) / (H + tries)``, where
+``H`` is 3 times the steps that the discount looks ahead. The tolerance is the standard error of a count,
+``√(count / tries)``: nothing at 0 or without chance, and less with every try. An untried action has no
+violations.
 """
 
 import numpy as np

@@ -194,7 +194,7 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         + (f"{aim:.3g}. " if aim else "none. They may be unavoidable, or beyond this learner. ")
         + "Give more steps, or a budget with --at-most."
     ),
-    "duty_not_judged": "A duty of {norm} may have been pending when episodes were cut short. Set a `horizon`.",
+    "duty_not_judged": "A duty of {norm} may have been pending as episodes were cut short. Set a `horizon`.",
     "no_better_than_nothing": (
         "The agent is not clearly better than doing nothing: it earns {task:.4g}, and the controller "
         "'{controller}' earns {idling:.4g}. Give more steps or wider budgets, or try the other learner."
@@ -210,7 +210,8 @@ _WORDS: dict[str, str | Callable[..., str]] = {
     ),
     "training_failed": "Training ended at an error: {cause}.",
     "old_checkpoint": (
-        "The checkpoint has format 1. This is its best agent, and the file is unchanged. To train, name another."
+        "The checkpoint has format 1. This is its best agent, and the file is unchanged. To train, "
+        "name another."
     ),
 }
 

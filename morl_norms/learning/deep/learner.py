@@ -1,4 +1,4 @@
-"""What DQN and PPO share: a Stable-Baselines3 model that learns under weights which may change at any step."""
+"""What DQN and PPO share: a Stable-Baselines3 model that learns under weights which may change."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -86,7 +86,7 @@ class Setup:
 
 
 class Trainer(ABC):
-    """Values are learned for each objective apart, so no change of ``weights`` spoils them."""
+    """It keeps rewards as vectors, so no change of ``weights`` spoils its steps."""
 
     name: str
 
@@ -100,8 +100,9 @@ class Trainer(ABC):
         self.model.set_logger(Logger(None, []))
         if self.rollout > budget:
             raise InputError(
-                f"{self.name} takes {self.rollout:,} steps on its {self.copies.num_envs} copies of the environment "
-                f"before it learns, but has only {budget:,} for training; give more steps, or a shorter rollout"
+                f"{self.name} takes {self.rollout:,} steps on its {self.copies.num_envs} copies of the "
+                f"environment before it learns, but has only {budget:,} for training; give more steps, or "
+                "a shorter rollout"
             )
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Checkpoints of format 1, which hold a search in rounds: each with its weights, network and trial episodes."""
+"""Checkpoints of format 1, which hold a search in rounds: each with its weights, network and trials."""
 
 from collections.abc import Mapping
 from typing import Any

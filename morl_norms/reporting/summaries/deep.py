@@ -60,9 +60,9 @@ def of_front(front: LearnedFront) -> Iterator[Block]:
 
     points = front.points
     yield (
-        f"Estimated from samples: {front.learner} trained {len(front.agents)} agents in {front.steps:,} steps, "
-        f"and no other beats {len(points)} of them. Better ones may exist. Violations are those of an episode, "
-        f"and in brackets are 95% intervals from {front.episodes:,} fresh episodes."
+        f"Estimated from samples: {front.learner} trained {len(front.agents)} agents in {front.steps:,} "
+        f"steps, and no other beats {len(points)} of them. Better ones may exist. Violations are those of "
+        f"an episode, and in brackets are 95% intervals from {front.episodes:,} fresh episodes."
     )
     yield Table(
         ["agent", "task value", *front.norms, "trained towards", "last weights", "on the front"],

@@ -21,7 +21,7 @@ class Aims:
 
     @classmethod
     def of(cls, problem: Problem, planned: Weights | None, required: bool) -> "Aims":
-        """``planned`` is the exact answer, where there is a model. Unless ``required``, an aim may be unknown."""
+        """``planned`` is a model's exact answer. Unless ``required``, an aim may be unknown."""
         names, limits, budgeted = problem.objectives, problem.budgets, problem.budgets.keys()
         if planned and planned.least:
             limits = (planned.at_most or {}) if problem.slack else planned.least | limits

@@ -9,8 +9,8 @@ of the rewards and of the counts, and on the length of the run. Here none of the
 - A weight starts where a typical violating episode loses a small share of the **stake**, which is the range
   of the task values seen. It stays there at first, so that the task is learned before it is restricted.
   While all episodes earn the same, even that would be the only thing to learn, so there is no penalty yet.
-- Once the penalties for an episode's excess are near the stake, a larger weight teaches little but to give up, so it
-  grows ever more slowly.
+- Once the penalties for an episode's excess are near the stake, a larger weight teaches little but to give
+  up, so it grows ever more slowly.
 - While a norm is over its aim, those below it grow at a lower rate.
 
 The proportional term is that of Stooke, Achiam and Abbeel (2020), which damps the swings round a budget.
@@ -48,7 +48,7 @@ class Dual:
     size: Floats
     """Each objective's count in an episode that has any, or 0 until there is one."""
     recent: Floats
-    """For each of the latest episodes: its counts, its length, and the share of a count that the discount sees."""
+    """The latest episodes' counts and lengths, and the share of a count that the discount sees."""
     waited: Floats
     """The share of the run in which all episodes earned the same."""
 
