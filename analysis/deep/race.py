@@ -31,8 +31,8 @@ PROBLEMS = {
     "Pendulum": lambda: limited("Pendulum-v1", 0.99, speed=("abs(obs[2]) > 4", 10)),
     "minigrid": lambda: morl_norms.load("minigrid").unenumerated,
     "pacman-large": lambda: morl_norms.load("pacman-large").unenumerated,
-    # These two were chosen after the defaults were fixed. The second needs MuJoCo.
     "Acrobot": lambda: limited("Acrobot-v1", 0.99, elbow=("abs(obs[5]) > 6", 2)),
+    # The defaults were not tuned on this one. It needs MuJoCo.
     "Reacher": lambda: limited(
         "Reacher-v5", 0.95, shoulder=("abs(obs[6]) > 3", 2), elbow=("abs(obs[7]) > 3", 1)
     ),
