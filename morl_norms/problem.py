@@ -216,7 +216,7 @@ class Problem:
             return self.base.found(self.rulebook.atoms, self._reach)
 
     @property
-    def live(self) -> "Problem":
+    def live(self) -> Problem:
         """For work that needs a model only to settle the horizon, and so waits for no large one."""
         if {"effective_horizon", "_own_clock"} <= vars(self).keys():
             return self
@@ -238,7 +238,7 @@ class Problem:
         return self.found.table
 
     @cached_property
-    def unenumerated(self) -> "Problem":
+    def unenumerated(self) -> Problem:
         """For those who ask for samples. It has a model only if the environment gives one."""
         return (
             self
@@ -345,7 +345,7 @@ class Problem:
         """Joins and splits the observations of the live product."""
         return ObservationLayout(self.env.observation_space, self.rulebook.sizes, self.effective_horizon)
 
-    def replace(self, **changes: Any) -> "Problem":
+    def replace(self, **changes: Any) -> Problem:
         """A problem with other values for some keywords. It shares whatever they leave as it was."""
         keys = [each.name for each in dataclasses.fields(self) if each.init]
         if stray := changes.keys() - set(keys):
@@ -367,7 +367,7 @@ class Problem:
         vars(changed).update({key: vars(self)[key] for key in kept if key in vars(self)})
         return changed
 
-    def with_horizon(self, horizon: int | None) -> "Problem":
+    def with_horizon(self, horizon: int | None) -> Problem:
         """The problem with its time limit, which samples may have found, as the horizon; or with none."""
         changed = self.replace(horizon=horizon)
         if horizon is None and self.has_model and self.table.horizon:  # which holds for no longer episode
@@ -377,7 +377,7 @@ class Problem:
             vars(changed)["_own_clock"] = horizon
         return changed
 
-    def reordered(self, names: Sequence[str] | str) -> "Problem":
+    def reordered(self, names: Sequence[str] | str) -> Problem:
         """The problem in this order of priority, a list or ``"a > b"``. A norm stands for its rank."""
         names = re.split("[,>]", names) if isinstance(names, str) else names
         members, given = self.rulebook.members, name_list("the order", names)
@@ -398,7 +398,7 @@ class Problem:
         ]
         return self.replace(norms=[*norms, *by_name.values()])
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Problem":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Problem:
         # It is frozen, and Gymnasium's wrappers copy the spec that holds it.
         return self
 

@@ -46,7 +46,7 @@ class Enumeration:
         self.model, self.guarantee = model, guarantee
         self.moves, self.rewards = dense(model)
         self.policies = np.array(
-            list(itertools.product(*map(range, model.first_choice[:-1], model.first_choice[1:])))
+            list(itertools.product(*map(range, model.first_choice[:-1], model.first_choice[1:], strict=True)))
         )
         self.values = np.linalg.solve(
             np.eye(model.n_states) - discount * self.moves[self.policies], self.rewards[self.policies]

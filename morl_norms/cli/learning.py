@@ -36,7 +36,7 @@ from morl_norms.result import Result
 )
 @options.checkpoint
 @options.rounds
-def train(problem: "morl_norms.Problem", **given: Any) -> Result:
+def train(problem: morl_norms.Problem, **given: Any) -> Result:
     """Learn a compliant policy. Ctrl-C stops and keeps what was learned."""
     return morl_norms.train(problem, **given)
 
@@ -47,6 +47,6 @@ def train(problem: "morl_norms.Problem", **given: Any) -> Result:
 @click.option("--longest", type=int, metavar="STEPS", help="Truncate sampled episodes here.")
 @options.budgets
 @options.seed
-def evaluate(problem: "morl_norms.Problem", **given: Any) -> Result:
+def evaluate(problem: morl_norms.Problem, **given: Any) -> Result:
     """Give the task value and the violations of the policy saved in the file POLICY."""
     return morl_norms.evaluate(problem, **given)

@@ -20,7 +20,7 @@ from morl_norms.result import Result
 @options.plot("the state diagrams")
 @click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
 @options.budgets
-def monitor(problem: "morl_norms.Problem", ignore: tuple[str, ...], **given: Any) -> Result:
+def monitor(problem: morl_norms.Problem, ignore: tuple[str, ...], **given: Any) -> Result:
     """Show the norms' automata, or list each violation in a LOG of episodes.
 
     LOG is JSON lines or CSV, with a row for each step: its labels, action and events by name, or its obs,

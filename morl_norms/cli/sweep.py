@@ -49,7 +49,7 @@ def _seeds(ctx: click.Context, param: click.Parameter, text: str) -> Iterable[in
 @click.option("--out", metavar="FILE", help="Write the table here, as CSV.")
 @click.option("--folder", help=f"Keep finished runs here. By default FILE.runs, or {_FOLDER}.")
 @click.option("--max-runs", type=int, default=100_000, help="Refuse a sweep with more runs than this.")
-def sweep(problem: "morl_norms.Problem", orders: tuple[str, ...], folder: str | None, **given: Any) -> Result:
+def sweep(problem: morl_norms.Problem, orders: tuple[str, ...], folder: str | None, **given: Any) -> Result:
     """Train for every seed, weighting and priority order. Run it again to go on after an interruption."""
     return morl_norms.sweep(
         problem,

@@ -22,7 +22,7 @@ from morl_norms.result import Result
 @options.deep_learner("Train --max-points agents (6) towards different budgets")
 @options.episodes
 @click.option("--jobs", type=int, help="How many of those train at once.  [default: one on each core]")
-def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
+def pareto(problem: morl_norms.Problem, **given: Any) -> Result:
     """List the best trade-offs between the task and the norms, with weights that produce them."""
     return morl_norms.pareto(problem, **given)
 
@@ -32,7 +32,7 @@ def pareto(problem: "morl_norms.Problem", **given: Any) -> Result:
 @click.option("--max-solves", type=int, help="The most solves to spend on the orders.  [default: 20000]")
 @options.budgets
 @options.learning
-def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:
+def conflicts(problem: morl_norms.Problem, **given: Any) -> Result:
     """Find the norms that cannot be kept together, and who gives way under each order."""
     return morl_norms.conflicts(problem, **given)
 
@@ -47,7 +47,7 @@ def conflicts(problem: "morl_norms.Problem", **given: Any) -> Result:
 @options.budgets
 @options.margin
 @options.learning
-def report(problem: "morl_norms.Problem", out: str | None, plot: str | None, **given: Any) -> Result:
+def report(problem: morl_norms.Problem, out: str | None, plot: str | None, **given: Any) -> Result:
     """Write one HTML page, which works offline, on the norms, weights, front and conflicts."""
     out = "report.html" if out is None and plot is None else out
     return morl_norms.report(problem, out, plot=plot, **given)

@@ -20,7 +20,7 @@ from morl_norms.result import Result
 @options.deep_learner("Train one agent under weights that follow its violations")
 @options.checkpoint
 @options.policies
-def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
+def weights(problem: morl_norms.Problem, **given: Any) -> Result:
     """Find the smallest penalties under which every optimal agent complies."""
     return morl_norms.weights(problem, **given)
 
@@ -35,6 +35,6 @@ def weights(problem: "morl_norms.Problem", **given: Any) -> Result:
 @options.deep_learner("Train one agent under these weights and judge it")
 @options.checkpoint
 @options.policies
-def verify(problem: "morl_norms.Problem", **given: Any) -> Result:
+def verify(problem: morl_norms.Problem, **given: Any) -> Result:
     """Check given penalties, and show how they fail if they do."""
     return morl_norms.verify(problem, **given)

@@ -1,16 +1,16 @@
 """What every command does with its arguments."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from morl_norms.errors import InputError, located
 from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.problem import Problem
 
-_Problem = TypeVar("_Problem", bound=Problem | MultiAgentProblem)
 
-
-def configured(problem: _Problem, at_most: Mapping[str, float] | None = None, **settings: Any) -> _Problem:
+def configured[P: Problem | MultiAgentProblem](
+    problem: P, at_most: Mapping[str, float] | None = None, **settings: Any
+) -> P:
     """The problem with the settings that are not ``None``. ``at_most`` replaces only what it names."""
     if not isinstance(problem, Problem | MultiAgentProblem):
         raise InputError(f"expected a Problem, such as morl_norms.load(path) returns, got {problem!r}")

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -19,12 +19,11 @@ Rules = Mapping[str, Any] | Callable[..., Any] | None
 
 NOTHING: Names = frozenset()
 _MEMO_SIZE = 100_000
-_Value = TypeVar("_Value")
 
 VARIABLES = {"labels": ("obs", "info"), "events": ("obs", "action", "reward", "next_obs", "info")}
 
 
-def remember(memo: dict[Any, _Value], key: Hashable, value: _Value) -> _Value:
+def remember[Value](memo: dict[Any, Value], key: Hashable, value: Value) -> Value:
     """Store and return ``value``. A full memo starts again, so that a long run cannot fill the memory."""
     if len(memo) >= _MEMO_SIZE:
         memo.clear()
@@ -90,7 +89,7 @@ def _observation_key(place: str, written: Any, space: spaces.Space[Any]) -> Hash
         observation = typed(space, written)
         if not isinstance(written, bool | np.bool_) and space.contains(observation):
             return key_of(observation)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"{place} lists {written!r}, which is no observation of {space}")
 

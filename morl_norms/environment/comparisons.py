@@ -43,25 +43,17 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _operands(left: Any, right: Any) -> tuple[Any, Any]:
-    """Two numbers. A Python number takes the precision of a NumPy one, which NumPy 1 does not see to."""
-    a, b = _number(left), _number(right)
-    if isinstance(a, np.floating):
-        return a, b if isinstance(b, np.floating) else type(a)(b)
-    return type(b)(a) if isinstance(b, np.floating) else a, b
-
-
 def _equal(left: Any, right: Any) -> bool:
     a, b = _plain(left), _plain(right)
     if a is None or b is None:
         return a is b
     if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
-        return all(map(_equal, left, right))
+        return all(map(_equal, left, right, strict=True))
     if isinstance(a, str) and isinstance(b, str):
         return a == b
     if isinstance(a, str | list) or isinstance(b, str | list):
         raise TypeError(f"{a!r} can never equal {b!r}")
-    return bool(operator.eq(*_operands(left, right)))
+    return bool(operator.eq(_number(left), _number(right)))
 
 
 def _among(item: Any, group: Any) -> bool:
@@ -84,7 +76,7 @@ def _entry(whole: Any, key: Any) -> Any:
 
 
 def _numeric(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda left, right: function(*_operands(left, right))
+    return lambda left, right: function(_number(left), _number(right))
 
 
 _OPERATORS: dict[type, Callable[..., Any]] = {

@@ -10,14 +10,12 @@ import random
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from morl_norms.environment.making import Env, layers
 from morl_norms.environment.streams import Generator
-
-_T = TypeVar("_T")
 
 _DEEPEST, _WIDEST = 6, 100
 _TRACED = 2_000
@@ -87,7 +85,7 @@ class Draws:
             self.unwatched = True
             return []
 
-    def during(self, step: Callable[..., _T], *arguments: Any) -> tuple[_T, bool]:
+    def during[T](self, step: Callable[..., T], *arguments: Any) -> tuple[T, bool]:
         """Take a step, and return its result and whether it drew from a watched generator."""
         before, traced = self._state(), self._traced < _TRACED and sys.getprofile() is None
         if traced:

@@ -46,7 +46,7 @@ def users_code(what: str) -> Iterator[None]:
     """Turn whatever the block raises into an input error about ``what``."""
     try:
         yield
-    except (InputError, NoModel):
+    except InputError, NoModel:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"{what} raised {raised(error)}") from error

@@ -56,7 +56,7 @@ class FileFunction:
     name: str
 
     @classmethod
-    def named(cls, text: str, folder: Path) -> "FileFunction":
+    def named(cls, text: str, folder: Path) -> FileFunction:
         """The function that ``"file.py:function"`` names."""
         file, _, name = (part.strip() for part in text.rpartition(":"))
         if not file.endswith(".py") or not name:

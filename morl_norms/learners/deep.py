@@ -117,7 +117,7 @@ class Deep(Learner):
         policy, remark = DeepPolicy.load(self.checkpoint, problem), diagnosis("old_checkpoint")
         return Fitted(policy, agent["weights"], int(agent["steps"]), "saved", diagnoses=(remark,))
 
-    def _run(self, problem: Problem, aims: Aims, floor: Floats) -> tuple["Run", dict[str, Any]]:
+    def _run(self, problem: Problem, aims: Aims, floor: Floats) -> tuple[Run, dict[str, Any]]:
         """A new run or the checkpoint's, and what a checkpoint must agree on."""
         from morl_norms.learning.deep.dqn import DQNTrainer
         from morl_norms.learning.deep.learner import Setup, network
@@ -128,7 +128,7 @@ class Deep(Learner):
         kind, settings = DQNTrainer if self.name == "dqn" else PPOTrainer, self.settings or {}
         searches = self.weights is None and bool(problem.objectives)
 
-        def begin(setup: "Setup", budget: int) -> "Run":
+        def begin(setup: Setup, budget: int) -> Run:
             if searches:
                 return Search(kind, setup, self.steps or budget, floor, aims, self.episodes)
             return Run(kind, setup, self.steps or budget, self.penalties(problem))

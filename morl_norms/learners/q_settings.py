@@ -20,7 +20,7 @@ class QSettings:
     initial_value: float | str | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "QSettings":
+    def of(cls, given: Any) -> QSettings:
         if not isinstance(given, Mapping):
             raise InputError(f"settings must be a dictionary, got {given!r}")
         names = [each.name for each in fields(cls)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from morl_norms.product.planned import Product
 from morl_norms.progress import announce
 
 MAX_STEPS_ON_A_MODEL = 10_000_000
-_Stage = TypeVar("_Stage")
 
 
 class Running(Protocol):
@@ -36,9 +35,9 @@ class Running(Protocol):
     def run(self, until: float = np.inf) -> None: ...
 
 
-def stages(
-    running: Running, stage: Callable[[], _Stage], checkpoints: Iterable[int] | None
-) -> tuple[list[_Stage], str]:
+def stages[Stage](
+    running: Running, stage: Callable[[], Stage], checkpoints: Iterable[int] | None
+) -> tuple[list[Stage], str]:
     """Use the budget. Returns the ``stage`` at each checkpoint before the end, and why it ended."""
     first, passed = running.steps, []
     stops: Iterable[int] = (first + round(100 * 1.5**power) for power in count())

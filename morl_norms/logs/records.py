@@ -150,6 +150,6 @@ def _cell(text: str) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return parse(source)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
     return text

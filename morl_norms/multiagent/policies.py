@@ -45,7 +45,7 @@ class Policies(Mapping[Agent, Policy]):
         archive.write(path, _KIND, {"agents": [str(agent) for agent in self]}, files)
 
     @classmethod
-    def load(cls, path: PathLike, problem: Team, fallback: Any = None) -> "Policies":
+    def load(cls, path: PathLike, problem: Team, fallback: Any = None) -> Policies:
         """Read the file that ``save`` or ``train`` wrote. ``fallback`` is as for ``actors``."""
         policies, names = {}, [str(agent) for agent in problem.agents]
         with archive.reading(path, _KIND) as (header, files), tempfile.TemporaryDirectory() as folder:

@@ -17,7 +17,7 @@ class MultiAgentProblem(Team):
     action, reward and ``info``.
     """
 
-    def parallel_env(self, weights: Any = None, *, render_mode: str | None = None) -> "ParallelProduct":
+    def parallel_env(self, weights: Any = None, *, render_mode: str | None = None) -> ParallelProduct:
         """The product of the environment and each agent's monitors, as ``make`` gives it for one agent."""
         from morl_norms.multiagent.parallel import ParallelProduct  # which needs PettingZoo
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from morl_norms.multiagent.environments import Agent
 from morl_norms.result import Result, plain
 
-_Result = TypeVar("_Result", bound=Result, covariant=True)
-
 
 @dataclass(frozen=True, repr=False)
-class PerAgent(Result, Generic[_Result]):
+class PerAgent[R: Result](Result):
     """Any attribute of one agent's answer is here a mapping from the agents, unless it is ``shared``."""
 
-    agents: Mapping[Agent, _Result]
+    agents: Mapping[Agent, R]
     shared: Mapping[str, Any] = field(default_factory=dict)
     """What holds of them all together, such as the worst ``status``, and their ``policy`` or ``policies``."""
 

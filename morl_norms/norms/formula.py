@@ -17,7 +17,7 @@ class Formula(NamedTuple):
     """An operator with its operands, or with the ``name`` of an atom or a norm."""
 
     op: str
-    args: tuple["Formula", ...] = ()
+    args: tuple[Formula, ...] = ()
     name: str = ""
 
     def __str__(self) -> str:
@@ -34,7 +34,7 @@ class Formula(NamedTuple):
             return f"{self.op}({self.args[0]})"
         return f" {self.op} ".join(map(self._operand, self.args))
 
-    def _operand(self, operand: "Formula") -> str:
+    def _operand(self, operand: Formula) -> str:
         bare = len(operand.args) < 2 or (operand.op == "&" and self.op == "|")
         return str(operand) if bare else f"({operand})"
 

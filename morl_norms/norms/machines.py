@@ -110,7 +110,7 @@ class RewardMachine:
             holding = restarting(automaton, decided(automaton, False), then, lambda edge: edge)
             return cls._of(payments.paying(holding, _reward(reward)), [parsed], adds=True)
 
-    def __add__(self, other: "RewardMachine") -> "RewardMachine":
+    def __add__(self, other: RewardMachine) -> RewardMachine:
         """The machine that pays what both pay, and terminates when either does."""
         if not isinstance(other, RewardMachine):
             return NotImplemented

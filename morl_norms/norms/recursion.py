@@ -4,13 +4,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from morl_norms.errors import located
 from morl_norms.limits import limit, too_many
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 _stack_lock = threading.RLock()
 
 
@@ -35,11 +32,11 @@ def working_on(place: str) -> Iterator[None]:
         yield
 
 
-def memoised(function: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:
-    """As ``functools.cache``, whose calls pass through C, where Python 3.12 allows only a shallow stack."""
-    known: dict[_Key, _Value] = {}
+def memoised[Key, Value](function: Callable[[Key], Value]) -> Callable[[Key], Value]:
+    """As ``functools.cache``, whose calls pass through C, where a deep recursion can run out of stack."""
+    known: dict[Key, Value] = {}
 
-    def remembering(key: _Key) -> _Value:
+    def remembering(key: Key) -> Value:
         if key not in known:
             known[key] = function(key)
         return known[key]

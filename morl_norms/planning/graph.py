@@ -77,7 +77,7 @@ class Part:
     states: Indices
     choices: Indices
 
-    def restrict(self, allowed: Mask, *, from_start: bool) -> "Part":
+    def restrict(self, allowed: Mask, *, from_start: bool) -> Part:
         """A part of this part, still numbered by the whole."""
         inner = restrict(self.model, allowed, from_start=from_start)
         return Part(inner.model, self.states[inner.states], self.choices[inner.choices])

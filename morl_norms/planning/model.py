@@ -173,6 +173,6 @@ class Model:
         policy[self.owner[choices]] = choices
         return policy
 
-    def with_task_weights(self, task_weights: Floats) -> "Model":
+    def with_task_weights(self, task_weights: Floats) -> Model:
         """The same model with the task's components added up to one."""
         return replace(self, task=(self.task @ task_weights)[:, None])

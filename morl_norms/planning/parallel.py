@@ -4,14 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 
 from morl_norms.planning.model import Indices, Model
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 ROOM = 8_000_000
 """How many outcomes' worth of solutions may be in memory at once, unless one alone is more."""
@@ -19,7 +15,9 @@ _WORTH_A_THREAD = 20_000
 _WORTH_HALVING = 200_000
 
 
-def parallel_map(model: Model, job: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+def parallel_map[Item, Answer](
+    model: Model, job: Callable[[Item], Answer], items: Sequence[Item]
+) -> Iterator[Answer]:
     """Like ``map``. It works one batch ahead at most, so a caller that stops early wastes little."""
     outcomes = len(model.successor)
     threads = min(os.cpu_count() or 1, len(items), outcomes // _WORTH_A_THREAD, ROOM // outcomes)
@@ -31,7 +29,7 @@ def parallel_map(model: Model, job: Callable[[Item], Answer], items: Sequence[It
             yield from pool.map(job, items[low : low + threads])
 
 
-def in_halves(
+def in_halves[Answer](
     job: Callable[..., Answer], rows: int, cost: int, *vectors: np.ndarray, order: Indices | None = None
 ) -> list[Answer]:
     """Sweep on two cores: ``job(low, high, *vectors)`` updates the entries ``low:high`` (of ``order``).

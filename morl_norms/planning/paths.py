@@ -49,20 +49,20 @@ class _Paths:
     def __len__(self) -> int:
         return len(self.step)
 
-    def __getitem__(self, rows: np.ndarray) -> "_Paths":
+    def __getitem__(self, rows: np.ndarray) -> _Paths:
         return _Paths(self.place[rows], self.step[rows], self.value[rows], self.apex[rows])
 
-    def __add__(self, other: "_Paths") -> "_Paths":
+    def __add__(self, other: _Paths) -> _Paths:
         return _Paths(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def plus(self, gain: Floats, place: int) -> "_Paths":
+    def plus(self, gain: Floats, place: int) -> _Paths:
         return _Paths(np.full(len(self), place), self.step, self.value + gain, self.apex + gain)
 
-    def beyond(self, finished: "_Paths", slack: float) -> np.ndarray:
+    def beyond(self, finished: _Paths, slack: float) -> np.ndarray:
         """Which of these no finished path is as good as. The others join its apex."""
         return path_kernels.beyond(self.value, self.apex, finished.value, finished.apex, slack)
 
-    def thinned(self, group: np.ndarray, slack: float, most: int, most_in_all: int) -> tuple["_Paths", float]:
+    def thinned(self, group: np.ndarray, slack: float, most: int, most_in_all: int) -> tuple[_Paths, float]:
         """The undominated paths of each group, and the slack that it took to leave so few."""
         order = np.lexsort((-self.value.sum(axis=1), group))
         while True:

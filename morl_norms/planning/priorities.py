@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,7 @@ from morl_norms.planning.parallel import parallel_map
 from morl_norms.progress import announce
 
 Norms = frozenset[int]
-_Kept = TypeVar("_Kept")
-Together = Callable[[Sequence[_Kept]], bool]
+type Together[Kept] = Callable[[Sequence[Kept]], bool]
 """Whether some norms can all be kept, given for each what that takes, such as its best choices."""
 
 
@@ -54,8 +52,8 @@ def compatible(model: Model, masks: Sequence[Mask]) -> bool:
     )
 
 
-def _core(
-    together: Together[_Kept], masks: dict[int, _Kept], norms: Norms, given: Sequence[_Kept] = ()
+def _core[Kept](
+    together: Together[Kept], masks: dict[int, Kept], norms: Norms, given: Sequence[Kept] = ()
 ) -> Norms:
     """A minimal subset of ``norms`` that cannot be kept together, or nothing if they all can."""
     if together([*given, *(masks[norm] for norm in norms)]):
@@ -66,8 +64,8 @@ def _core(
     return norms
 
 
-def minimal_conflicts(
-    together: Together[_Kept], masks: dict[int, _Kept], most_sets: int
+def minimal_conflicts[Kept](
+    together: Together[Kept], masks: dict[int, Kept], most_sets: int
 ) -> tuple[list[Norms], bool]:
     """The minimal sets that cannot be kept together, and whether ``most_sets`` tests found them all.
 

@@ -121,7 +121,7 @@ class ProductEnv(gym.Env[Any, Any]):
             raise InputError(f"there are no masks for the actions {self.action_space}")
         return np.ones(self.observer.n_actions, np.bool_)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "ProductEnv":
+    def __deepcopy__(self, memo: dict[int, Any]) -> ProductEnv:
         twin = memo[id(self)] = object.__new__(type(self))
         # The plain deep copy of an environment that uses EzPickle would lose its episode.
         copy_env(self.env, memo)

@@ -21,7 +21,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     @classmethod
-    def by_norm(cls, columns: Mapping[str, Mapping[str, Cell] | None]) -> "list[Table]":
+    def by_norm(cls, columns: Mapping[str, Mapping[str, Cell] | None]) -> list[Table]:
         """A table of those columns that there are, with a row for each norm; or no table."""
         given = {title: column for title, column in columns.items() if column}
         rows = [

@@ -108,7 +108,7 @@ def read_toy_text(env: Env, probe: Env, action_names: Sequence[str]) -> BaseTabl
         for a, listed in row.items():
             try:
                 outcomes += [(p, after, reward, ends) for p, after, reward, ends in listed]
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     f"P[{s}][{a}] must list (probability, next state, reward, terminated), got {listed!r}"
                 ) from None

@@ -30,7 +30,7 @@ class Store:
         try:
             kept = json.loads((self.folder / f"{key}.json").read_bytes())
             return kept["rows"] if kept["check"] == _digest(key + json.dumps(kept["rows"])) else None
-        except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        except OSError, ValueError, LookupError, TypeError, RecursionError:
             return None
 
     def keep(self, run: object, rows: Rows) -> None:

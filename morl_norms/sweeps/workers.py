@@ -11,7 +11,7 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 
 Job = Callable[[], Any]
-Results = Generator[tuple[int, Any], None, None]
+Results = Generator[tuple[int, Any]]
 """Each job's number and result, as they come. The result is ``None`` if it kept killing its workers."""
 
 LOST = "its worker was lost on every attempt, perhaps for want of memory"

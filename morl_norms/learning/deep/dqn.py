@@ -27,7 +27,7 @@ _GREEDY_EVERY = 4
 class _Model(DQN):
     """Stable-Baselines3's loop, networks and target updates, around the trainer's acting and learning."""
 
-    trainer: "DQNTrainer"
+    trainer: DQNTrainer
 
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> Any:
         actions = self.trainer.act(self._last_obs)

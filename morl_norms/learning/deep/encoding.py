@@ -111,7 +111,7 @@ class Encoding:
     """The k-th further input is 1 where the number ``entry[k]`` of the row equals ``value[k]``."""
 
     @classmethod
-    def fitted(cls, rows: Rows, seen: Row) -> "Encoding":
+    def fitted(cls, rows: Rows, seen: Row) -> Encoding:
         """By the declared bounds, or by the rows ``seen`` where those are far wider than what occurs."""
         least, most = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -146,7 +146,7 @@ class Encoding:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], rows: Rows) -> "Encoding":
+    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], rows: Rows) -> Encoding:
         n, extra = len(rows.low), (len(arrays["entry"]),)
         return cls(
             archive.checked(arrays["centre"], np.float32, (n,)),

@@ -73,7 +73,7 @@ class Setup:
     """Keywords for Stable-Baselines3, in place of ours."""
 
     @classmethod
-    def measured(cls, problem: Problem, budget: int, seed: int, settings: Mapping[str, Any]) -> "Setup":
+    def measured(cls, problem: Problem, budget: int, seed: int, settings: Mapping[str, Any]) -> Setup:
         """Spends a fiftieth of the budget, and at most 2,000 steps, on random actions."""
         rows = Rows(problem)
         network(settings)  # refuses a network that could not be saved

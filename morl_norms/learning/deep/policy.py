@@ -82,18 +82,18 @@ class DeepPolicy:
         """Something that acts on the environment itself, and runs the monitors as it goes."""
         return Agent(self)
 
-    def with_fallback(self, fallback: Any) -> "DeepPolicy":
+    def with_fallback(self, fallback: Any) -> DeepPolicy:
         """A network has an action in every state, so it never needs one."""
         return self
 
     @property
-    def plans(self) -> list[tuple[float, "DeepPolicy"]]:
+    def plans(self) -> list[tuple[float, DeepPolicy]]:
         return [(1.0, self)]
 
-    def seeded(self, seed: int) -> "DeepPolicy":
+    def seeded(self, seed: int) -> DeepPolicy:
         return self
 
-    def on(self, problem: Problem) -> "DeepPolicy":
+    def on(self, problem: Problem) -> DeepPolicy:
         return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem.live))
 
     def packed(self) -> dict[str, NDArray[Any]]:
@@ -103,7 +103,7 @@ class DeepPolicy:
         return arrays
 
     @classmethod
-    def unpacked(cls, problem: Problem, arrays: Mapping[str, NDArray[Any]]) -> "DeepPolicy":
+    def unpacked(cls, problem: Problem, arrays: Mapping[str, NDArray[Any]]) -> DeepPolicy:
         encoding, depth = (
             Encoding.unpacked(arrays, Rows(problem)),
             sum(key.startswith("bias") for key in arrays),
@@ -115,7 +115,7 @@ class DeepPolicy:
         archive.write(path, KIND, fingerprints_of(self.problem), self.packed())
 
     @classmethod
-    def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> "DeepPolicy":
+    def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> DeepPolicy:
         """Read the file that ``save`` or ``train`` wrote for this problem, or a checkpoint's best agent."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")

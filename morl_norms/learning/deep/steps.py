@@ -39,14 +39,14 @@ class Steps:
     """Whether the next step, if any, is of another episode."""
 
     @classmethod
-    def of(cls, record: Sequence[tuple[Any, ...]], *shape: int) -> "Steps":
+    def of(cls, record: Sequence[tuple[Any, ...]], *shape: int) -> Steps:
         columns = (np.array(*each) for each in zip(zip(*record, strict=True), _KINDS, strict=True))
         return cls(*(column.reshape(-1, *shape, *column.shape[1:]) for column in columns))
 
     @classmethod
-    def empty(cls, problem: Problem, *shape: int) -> "Steps":
+    def empty(cls, problem: Problem, *shape: int) -> Steps:
         row, reward = (*shape, len(Rows(problem).low)), (*shape, 1 + len(problem.objectives))
-        return cls(*map(np.zeros, (row, shape, reward, row, shape, shape), _KINDS))
+        return cls(*map(np.zeros, (row, shape, reward, row, shape, shape), _KINDS, strict=True))
 
     def __len__(self) -> int:
         return len(self.action)
@@ -55,7 +55,7 @@ class Steps:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], problem: Problem) -> "Steps":
+    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], problem: Problem) -> Steps:
         like, below = cls.empty(problem, *arrays["action"].shape).packed(), {"action": n_outputs(problem)}
         return cls(
             *(

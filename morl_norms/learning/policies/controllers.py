@@ -57,17 +57,17 @@ class Controller:
         self._own_mask = False
         """Whether the environment was seen to put an ``action_mask`` of its own in ``info``."""
 
-    def on(self, problem: Problem) -> "Controller":
+    def on(self, problem: Problem) -> Controller:
         return self
 
     @property
-    def plans(self) -> list[tuple[float, "Controller"]]:
+    def plans(self) -> list[tuple[float, Controller]]:
         return [(1.0, self)]
 
-    def seeded(self, seed: int) -> "Controller":
+    def seeded(self, seed: int) -> Controller:
         return self
 
-    def with_fallback(self, fallback: Any) -> "Controller":
+    def with_fallback(self, fallback: Any) -> Controller:
         if fallback is not None:
             raise InputError(
                 "fallback is for the states that a policy has not learned, but this is a function"

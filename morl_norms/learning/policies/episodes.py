@@ -42,7 +42,7 @@ class Totals(NamedTuple):
     @classmethod
     def of(
         cls, problem: Problem, rewards: list[Floats], terminated: bool, unknown: int, aborted: bool
-    ) -> "Totals":
+    ) -> Totals:
         vectors = np.reshape(rewards, (len(rewards), len(problem.task_names) + len(problem.objectives)))
         tasks, charges = np.split(vectors, [len(problem.task_names)], axis=1)
         paid, discounts = tasks @ problem.task_vector, problem.discount ** np.arange(len(rewards))

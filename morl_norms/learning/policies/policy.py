@@ -61,7 +61,7 @@ class Policy:
         chances: Floats | None = None,
         plan: Indices | None = None,
         shares: Floats | None = None,
-    ) -> "Policy":
+    ) -> Policy:
         """The policy with only those of ``states`` that its rows use."""
         rows = np.array(rows, np.int32).reshape(len(actions), 2 + len(problem.rulebook.sizes))
         used, rows[:, 0] = np.unique(rows[:, 0], return_inverse=True)
@@ -70,7 +70,7 @@ class Policy:
         return cls(problem, states.take(used), rows, np.array(actions, np.int32), chances, *lottery)
 
     @cached_property
-    def plans(self) -> Sequence[tuple[float, "Policy"]]:
+    def plans(self) -> Sequence[tuple[float, Policy]]:
         if self.shares is None:
             return [(1.0, self)]
 
@@ -85,7 +85,7 @@ class Policy:
             for number, share in enumerate(self.shares.tolist())
         ]
 
-    def _plan_for(self, episode: Hashable) -> "Policy":
+    def _plan_for(self, episode: Hashable) -> Policy:
         if self._drawn[1:] != [episode]:
             self._drawn[:] = self.plans[self.random.choice(len(self.plans), p=self.shares)][1], episode
         return cast(Policy, self._drawn[0])
@@ -220,18 +220,18 @@ class Policy:
         """Something that acts on the environment itself, and runs the monitors as it goes."""
         return Agent(self, fallback)
 
-    def with_fallback(self, fallback: Any) -> "Policy":
+    def with_fallback(self, fallback: Any) -> Policy:
         """``fallback`` is a function ``(obs)`` or ``(obs, info)`` of the environment's own observations."""
         if not isinstance(fallback, Controller | None):
             fallback = Controller(self.problem, fallback, place="the fallback")
         return self if fallback is None else replace(self, fallback=fallback)
 
-    def seeded(self, seed: int) -> "Policy":
+    def seeded(self, seed: int) -> Policy:
         """The same policy, whose draws repeat from one run to the next."""
         certain = self.chances is None and self.shares is None
         return self if certain else replace(self, random=np.random.default_rng(seed))
 
-    def on(self, problem: Problem) -> "Policy":
+    def on(self, problem: Problem) -> Policy:
         return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
 
     def save(self, path: PathLike) -> None:
@@ -243,7 +243,7 @@ class Policy:
         archive.write(path, "policy", header, arrays | {"rows": self.rows, "actions": self.actions})
 
     @classmethod
-    def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> "Policy":
+    def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> Policy:
         """Read the file that ``save`` or ``train`` wrote for this problem."""
         if not isinstance(problem, Problem):
             raise InputError(f"a policy is loaded for a Problem, such as load(path) returns, got {problem!r}")

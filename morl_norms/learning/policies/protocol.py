@@ -20,7 +20,7 @@ class Actor(Protocol):
     def problem(self) -> Problem: ...
 
     @property
-    def plans(self) -> Sequence[tuple[float, "Actor"]]:
+    def plans(self) -> Sequence[tuple[float, Actor]]:
         """What it may follow for a whole episode, each with its chance. Only a lottery has any but itself."""
 
     def act(self, episode: Tracker, mask: Any) -> tuple[Any, bool]:
@@ -29,13 +29,13 @@ class Actor(Protocol):
     def planned(self, product: Product, state: int, mask: Mask) -> tuple[Chances, bool]:
         """As ``act``, for one plan on a model. It raises ``NoModel`` if only real steps can tell."""
 
-    def on(self, problem: Problem) -> "Actor":
+    def on(self, problem: Problem) -> Actor:
         """Itself for this problem, with the horizon that it was trained for. Any other problem is refused."""
 
-    def seeded(self, seed: int) -> "Actor":
+    def seeded(self, seed: int) -> Actor:
         """Itself, with any draws of its own repeatable."""
 
-    def with_fallback(self, fallback: Any) -> "Actor":
+    def with_fallback(self, fallback: Any) -> Actor:
         """Itself, with this controller for the states that it has not learned. ``None`` changes nothing."""
 
 

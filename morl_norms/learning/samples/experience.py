@@ -149,7 +149,7 @@ class Experience:
         archive.write(path, "experience", header, arrays | {"events": stacked(self.events, len(self.count))})
 
     @classmethod
-    def load(cls, path: PathLike) -> "Experience":
+    def load(cls, path: PathLike) -> Experience:
         with archive.reading(path, "experience") as (header, arrays):
             states = States.unpacked(header, arrays)
             (n, n_actions), (size, components) = states.allowed.shape, arrays["reward"].shape
@@ -205,6 +205,6 @@ def _observation(space: spaces.Space[Any], key: Any) -> Any:
         return tuple(_observation(*pair) for pair in zip(space.spaces, key, strict=False))
     try:
         observation = typed(space, key)
-    except (ValueError, TypeError, OverflowError):  # environments do stray from their spaces
+    except ValueError, TypeError, OverflowError:  # environments do stray from their spaces
         return key
     return observation if key_of(observation) == key else key

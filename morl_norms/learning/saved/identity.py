@@ -148,7 +148,7 @@ def _other_labels(states: States, problem: Problem) -> bool:
     )
     try:
         now = labelled(table, observer, problem.env.observation_space)[0].labels
-    except (ValueError, TypeError):  # the keys cannot be turned back into observations
+    except ValueError, TypeError:  # the keys cannot be turned back into observations
         return False
     # A name that the functions give nowhere may come from ``info``.
     return any(at.any() and not np.array_equal(at, states.labels.get(name, at)) for name, at in now.items())

@@ -24,7 +24,7 @@ class States:
     """Of shape (states, actions). Nothing is allowed where the episode has terminated."""
 
     @classmethod
-    def of(cls, table: BaseTable, n_actions: int) -> "States":
+    def of(cls, table: BaseTable, n_actions: int) -> States:
         allowed = np.zeros((table.n_states, n_actions), np.bool_)
         allowed[np.repeat(np.arange(table.n_states), np.diff(table.first_choice)), table.action] = True
         keys = np.arange(table.n_states) if table.observations is None else table.observations
@@ -33,7 +33,7 @@ class States:
     def __len__(self) -> int:
         return len(self.allowed)
 
-    def take(self, rows: NDArray[Any]) -> "States":
+    def take(self, rows: NDArray[Any]) -> States:
         keys = self.keys[rows] if isinstance(self.keys, np.ndarray) else [self.keys[i] for i in rows.tolist()]
         return States(keys, {name: at[rows] for name, at in self.labels.items()}, self.allowed[rows])
 
@@ -50,7 +50,7 @@ class States:
         return header, {"labels": stacked(self.labels, len(self)), "allowed": self.allowed}
 
     @classmethod
-    def unpacked(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "States":
+    def unpacked(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> States:
         allowed = arrays["allowed"]
         keys = [key_of(key) for key in header["keys"]]
         labels = unstacked(header["labels"], arrays["labels"], len(keys))

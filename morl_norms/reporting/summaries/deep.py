@@ -1,7 +1,5 @@
 """What a deep learner's results say."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Planned and logged episodes in words."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Evaluations, trainings, sweeps and the evidence of samples in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

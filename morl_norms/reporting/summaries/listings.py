@@ -1,7 +1,5 @@
 """Monitors, examples, reports and the answers for many agents in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Fronts and conflicts in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The answers of ``weights`` and ``verify`` in words: first the weights, the bound and the cost, then why."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 

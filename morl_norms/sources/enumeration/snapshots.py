@@ -44,13 +44,13 @@ class _Tally:
     def __init__(self, kind: Any, read: Callable[[], NoReturn], write: Callable[[], object]) -> None:
         self.kind, self._read, self._write = kind, read, write
 
-    def _added_to(self, _: Any) -> "_Tally":
+    def _added_to(self, _: Any) -> _Tally:
         self._write()
         return self
 
     __iadd__ = __isub__ = append = extend = _added_to
 
-    def __add__(self, _: Any) -> "_Tally":
+    def __add__(self, _: Any) -> _Tally:
         return self
 
     __sub__ = __add__
@@ -162,7 +162,7 @@ class Simulator:
             *readers,
         ):
             watch.add(getattr(each, "__name__", "a function"), each)
-        self._stand_ins = list(map(self._take, range(len(idle)), idle))
+        self._stand_ins = [self._take(*numbered) for numbered in enumerate(idle)]
         for attribute in sorted(roles.read - roles.written.keys()):
             self._make_constant(attribute)
         firsts = [self._first[number].get(name, Absent) for number, name in self._state]
@@ -303,7 +303,7 @@ class Simulator:
                 unsettled |= self._wrote((number, name), own.pop(name))
             try:
                 unsettled |= not self._constants[number].items() <= own.items()
-            except (ValueError, Stop):  # an array or a stand-in was put in its place
+            except ValueError, Stop:  # an array or a stand-in was put in its place
                 unsettled = True
         # A large watch is looked at less often, which only delays the fresh start.
         if unsettled or (runs % (1 + self._watch.size // 200) == 0 and self._watch.moved()):

@@ -68,7 +68,7 @@ class Takeover(ExitStack):
         self.generators, self._script, self._thread = scripted(script), script, threading.get_ident()
         self._stand_ins: dict[int, Any] = {}
 
-    def __enter__(self) -> "Takeover":
+    def __enter__(self) -> Takeover:
         self.enter_context(_ONE_AT_A_TIME)
         self._before = self._state()
         for module, kind in ((random, random.Random), (np.random, np.random.RandomState)):

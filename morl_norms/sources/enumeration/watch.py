@@ -42,7 +42,7 @@ def _names(code: CodeType) -> Iterator[str]:
 def _differ(now: Any, then: Any) -> bool:
     try:
         return now is not then and bool(now != then)
-    except (ValueError, Stop):  # an array or a stand-in was put in its place
+    except ValueError, Stop:  # an array or a stand-in was put in its place
         return True
 
 
@@ -81,7 +81,7 @@ class Watch:
                 or list(map(np.ndarray.tobytes, self._arrays)) != self._bytes
                 or [get() for get in self._getters] != self._values
             )
-        except (ValueError, Stop):
+        except ValueError, Stop:
             return True
 
     def put_back(self) -> list[Any]:

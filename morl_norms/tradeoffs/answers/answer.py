@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from morl_norms.errors import InputError
 from morl_norms.learning.policies.evaluation import Evaluation
@@ -72,12 +72,9 @@ def limits(question: Question, criterion: Criterion, slack: float) -> dict[str, 
     return found
 
 
-_Answer = TypeVar("_Answer", bound=Answer)
-
-
-def answered(
-    problem: Problem, sampling: Sampling, answer: Callable[[Question], tuple[_Answer, Indices | None]]
-) -> _Answer:
+def answered[A: Answer](
+    problem: Problem, sampling: Sampling, answer: Callable[[Question], tuple[A, Indices | None]]
+) -> A:
     """``answer`` gives a result and its agent's choices. From samples, that agent is tried out on the way.
 
     The result depends on the final experience alone, so that a rerun on it gives the same.
@@ -86,9 +83,9 @@ def answered(
         raise InputError(
             "the problem has no norm to find or check a weight for (one with `weight` has its price)"
         )
-    known: dict[tuple[Product, bool], tuple[_Answer, Indices | None]] = {}
+    known: dict[tuple[Product, bool], tuple[A, Indices | None]] = {}
 
-    def remembered(estimate: Estimate) -> tuple[_Answer, Indices | None]:
+    def remembered(estimate: Estimate) -> tuple[A, Indices | None]:
         if (key := (estimate.product, estimate.misleading)) not in known:
             known.clear()
             known[key] = answer(Question(estimate))

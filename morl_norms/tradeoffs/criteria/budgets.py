@@ -60,7 +60,7 @@ class Budgets(Criterion):
     def solve(self, weights: Floats, near: Solution | None = None) -> Solution:
         return self.trials.afresh(weights) if near is None else super().solve(weights, near)
 
-    def on(self, model: Model) -> "Budgets":
+    def on(self, model: Model) -> Budgets:
         return replace(self, model=model, trials=Trials(model, self.discount, self.count_discount))
 
     @cached_property

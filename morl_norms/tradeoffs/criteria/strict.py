@@ -48,7 +48,7 @@ class Strict(Criterion):
             return diagnosis("too_noisy")
         return diagnosis("discount_rewards_delay", discount=self.discount, always_ends=self.model.always_ends)
 
-    def allowing_for(self, estimate: Estimate) -> "Strict":
+    def allowing_for(self, estimate: Estimate) -> Strict:
         least = comply(self.model, self.count_discount).least
         return WithinNoise(
             self.model, self.discount, self.guarantee, tolerant_ties(estimate).ruled_out_by, least

@@ -20,7 +20,7 @@ class Aims:
     discounted: bool
 
     @classmethod
-    def of(cls, problem: Problem, planned: Weights | None, required: bool) -> "Aims":
+    def of(cls, problem: Problem, planned: Weights | None, required: bool) -> Aims:
         """``planned`` is a model's exact answer. Unless ``required``, an aim may be unknown."""
         names, limits, budgeted = problem.objectives, problem.budgets, problem.budgets.keys()
         if planned and planned.least:

@@ -53,7 +53,7 @@ class Dual:
     """The share of the run in which all episodes earned the same."""
 
     @classmethod
-    def begun(cls, floor: Floats) -> "Dual":
+    def begun(cls, floor: Floats) -> Dual:
         zero, none = np.zeros_like(floor), np.zeros((0, len(floor) + 2))
         return cls(floor, zero, zero, np.array([np.inf, -np.inf]), zero, none, np.zeros(()))
 

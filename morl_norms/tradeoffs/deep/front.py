@@ -24,7 +24,7 @@ class LearnedPoint(Data):
     weights: dict[str, float]
     policy: DeepPolicy = field(repr=False)
 
-    def dominates(self, other: "LearnedPoint") -> bool:
+    def dominates(self, other: LearnedPoint) -> bool:
         ours, theirs = (np.array([-each.task, *each.violations.values()]) for each in (self, other))
         return bool((ours <= theirs).all() and (ours < theirs).any())
 

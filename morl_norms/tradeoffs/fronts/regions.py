@@ -82,7 +82,7 @@ def safe_regions(
 
 
 def _round(
-    checker: "_Checker", weights: Floats, found: list[Region], variants: list[Criterion]
+    checker: _Checker, weights: Floats, found: list[Region], variants: list[Criterion]
 ) -> list[Region]:
     """A safe region round these weights, if ``found`` has none.
 

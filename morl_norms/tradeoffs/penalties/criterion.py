@@ -65,7 +65,7 @@ class Criterion(ABC):
         """How many may go to the front whose policies are the targets."""
         return 3000
 
-    def on(self, model: Model) -> "Criterion":
+    def on(self, model: Model) -> Criterion:
         """The same criterion, if the model's outcomes have these other chances."""
         return replace(self, model=model)
 
@@ -95,7 +95,7 @@ class Criterion(ABC):
         """The best compliant policy, where a randomised one can be better than any that weights pick."""
         return None
 
-    def allowing_for(self, estimate: Estimate) -> "Criterion":
+    def allowing_for(self, estimate: Estimate) -> Criterion:
         """The criterion for a model whose chances are only observed frequencies."""
         return self
 

@@ -24,20 +24,20 @@ class Cuts:
     """Δ, of shape (cuts, norms)."""
 
     @classmethod
-    def from_advantages(cls, choices: Indices, advantages: Floats) -> "Cuts":
+    def from_advantages(cls, choices: Indices, advantages: Floats) -> Cuts:
         """The cuts of rivals with these vector values beyond the target's, less those that always hold."""
         cuts = cls(choices, advantages[:, 0], -advantages[:, 1:])
         return cuts[np.flatnonzero((cuts.gain > 0) | (cuts.extra < 0).any(axis=1))]
 
     @classmethod
-    def joined(cls, parts: "list[Cuts]") -> "Cuts":
+    def joined(cls, parts: list[Cuts]) -> Cuts:
         fields = zip(*((part.choice, part.gain, part.extra) for part in parts), strict=True)
         return cls(*map(np.concatenate, fields))
 
     def __len__(self) -> int:
         return len(self.gain)
 
-    def __getitem__(self, rows: np.ndarray) -> "Cuts":
+    def __getitem__(self, rows: np.ndarray) -> Cuts:
         return Cuts(self.choice[rows], self.gain[rows], self.extra[rows])
 
     @property
@@ -46,7 +46,7 @@ class Cuts:
         largest = np.abs(self.extra).max(axis=1)
         return np.where(largest > 0, largest, 1.0)
 
-    def broken(self, weights: Floats, margin: float, known: "Cuts", most: int) -> "Cuts":
+    def broken(self, weights: Floats, margin: float, known: Cuts, most: int) -> Cuts:
         """The few that the weights break most, each once and none of them ``known``."""
         largest = self.largest
         shortfall = (self.gain - self.extra @ weights) / largest + margin

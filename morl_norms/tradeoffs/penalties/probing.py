@@ -1,7 +1,6 @@
 """Solving for many nearby weights, each from an earlier solution."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from morl_norms.planning.model import Floats
 from morl_norms.planning.parallel import ROOM, parallel_map
 from morl_norms.planning.solver import Solution
 from morl_norms.tradeoffs.penalties.criterion import Criterion
-
-T = TypeVar("T")
 
 
 class Prober:
@@ -20,7 +17,7 @@ class Prober:
         self._last: Solution | None = None
         self._remembers = len(criterion.model.successor) < ROOM or not criterion.model.acyclic
 
-    def map(self, look: Callable[[Solution], T], probes: Sequence[Floats]) -> Iterator[T]:
+    def map[T](self, look: Callable[[Solution], T], probes: Sequence[Floats]) -> Iterator[T]:
         """What ``look`` makes of the solution for each probe, in order, until the caller has seen enough.
 
         All probes start from the same earlier solution, so the answers do not depend on the number of cores.
