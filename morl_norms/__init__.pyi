@@ -2,9 +2,13 @@ from .commands.conflicts import conflicts as conflicts
 from .commands.evaluate import evaluate as evaluate
 from .commands.examples import Examples as Examples
 from .commands.examples import examples as examples
+from .commands.make import make as make
 from .commands.monitor import monitor as monitor
 from .commands.pareto import pareto as pareto
 from .commands.report import report as report
+from .commands.shield import Export as Export
+from .commands.shield import export as export
+from .commands.shield import shield as shield
 from .commands.sweep import sweep as sweep
 from .commands.train import train as train
 from .commands.weights import verify as verify
@@ -16,6 +20,8 @@ from .learning.policies.evaluation import Evaluation as Evaluation
 from .learning.policies.policy import Policy as Policy
 from .learning.samples.estimate import Evidence as Evidence
 from .learning.samples.experience import Experience as Experience
+from .learning.shields.evaluation import ShieldedEvaluation as ShieldedEvaluation
+from .learning.shields.shield import Shield as Shield
 from .logs.audit import Audit as Audit
 from .multiagent.policies import Policies as Policies
 from .multiagent.problem import MultiAgentProblem as MultiAgentProblem
@@ -25,7 +31,6 @@ from .norms import Permission as Permission
 from .norms import RewardMachine as RewardMachine
 from .norms.overview import Overview as Overview
 from .problem import Problem as Problem
-from .problem import make as make
 from .problem_file import load as load
 from .product.behaviour import Behaviour as Behaviour
 from .product.episode import Episode as Episode

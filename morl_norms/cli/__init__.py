@@ -8,11 +8,25 @@ import click
 from morl_norms.cli.examples import examples
 from morl_norms.cli.learning import evaluate, train
 from morl_norms.cli.monitor import monitor
+from morl_norms.cli.shield import export, shield
 from morl_norms.cli.sweep import sweep
 from morl_norms.cli.tradeoffs import conflicts, pareto, report
 from morl_norms.cli.weights import verify, weights
 
-_COMMANDS = [weights, verify, train, evaluate, pareto, conflicts, report, monitor, sweep, examples]
+_COMMANDS = [
+    weights,
+    verify,
+    train,
+    evaluate,
+    pareto,
+    conflicts,
+    report,
+    monitor,
+    sweep,
+    shield,
+    export,
+    examples,
+]
 
 
 @click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

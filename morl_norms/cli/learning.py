@@ -45,8 +45,20 @@ def train(problem: morl_norms.Problem, **given: Any) -> Result:
 @click.argument("policy")
 @click.option("--episodes", type=int, help="Sample this many episodes, even if there is a model.")
 @click.option("--longest", type=int, metavar="STEPS", help="Truncate sampled episodes here.")
+@click.option(
+    "--observes",
+    type=click.Choice(["environment", "product"]),
+    default="environment",
+    help="Whose observations a function takes.",
+)
+@click.option("--deterministic", is_flag=True, help="A function's action depends on its observation alone.")
+@options.shield("Compare it with and without the problem's shield.")
 @options.budgets
 @options.seed
 def evaluate(problem: morl_norms.Problem, **given: Any) -> Result:
-    """Give the task value and the violations of the policy saved in the file POLICY."""
+    """Give the task value and the violations of POLICY.
+
+    It is a saved policy, file.py:function, or a model of Stable-Baselines3. Loading such a model runs the
+    code in it, so give only files that you trust.
+    """
     return morl_norms.evaluate(problem, **given)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 import click
@@ -75,6 +76,22 @@ method = click.option(
 checkpoint = click.option(
     "--checkpoint", metavar="FILE", help="Save a deep learner's run here, and resume it."
 )
+
+
+def shield(help: str) -> Any:
+    """``--shield`` makes one, and ``--shield-file`` reads one. Either arrives as ``shield``."""
+
+    def decorate(function: Any) -> Any:
+        @wraps(function)
+        def merged(*given: Any, shield: bool, shield_file: str | None, **options: Any) -> Any:
+            return function(*given, shield=shield_file or shield, **options)
+
+        from_file = click.option(
+            "--shield-file", metavar="FILE", help="As --shield, with the one saved here."
+        )
+        return click.option("--shield", is_flag=True, help=help)(from_file(merged))
+
+    return decorate
 
 
 def deep_learner(what: str) -> Any:

@@ -42,6 +42,8 @@ class ParallelProduct(ParallelEnv):
         self.env = problem.new_env(render_mode)
         self.metadata = {**getattr(self.env, "metadata", {}), "name": f"morl_norms_{problem.name}"}
         self.render_mode = getattr(self.env.unwrapped, "render_mode", None)
+        if hasattr(self.env, "state_space"):
+            self.state_space = self.env.state_space
         self.possible_agents = list(problem.agents)
         self.agents: list[Agent] = []
         self._begun: set[Agent] = set()
@@ -110,6 +112,10 @@ class ParallelProduct(ParallelEnv):
                 f"{agent} has finished before the others, so the environment needs an idle_action"
             )
         return int(space.start + self._views[agent].action_masks().argmax())
+
+    def state(self) -> Any:
+        """The environment's global state, as it is. The monitors' states are in the agents' observations."""
+        return self.env.state()
 
     def render(self) -> Any:
         return self.env.render()

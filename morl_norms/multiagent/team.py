@@ -49,7 +49,7 @@ class Team:
             if not isinstance(env, parallel_class()):
                 raise InputError(
                     f"env must be a PettingZoo ParallelEnv or a function that makes one, got {env!r}. "
-                    "pettingzoo.utils.aec_to_parallel converts one whose agents take turns"
+                    "pettingzoo.utils.turn_based_aec_to_parallel converts one whose agents take turns"
                 )
             env = _copied(env) if env is source else env
         if render_mode:

@@ -69,12 +69,36 @@ class ObservationLayout:
     def memory(self, states: Sequence[int]) -> Any:
         """The monitors' part of an observation, which ``join`` completes. It can be kept and used again."""
         values = [states[i] for i in self._kept] + ([0] if self.horizon else [])
-        if self._form in ("discrete", "whole"):
+        if self._is_whole:
             return np.array([0] * len(self._offset) + values, np.int64)
         features: list[float] = []
         for value, size, one_hot in zip(values, self._sizes, self._one_hot, strict=True):
             features += [value == state for state in range(size)] if one_hot else [value / (size - 1)]
         return np.array(features, np.float32)
+
+    @property
+    def _is_whole(self) -> bool:
+        return self._form in ("discrete", "whole")
+
+    @property
+    def offset(self) -> Any:
+        """What is taken off the numbers of the base observation."""
+        return self._offset if self._is_whole else np.array(0)
+
+    @property
+    def step_unit(self) -> int | None:
+        """What the step number is divided by."""
+        return 1 if self._is_whole else self.horizon
+
+    def own_memory(self, states: Sequence[int]) -> Any:
+        """``memory`` without the room for the base observation."""
+        return self.memory(states)[len(self._offset) if self._is_whole else 0 :]
+
+    def origin(self, path: tuple[Any, ...]) -> tuple[tuple[Any, ...] | None, bool]:
+        """For one array of an observation: its path in the base one, if any, and whether memory follows."""
+        if self._form not in ("entry", "pair"):
+            return path, self._form != "same"
+        return (None, True) if path == (self._key,) else (path[self._form == "pair" :], False)
 
     def of(self, observation: Any, states: Sequence[int], step: int) -> Any:
         """The product's observation, given the monitors' states."""
@@ -104,7 +128,7 @@ class ObservationLayout:
         """The base observation, the joint monitor state and the step number (0 without a horizon)."""
         if self._form == "same":
             return joined, (0,) * self._n_monitors, 0
-        if self._form in ("discrete", "whole"):
+        if self._is_whole:
             width = len(self._offset)
             observation, values = typed(self.base, joined[:width] + self._offset), list(joined[width:])
         elif self._form == "features":

@@ -84,9 +84,13 @@ class ProductEnv(gym.Env[Any, Any]):
         self._running = True
         return self.layout.join(observation, self._memory(self.episode.monitors), 0), info
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    def _require_reset(self) -> None:
         if not self._running:
             raise gym.error.ResetNeeded("call reset() before the first step, and after an episode terminates")
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        if not self._running:
+            self._require_reset()
         if self._shared is not None and self._shared.user is not self:
             raise InputError(
                 "the environment was reset elsewhere in mid-episode. It is shared because it cannot be "

@@ -203,6 +203,18 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         "These episodes do not show that the agent beats doing nothing: it earns {task:.4g}, and the "
         "controller '{controller}' earns {idling:.4g}. More episodes narrow that."
     ),
+    "no_finite_bound": lambda norms: (
+        f"No controller has finitely many violations of {', '.join(norms)}, so the shield keeps to the "
+        "fewest discounted ones. Set a `horizon` to bound a plain count."
+    ),
+    "seldom_tried": (
+        "{count:,} actions were tried too seldom to be trusted, and the shield avoids them where it can. A "
+        "larger --steps lets it allow more."
+    ),
+    "shield_gives_up": (
+        "Under this shield even the controller that is best for the task {sign}. A budget or a slack "
+        "leaves it more room."
+    ),
     "agents_missing": lambda cause: f"Some agents are missing: {cause.rstrip('.')}.",
     "interrupted": lambda resumable: (
         "The run was interrupted. "

@@ -19,6 +19,7 @@ from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.learning.saved import archive
 from morl_norms.planning.model import Indices
+from morl_norms.portable.network import encoded
 from morl_norms.problem import Problem
 
 Row = NDArray[np.float32]
@@ -38,11 +39,22 @@ def _leaves(space: spaces.Space[Any], path: tuple[Any, ...] = ()) -> Iterator[tu
         yield path, space
 
 
+def _edges(size: int) -> NDArray[Any]:
+    blocks = min(size, _LONGEST_SIDE)
+    return np.arange(blocks) * size // blocks
+
+
+def block_means(size: int) -> Row:
+    """The matrix that shrinks one axis of a picture."""
+    sums = np.add.reduceat(np.eye(size, dtype=np.float32), _edges(size), axis=1)
+    return sums / sums.sum(axis=0)
+
+
 def _shrunk(array: Any) -> Any:
     """A picture as the means of blocks of its pixels."""
     for axis, size in enumerate(array.shape):
         if size > _LONGEST_SIDE:
-            edges = np.arange(_LONGEST_SIDE) * size // _LONGEST_SIDE
+            edges = _edges(size)
             sums = np.add.reduceat(array, edges, axis, np.float32).swapaxes(axis, -1)
             array = (sums / np.diff(edges, append=size)).swapaxes(axis, -1)
     return array
@@ -59,7 +71,9 @@ class Rows:
 
     def __init__(self, problem: Problem) -> None:
         leaves = list(_leaves(problem.layout.space))
-        self._parts = [(path, _is_picture(space)) for path, space in leaves if isinstance(space, _NUMERIC)]
+        self.parts = [
+            (path, space, _is_picture(space)) for path, space in leaves if isinstance(space, _NUMERIC)
+        ]
         self.left_out = [
             ".".join(map(str, path)) for path, space in leaves if not isinstance(space, _NUMERIC)
         ]
@@ -76,7 +90,7 @@ class Rows:
 
     def __call__(self, observation: Any, mask: Any) -> Row:
         numbers = []
-        for path, is_picture in self._parts:
+        for path, _, is_picture in self.parts:
             part = observation
             for key in path:
                 part = part[key]
@@ -138,9 +152,7 @@ class Encoding:
         return len(self.entry) + len(self.centre)
 
     def __call__(self, rows: Row) -> Row:
-        """The inputs for one row or many. The scaled numbers come last, so a mask is at the very end."""
-        scaled = ((rows - self.centre) * self.scale).clip(-20, 20)
-        return np.concatenate([rows[..., self.entry] == self.value, scaled], axis=-1, dtype=np.float32)
+        return encoded(rows, self.centre, self.scale, self.entry, self.value)
 
     def packed(self) -> dict[str, NDArray[Any]]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
+from morl_norms.learning.deep import exporting
 from morl_norms.learning.deep.encoding import Encoding, Row, Rows
 from morl_norms.learning.policies.agent import Agent
 from morl_norms.learning.policies.controllers import product_observation
@@ -19,6 +20,7 @@ from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.identity import fingerprints_of, trained_for
 from morl_norms.learning.saved.rounds import best_round
 from morl_norms.planning.model import Mask
+from morl_norms.portable.network import scores
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
@@ -61,9 +63,7 @@ class DeepPolicy:
         """The action. An environment's ``action_masks()`` go in as ``mask`` or ``info["action_mask"]``."""
         if self.rows.n_masked and mask is None and (mask := (info or {}).get("action_mask")) is None:
             raise InputError("this policy was trained with action masks; pass mask=env.action_masks()")
-        signal = self.encoding(self.rows(observation, mask))
-        for number, (matrix, bias) in enumerate(self.layers):
-            signal = matrix @ (np.maximum(signal, 0) if number else signal) + bias
+        signal = scores(self.layers, self.encoding(self.rows(observation, mask)))
         space = self.problem.env.action_space
         if isinstance(space, spaces.Discrete):
             return as_action(space, np.argmax(signal if mask is None else np.where(mask, signal, -np.inf)))
@@ -113,6 +113,10 @@ class DeepPolicy:
 
     def save(self, path: PathLike) -> None:
         archive.write(path, KIND, fingerprints_of(self.problem), self.packed())
+
+    def export(self, path: PathLike) -> None:
+        """Write it for a machine that has only NumPy or, if the name ends in ``.onnx``, as an ONNX graph."""
+        exporting.write(path, self.problem, self.rows, len(self.layers), self.packed())
 
     @classmethod
     def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> DeepPolicy:

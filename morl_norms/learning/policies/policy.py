@@ -14,14 +14,16 @@ from morl_norms.environment.failures import NoModel
 from morl_norms.environment.observations import in_words, key_of
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
+from morl_norms.learning.exports import file as exported
 from morl_norms.learning.policies.agent import Agent
 from morl_norms.learning.policies.controllers import Controller
 from morl_norms.learning.policies.protocol import Chances, unknown_state
 from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.identity import fingerprints_of, trained_for
-from morl_norms.learning.saved.states import States, stacked
+from morl_norms.learning.saved.states import States
 from morl_norms.planning.accuracy import CLEARLY, SAME
 from morl_norms.planning.model import Floats, Indices, Mask
+from morl_norms.portable.states import StateNumbers
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
@@ -96,11 +98,9 @@ class Policy:
         return np.column_stack([product.base_state, product.step_number, product.joint_states[product.joint]])
 
     @cached_property
-    def _by_key(self) -> dict[Hashable, tuple[int, ...]]:
-        numbers: dict[Hashable, tuple[int, ...]] = {}
-        for number, key in enumerate(self.states.each_key()):
-            numbers[key] = (*numbers[key], number) if key in numbers else (number,)
-        return numbers
+    def _numbers(self) -> StateNumbers:
+        states = self.states
+        return StateNumbers(states.each_key(), states.labels, states.allowed, self.problem.rulebook.atoms)
 
     @cached_property
     def _by_row(self) -> dict[tuple[int, ...], Chances]:
@@ -113,18 +113,6 @@ class Policy:
             found.setdefault(row, {})[action] = chance
         return found
 
-    @cached_property
-    def _read(self) -> Names:
-        return frozenset(self.problem.rulebook.atoms)
-
-    @cached_property
-    def _labels(self) -> list[Names]:
-        """Each state's. Few sets differ, so they are shared."""
-        at = stacked(self.states.labels, len(self.states)).T
-        _, first, kind = np.unique(at, axis=0, return_index=True, return_inverse=True)
-        kinds = [holding(self.states.labels, number) for number in first]
-        return [kinds[each] for each in kind.ravel().tolist()]
-
     def options(
         self, key: Hashable, labels: Names | None, monitors: Sequence[int], step: int, mask: Any = None
     ) -> Chances:
@@ -132,22 +120,14 @@ class Policy:
 
         A state in which the norms read other labels is another state. ``None`` says that they are not known.
         """
-        numbers: Sequence[int] = self._by_key.get(key, ())
+        known = self._numbers
         mask = None if mask is None else action_flags(mask, self.problem.observer.n_actions)
-        if labels is not None:
-            numbers = [n for n in numbers if self._read.isdisjoint(self._labels[n] ^ labels)]
-            if len(numbers) > 1:
-                numbers.sort(
-                    key=lambda n: (
-                        mask is not None and not np.array_equal(self.states.allowed[n], mask),
-                        len(self._labels[n] ^ labels),
-                    )
-                )
+        numbers = known.by_key.get(key, ()) if labels is None else known.like(key, labels, mask)
         rest = (step if self.problem.effective_horizon else 0, *monitors)
         learned = [self._by_row.get((number, *rest), {}) for number in numbers]
         if (
             labels is None
-            and len({self._labels[n] for n in numbers}) > 1
+            and len({known.labels(n) for n in numbers}) > 1
             and any(each != learned[0] for each in learned)
         ):
             raise InputError(
@@ -173,7 +153,10 @@ class Policy:
 
     def planned(self, product: Product, state: int, mask: Mask) -> tuple[Chances, bool]:
         table, where = product.table, (product.monitor_states(state), int(product.step_number[state]))
-        if len(self._by_key) < len(self.states) and not self.states.labels.keys() <= table.labels.keys():
+        if (
+            len(self._numbers.by_key) < len(self.states)
+            and not self.states.labels.keys() <= table.labels.keys()
+        ):
             raise NoModel  # it tells states apart by labels that the table lacks
         labels = holding(table.labels, product.base_state[state])
         options = self.options(key_of(product.base_observation(state)), labels, *where, mask)
@@ -183,7 +166,7 @@ class Policy:
 
     def usual(self, key: Hashable, mask: Any) -> int:
         """An allowed action that was learned for this key under any duties, or else the first allowed one."""
-        habits = (self._any_action[number] for number in self._by_key.get(key, ()))
+        habits = (self._any_action[number] for number in self._numbers.by_key.get(key, ()))
         return next((action for action in habits if mask[action]), int(np.argmax(mask)))
 
     @cached_property
@@ -234,13 +217,18 @@ class Policy:
     def on(self, problem: Problem) -> Policy:
         return replace(self, problem=trained_for("the policy", fingerprints_of(self.problem), problem))
 
+    @property
+    def _tables(self) -> dict[str, Any]:
+        keys = ("rows", "actions", "chances", "plan", "shares")
+        return {key: each for key in keys if (each := getattr(self, key)) is not None}
+
     def save(self, path: PathLike) -> None:
         header, arrays = self.states.packed()
-        header |= fingerprints_of(self.problem)
-        arrays |= {
-            key: each for key in ("chances", "plan", "shares") if (each := getattr(self, key)) is not None
-        }
-        archive.write(path, "policy", header, arrays | {"rows": self.rows, "actions": self.actions})
+        archive.write(path, "policy", header | fingerprints_of(self.problem), arrays | self._tables)
+
+    def export(self, path: PathLike) -> None:
+        """Write it, without any fallback, for a machine that has only NumPy."""
+        exported.write(path, "policy", self.problem, self.states, {}, self._tables)
 
     @classmethod
     def load(cls, path: PathLike, problem: Problem, fallback: Any = None) -> Policy:

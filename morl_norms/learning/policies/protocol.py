@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 from morl_norms.environment.atoms import Names
 from morl_norms.environment.observations import in_words
 from morl_norms.planning.model import Mask
+from morl_norms.portable.states import UnknownState
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
@@ -39,19 +40,20 @@ class Actor(Protocol):
         """Itself, with this controller for the states that it has not learned. ``None`` changes nothing."""
 
 
-class UnknownState(LookupError):
-    """A policy was asked to act in a state that it has not learned."""
-
-
-def unknown_state(
+def state_in_words(
     problem: Problem, key: Hashable, labels: Names | None, monitors: Sequence[int], step: int
-) -> UnknownState:
+) -> str:
     state = in_words(key) + (f" ({', '.join(sorted(labels))})" if labels else "")
     if problem.effective_horizon:
         state += f" at step {step}"
     components = problem.rulebook.components.items()
     if moved := [f"{name} in state {monitors[place]}" for name, place in components if monitors[place]]:
         state += f", with the monitor of {' and of '.join(moved)}"
+    return state
+
+
+def unknown_state(problem: Problem, *where: Any) -> UnknownState:
+    state = state_in_words(problem, *where)
     return UnknownState(
         f"the policy has learned no allowed action for state {state}. Train it for more steps, or give "
         "fallback=, a controller for such states"

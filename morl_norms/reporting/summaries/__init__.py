@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from morl_norms.reporting.layout import Block
-from morl_norms.reporting.summaries import deep, episodes, learning, listings, tradeoffs, weights
+from morl_norms.reporting.summaries import deep, episodes, learning, listings, shields, tradeoffs, weights
 
 _SUMMARIES: dict[str, Callable[[Any], Iterable[Block]]] = {
     "Weights": weights.of_weights,
@@ -19,6 +19,9 @@ _SUMMARIES: dict[str, Callable[[Any], Iterable[Block]]] = {
     "Audit": episodes.of_audit,
     "Evaluation": learning.of_evaluation,
     "Training": learning.of_training,
+    "Shield": shields.of_shield,
+    "ShieldedEvaluation": shields.of_evaluation,
+    "Export": shields.of_export,
     "Sweep": learning.of_sweep,
     "Pareto": tradeoffs.of_pareto,
     "Conflicts": tradeoffs.of_conflicts,

@@ -1,0 +1,1 @@
+"""Writing policies and shields for machines that have neither the environment nor morl-norms."""

@@ -1,0 +1,1 @@
+"""Shields at work: in a user's loop, in the live product, and round a controller."""
