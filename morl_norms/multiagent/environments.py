@@ -65,6 +65,13 @@ def parts_of(env: Any) -> list[Any]:
     return parts
 
 
+def turns_of(env: Any) -> Any:
+    """The environment inside ``turn_based_aec_to_parallel``, which ignores all but one agent's action."""
+    from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper as converted
+
+    return next((part.aec_env for part in parts_of(env) if isinstance(part, converted)), None)
+
+
 class View(gym.Env[Any, Any]):
     """One agent's spaces and declarations. It hands on the step that it was last ``told`` of.
 
@@ -84,6 +91,8 @@ class View(gym.Env[Any, Any]):
                 setattr(self, name, own(agent) if callable(own) else own)
         clocks = (getattr(part, name, None) for part in parts_of(env) for name in _CLOCKS)
         self.max_episode_steps = shortest(*map(as_limit, clocks))
+        self.idle_action = getattr(env.unwrapped, "idle_action", None)
+        self._in_turns = turns_of(env) is not None
         self.told: tuple[Any, Any, bool, bool, dict[str, Any]] | None = None
 
     def _told(self) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -101,11 +110,18 @@ class View(gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         return self._told()
 
+    @property
+    def waits(self) -> bool:
+        """Whether it is another agent's turn, so that its only action is to idle."""
+        return self._in_turns and self._told()[4]["active_agent"] != self.agent
+
     def action_masks(self) -> Mask:
         """PettingZoo's ``action_mask``, from the observation or from ``info``."""
         if not isinstance(space := self.action_space, spaces.Discrete):
             raise InputError(f"there are no masks for the actions {space}")
         observation, *_, info = self._told()
+        if self.waits:
+            return np.arange(space.n) == (0 if self.idle_action is None else self.idle_action - space.start)
         holder = observation if isinstance(observation, dict) and "action_mask" in observation else info
         mask = holder.get("action_mask")
         return np.ones(space.n, np.bool_) if mask is None else action_flags(mask, int(space.n))

@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 
 from morl_norms.environment.streams import seed_copy
 from morl_norms.errors import InputError
-from morl_norms.multiagent.environments import Agent, View
+from morl_norms.multiagent.environments import Agent, View, turns_of
 from morl_norms.multiagent.team import Team
 from morl_norms.problem import make
 
@@ -19,6 +19,7 @@ class ParallelProduct(ParallelEnv):
 
     An agent's episode can end here before it does in the environment, by the horizon or a task machine. It is
     then given its ``idle_action``, if the environment declares one, and otherwise its first allowed action.
+    So is an agent that waits for its turn.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class ParallelProduct(ParallelEnv):
             assert isinstance(product.env, View)
             self._views[agent] = product.env
         self.env = problem.new_env(render_mode)
+        self._turns = turns_of(self.env)
         self.metadata = {**getattr(self.env, "metadata", {}), "name": f"morl_norms_{problem.name}"}
         self.render_mode = getattr(self.env.unwrapped, "render_mode", None)
         if hasattr(self.env, "state_space"):
@@ -69,9 +71,13 @@ class ParallelProduct(ParallelEnv):
         self.agents, self._begun = list(self.env.agents), set(self.env.agents)
         observations, infos = {}, {}
         for agent in self.agents:
-            self._views[agent].told = seen[agent], 0.0, False, False, told.get(agent, {})
+            self._views[agent].told = seen[agent], 0.0, False, False, self._info(told, agent)
             observations[agent], infos[agent] = self._reader(agent).reset()
         return observations, infos
+
+    def _info(self, told: Mapping[Agent, Any], agent: Agent) -> Any:
+        info = told.get(agent, {})
+        return info if self._turns is None else {**info, "active_agent": self._turns.agent_selection}
 
     def step(self, actions: Mapping[Agent, Any]) -> tuple[dict[Agent, Any], ...]:
         if not self.agents:
@@ -79,7 +85,8 @@ class ParallelProduct(ParallelEnv):
         if lacking := [str(agent) for agent in self.agents if agent not in actions]:
             raise InputError(f"no action was given for {', '.join(lacking)}")
         acting = set(self.agents)
-        given = {a: actions[a] if a in acting else self._idle(a) for a in self.env.agents}
+        choosing = acting if self._turns is None else acting & {self._turns.agent_selection}
+        given = {a: actions[a] if a in choosing else self._idle(a) for a in self.env.agents}
         seen, paid, terminated, truncated, told = self.env.step(given)
         joining = [agent for agent in self.env.agents if agent not in self._begun]
         steps = {}
@@ -88,7 +95,13 @@ class ParallelProduct(ParallelEnv):
                 raise InputError(
                     f"the environment's step left out {agent}, whose last step must be reported as any other"
                 )
-            step = seen[agent], paid.get(agent, 0.0), terminated[agent], truncated[agent], told.get(agent, {})
+            step = (
+                seen[agent],
+                paid.get(agent, 0.0),
+                terminated[agent],
+                truncated[agent],
+                self._info(told, agent),
+            )
             self._views[agent].told = step
             if agent in acting:
                 steps[agent] = self._reader(agent).step(given[agent])
@@ -109,7 +122,8 @@ class ParallelProduct(ParallelEnv):
             return action
         if not isinstance(space := self.action_space(agent), spaces.Discrete):
             raise InputError(
-                f"{agent} has finished before the others, so the environment needs an idle_action"
+                f"{agent} has finished before the others or waits for its turn, so "
+                "the environment needs an idle_action"
             )
         return int(space.start + self._views[agent].action_masks().argmax())
 

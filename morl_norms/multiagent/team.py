@@ -9,7 +9,7 @@ from morl_norms.environment.failures import users_code
 from morl_norms.environment.making import copy_layers
 from morl_norms.environment.streams import independent_copy
 from morl_norms.errors import InputError, located, unknown
-from morl_norms.multiagent.environments import Agent, View, make_parallel, parallel_class, parts_of
+from morl_norms.multiagent.environments import Agent, View, make_parallel, parallel_class, parts_of, turns_of
 from morl_norms.norms import Norm, Permission
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
@@ -38,6 +38,10 @@ class Team:
         keywords |= {"discount": discount, "norms": norms, "max_runs": 0}
         self.agents = {agent: Problem(view, **keywords) for agent, view in views.items()}
         """Each agent's own problem, which reads its steps but cannot take any."""
+        if turns_of(self.env) is not None and getattr(self.env.unwrapped, "idle_action", None) is None:
+            with located(keywords.get("path")):
+                for own in self.agents.values():
+                    _refuse_to_read_waiting(own)
 
     def new_env(self, render_mode: str | None = None) -> Any:
         """An independent copy of the parallel environment."""
@@ -138,3 +142,17 @@ def _copied(env: Any) -> Any:
         raise InputError(
             f"the environment cannot be copied ({error}); give a function that makes one"
         ) from None
+
+
+def _refuse_to_read_waiting(problem: Problem) -> None:
+    """An agent that waits is given its first action, which must not count as something that it did."""
+    observer, events = problem.observer, problem.observer.rules["events"]
+    of_actions = {*observer.action_names[:1], *(observer.loose if events.function else ())}
+    of_actions |= {
+        name for name, test in events.tests.items() if "action" in getattr(test, "reads", ["action"])
+    }
+    if read := of_actions.intersection(problem.rulebook.atoms):
+        raise InputError(
+            f"the agents take turns, and {min(read)!r} could hold of one that only waits. Give the "
+            "environment an idle_action, which stands for waiting and which no norm is about"
+        )

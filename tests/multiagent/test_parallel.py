@@ -126,3 +126,41 @@ def test_bad_use():
     env.reset()
     with pytest.raises(InputError, match="no action was given for b"):
         env.step({"a": GO})
+
+
+def noughts_and_crosses(forbidden, convert=True):
+    from pettingzoo.classic import tictactoe_v3
+    from pettingzoo.utils import turn_based_aec_to_parallel
+
+    def env():
+        return turn_based_aec_to_parallel(tictactoe_v3.env()) if convert else tictactoe_v3.env()
+
+    norms = [morl_norms.Norm("modest", forbid=forbidden)]
+    return morl_norms.MultiAgentProblem(env, norms, 0.9, actions=[f"cell{n}" for n in range(9)])
+
+
+def test_the_advice_for_agents_that_take_turns_works():
+    with pytest.raises(morl_norms.InputError, match="turn_based_aec_to_parallel"):
+        noughts_and_crosses("cell4", convert=False)
+    problem = noughts_and_crosses("cell4")
+    env = morl_norms.make(problem)
+    env.reset(seed=0)
+    counted = [env.step({"player_1": one, "player_2": 4})[4] for one in (0, 4)]
+    assert [[bool(info["violated"]) for info in each.values()] for each in counted] == [
+        [False, False],
+        [False, True],
+    ]
+    assert morl_norms.train(problem, steps=4000, rounds=1).steps
+    with pytest.raises(morl_norms.InputError, match="idle_action"):
+        noughts_and_crosses("cell0")
+
+
+def test_the_global_state_passes_through():
+    from pettingzoo.butterfly import cooperative_pong_v6
+
+    problem = morl_norms.MultiAgentProblem(cooperative_pong_v6.parallel_env, [], 0.9)
+    env = morl_norms.make(problem)
+    env.reset(seed=0)
+    assert env.state_space == env.env.state_space
+    assert env.state() in env.state_space
+    assert (env.state() == env.env.state()).all()
