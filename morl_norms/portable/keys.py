@@ -12,6 +12,8 @@ def key_of(observation: Any) -> Hashable:
     """A key that is the same for equal observations, whichever container and number type they come in."""
     if type(observation) is int:
         return observation
+    if type(observation) is np.ndarray and observation.ndim == 1:
+        return tuple(observation.tolist())
     if isinstance(observation, np.ndarray | np.generic):
         return observation.item() if observation.ndim == 0 else tuple(observation.ravel().tolist())
     if isinstance(observation, Mapping):

@@ -67,17 +67,25 @@ class Credit:
     def reset(self) -> None:
         self.left = self._start
 
+    def _usable(self) -> list[float]:
+        """The reference policy's action costs nothing, so it is allowed even after a debt."""
+        left = self.left
+        return [max(each, 0.0) for each in left] if left and min(left) < 0 else left
+
     def allowed(self, offers: Offers) -> list[int]:
-        """The reference policy's action costs nothing, so it is there even after a debt."""
-        left = [max(each, 0.0) for each in self.left]
+        left = self._usable()
         return [action for action, cost in offers.items() if all(map(le, cost, left))]
 
     def correct(self, offers: Offers, action: int) -> int:
-        cost = offers.get(action)
-        if cost is not None and (not cost or all(map(le, cost, self.left))):
+        if not self.left:
+            return action if action in offers else next(iter(offers))
+        left = self._usable()
+        if (cost := offers.get(action)) is not None and all(map(le, cost, left)):
             return action
-        allowed = self.allowed(offers) if self.left else offers
-        return action if action in allowed else next(iter(allowed))
+        for other, cost in offers.items():
+            if all(map(le, cost, left)):
+                return other
+        raise ValueError("the shield's table is damaged: a state has no action that costs nothing")
 
     def spend(self, offers: Offers, action: int) -> None:
         """An action that is not offered leaves a debt that cannot be paid."""

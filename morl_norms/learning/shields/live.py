@@ -46,7 +46,8 @@ class ShieldedEnv(ProductEnv):
             credit_key(plain.observation_space),
         )
         self.observation_space = with_credit(plain.observation_space, shield)
-        self._table = shield.table
+        self._table, first = shield.table, self.observer.first_action
+        self._actions = set(range(first, first + self.observer.n_actions))
 
     def _own_masks(self) -> Mask:
         return super().action_masks()
@@ -64,10 +65,13 @@ class ShieldedEnv(ProductEnv):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         credit = self._credit
         offers = (self._running and self._table.offers(self.episode, self._own_masks)) or self._offers()
-        if type(action) is not int:
-            action = int(action) if type(action) is np.int64 else self.shield.action(action)
-        if (taken := credit.correct(offers, action)) != action and not self._is_action(action):
-            self.shield.action(action)
+        if type(action) is not int or action not in self._actions:
+            action = (
+                int(action)
+                if type(action) is np.int64 and action in self._actions
+                else self.shield.action(action)
+            )
+        taken = credit.correct(offers, action)
         step = ProductEnv.step(self, taken)
         info = step[4]
         info["shielded"], info["action_taken"] = taken != action, taken
@@ -75,9 +79,6 @@ class ShieldedEnv(ProductEnv):
             return step
         credit.spend(offers, taken)
         return credited(step[0], self._key, credit.left), step[1], step[2], step[3], info
-
-    def _is_action(self, action: int) -> bool:
-        return 0 <= action - self.observer.first_action < self.observer.n_actions
 
     def action_masks(self) -> Mask:
         """Which actions the shield allows now. Once an episode has terminated, it rules out none."""
