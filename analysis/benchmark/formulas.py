@@ -50,9 +50,9 @@ def _translating(who, texts):
     return job
 
 
-def _same_sizes(ours, theirs):
+def same_sizes(ours, theirs):
     """Our verdicts are on edges and MONA's in states, so it has one or two for each of ours, and a first."""
-    return ((ours <= theirs) & (theirs <= 2 * ours + 1)).all()
+    return np.all((ours <= theirs) & (theirs <= 2 * ours + 1))
 
 
 def formulas(quick):
@@ -67,4 +67,4 @@ def formulas(quick):
         ours, theirs = (
             run if run.stopped else Measured(*run.answer, megabytes=run.megabytes) for run in runs
         )
-        race(label, ours, {"ltlf2dfa": theirs}, 2, _same_sizes)
+        race(label, ours, {"ltlf2dfa": theirs}, 2, same_sizes)

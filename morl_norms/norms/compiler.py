@@ -1,10 +1,11 @@
 """From norms and permissions to a rulebook.
 
 The monitors form a cascade. They read a letter one after another, and each may set variables for later
-ones: ``violated(x)``, that the duty of x stands, ``start`` and ``becomes(…)``. Their product is never built.
+ones: ``violated(x)``, that the duty of x stands, ``start``, ``becomes(…)`` and the past operators.
+Their product is never built.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -12,13 +13,14 @@ import numpy as np
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms.circuit import Stage, wire
 from morl_norms.norms.dropping import applies_throughout, dropping
-from morl_norms.norms.duties import duty_monitor, memory_monitor
+from morl_norms.norms.duties import duty_monitor
 from morl_norms.norms.excuses import can_cancel, with_excuses
 from morl_norms.norms.formula import Formula, joined, parts
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.monitor import PENDING, TERMINAL, Monitor
 from morl_norms.norms.norm import Norm, Permission
 from morl_norms.norms.parsing import normal, parse_condition
+from morl_norms.norms.past import memory_monitor
 from morl_norms.norms.recursion import working_on
 from morl_norms.norms.rulebook import Rulebook
 from morl_norms.norms.verdicts import acceptor, formula_monitor
@@ -131,12 +133,25 @@ def _check_references(
                 raise InputError(f"{place}: {unknown('norm', name, names)}")
         for part in pieces:
             if part.op == "atom" and part.name not in declared:
-                raise InputError(f"{place}: {unknown('atom', part.name, declared)}")
+                raise InputError(
+                    f"{place}: {unknown('atom', part.name, declared)}{_hint(part.name, declared)}"
+                )
             if part.op in ("start", "last") and part.op in declared:
                 raise InputError(
                     f"{place}: {part.op} is ambiguous: it is built in and also declared; "
                     f"write '{part.op}' in quotes for the declared atom, or rename that"
                 )
+
+
+def _hint(name: str, declared: Container[str]) -> str:
+    """Our spelling of what other tools would read an unknown atom as."""
+    constants = {"1": "true", "tt": "true", "0": "false", "ff": "false", "end": "last", "LAST": "last"}
+    if name in constants:
+        return f" (write {constants[name]} for {name})"
+    for cut in range(1, len(name) - len(name.lstrip("FGX")) + 1):
+        if name[cut:] in declared:
+            return f" (write {name[:cut]} {name[cut:]} for {name}, if {name[:cut]} is an operator)"
+    return ""
 
 
 def _check_unique(what: str, names: Sequence[str]) -> None:
@@ -171,7 +186,7 @@ def _cascade(stages: list[Stage]) -> list[Stage]:
         for variable in derived:
             if variable not in setters:
                 setters[variable] = len(stages)
-                with working_on("becomes(…)"):
+                with working_on(f"{variable!s:.80}"):
                     stages.append(Stage(memory_monitor(variable), signal=variable))
         needs[index] = [setters[variable] for variable in derived]
     try:

@@ -6,7 +6,7 @@ same integer. Variables are ordered by first use, which keeps the atoms of a cla
 """
 
 import sys
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from morl_norms.limits import limit, too_many
@@ -95,16 +95,24 @@ class Diagrams:
     def negated(self, test: int) -> int:
         return self.choose(test, NO, YES)
 
-    def of(self, formula: Formula, temporal: Callable[[Formula], int] | None = None) -> int:
-        """The diagram of a condition, or of a formula whose ``temporal`` parts the caller translates."""
+    def of(
+        self,
+        formula: Formula,
+        temporal: Callable[[Formula], int] | None = None,
+        known: Mapping[Formula, int] | None = None,
+    ) -> int:
+        """The diagram of a condition, or of a formula whose ``temporal`` parts the caller translates.
+
+        The variables that are ``known`` are replaced by their diagrams.
+        """
         op = formula.op
         if op in VARIABLES:
-            return self.variable(formula)
+            return known[formula] if known and formula in known else self.variable(formula)
         if op in ("true", "false"):
             return YES if op == "true" else NO
         if temporal and op not in ("!", "&", "|", "->", "<->"):
             return temporal(formula)
-        *others, result = [self.of(operand, temporal) for operand in formula.args]
+        *others, result = [self.of(operand, temporal, known) for operand in formula.args]
         for other in reversed(others):
             if op == "|":
                 result = self.either(other, result)
@@ -121,6 +129,42 @@ class Diagrams:
             stack += (new := set(self.nodes[stack.pop()][1:]) - seen)
             seen |= new
         return {self.node(self.nodes[node][0], NO, YES) for node in seen if node not in self.values}
+
+    def pairer(self, combine: Callable[[Any, Any], int], absorbing: int = -1) -> Callable[[int, int], int]:
+        """A function that lays two diagrams over each other, with the leaf ``combine(value, value)``.
+
+        Wherever either has the leaf ``absorbing``, so has the result.
+        """
+        done: dict[tuple[int, int], int] = {}
+        nodes, values, node = self.nodes, self.values, self.node
+
+        def paired(first: int, second: int) -> int:
+            if first == absorbing or second == absorbing:
+                return absorbing
+            if (found := done.get(key := (first, second))) is None:
+                if len(done) > self._room:
+                    raise too_many("decision-diagram entries")
+                (a, a0, a1), (b, b0, b1) = nodes[first], nodes[second]
+                if a < b:
+                    found = node(a, paired(a0, second), paired(a1, second))
+                elif b < a:
+                    found = node(b, paired(first, b0), paired(first, b1))
+                elif a == LEAF:
+                    found = combine(values[first], values[second])
+                else:
+                    found = node(a, paired(a0, b0), paired(a1, b1))
+                done[key] = found
+            return found
+
+        return paired
+
+    def together(self, diagrams: Sequence[int], combine: Callable[..., int]) -> int:
+        """The diagram that has the leaf ``combine(*values)`` where ``diagrams`` have those values."""
+        appended = self.pairer(lambda values, value: self.leaf((*values, value)))
+        whole = self.leaf(())
+        for diagram in diagrams:
+            whole = appended(whole, diagram)
+        return self.mapper(lambda values: combine(*values))(whole)
 
     def mapper(self, replace: Callable[[Any], int]) -> Callable[[int], int]:
         """A function that replaces each leaf of a diagram by the leaf ``replace(value)``."""

@@ -7,8 +7,8 @@ from typing import Any
 from morl_norms.norms.diagrams import Diagrams
 from morl_norms.norms.formula import Formula
 from morl_norms.norms.minimise import build
-from morl_norms.norms.monitor import Edge, Monitor
-from morl_norms.norms.verdicts import STOPPED, decided
+from morl_norms.norms.monitor import Edge, Monitor, decided
+from morl_norms.norms.verdicts import STOPPED
 
 
 class _OnlyFromTheStart(Exception):

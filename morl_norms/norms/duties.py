@@ -1,4 +1,4 @@
-"""Monitors for obligations and prohibitions, and for the two things that conditions remember."""
+"""Monitors for obligations and prohibitions."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -68,16 +68,3 @@ def duty_monitor(duty: Duty, signals: bool = False) -> Monitor:
         return bound if state else choose(trigger, bound, idle)
 
     return build(diagrams, 0, rule, lambda state: PENDING if state and duty.kind == "achievement" else "")
-
-
-def memory_monitor(variable: Formula) -> Monitor:
-    """The monitor that signals ``start`` or ``becomes(x)``. The start is when ``true`` becomes true."""
-    diagrams = Diagrams()
-    holds = diagrams.of(variable.args[0] if variable.args else Formula("true"))
-    return build(
-        diagrams,
-        False,
-        lambda held: diagrams.choose(
-            holds, diagrams.leaf(Edge(True, signal=not held)), diagrams.leaf(Edge(False))
-        ),
-    )

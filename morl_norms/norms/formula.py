@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-FUTURE_UNARY, FUTURE_BINARY = ("X", "WX", "F", "G"), ("U", "R")
+FUTURE_UNARY, FUTURE_BINARY = ("X", "WX", "F", "G"), ("U", "R", "W", "M")
 PAST_UNARY, PAST_BINARY = ("Y", "WY", "O", "H"), ("S", "P")
 FUTURE = (*FUTURE_UNARY, *FUTURE_BINARY, "last")
 PAST = (*PAST_UNARY, *PAST_BINARY)
 # What a monitor tests. All but "atom" are worked out by the rulebook, on the same letter.
-VARIABLES = ("atom", "start", "becomes", "violated", "stands")
-CONNECTIVES = ("<->", "->", "|", "&")  # the loosest first
+VARIABLES = ("atom", "start", "becomes", "violated", "stands", *PAST)
+CONNECTIVES = ("<->", "->", "xor", "|", "&")  # `xor` is parsed as a negated `<->`
 _KEYWORDS = ("true", "false", "not", "and", "or", "last", "start")
 
 
@@ -50,6 +50,8 @@ def temporal_operators(word: str) -> list[str]:
     """The temporal operators that ``word`` spells, as ``GF`` spells two, or none."""
     if word in FUTURE_BINARY + PAST_BINARY + PAST_UNARY:
         return [word]
+    if word == "N":
+        return ["WX"]
     operators = word.replace("WX", "w")
     if "w" not in word and set(operators) <= set("wXFG"):
         return ["WX" if operator == "w" else operator for operator in operators]
@@ -82,6 +84,10 @@ def parts(formula: Formula, *, into_variables: bool = True) -> Iterator[Formula]
         yield (part := stack.pop())
         if into_variables or part.op not in VARIABLES:
             stack.extend(reversed(part.args))
+
+
+def looks_ahead(formula: Formula) -> bool:
+    return any(part.op in FUTURE for part in parts(formula))
 
 
 def size(formula: Formula) -> int:

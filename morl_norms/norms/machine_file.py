@@ -21,6 +21,7 @@ _EDGE = re.compile(
     rf"""\(\s*({_STATE})\s*,\s*({_STATE})\s*,\s*('[^']*'|"[^"]*")\s*,"""
     r"\s*(?:ConstantRewardFunction\s*\(([^()]*)\)\s*|([^()\s]+)\s*)\)\s*,?"
 )
+_COMPUTED = re.compile(r"""['"]\s*,\s*(Reward\w+)\s*\(""")
 
 
 def read_machine(
@@ -47,6 +48,12 @@ def _matched(pattern: re.Pattern[str], number: int, line: str, expected: str) ->
 
 
 def _edge(number: int, line: str) -> tuple[int, int, Formula, float]:
+    if (computed := _COMPUTED.search(line)) and not _EDGE.fullmatch(line):
+        raise InputError(
+            f"line {number}: {computed[1]}(…) is not supported, since it works its reward out of the "
+            "environment's info; only ConstantRewardFunction(…) is. Put that reward in the environment, or "
+            'make it a norm with cost = "info.NAME"'
+        )
     match = _matched(_EDGE, number, line, "an edge such as (0,1,'a&!b',ConstantRewardFunction(-1))")
     amount = match[4] or match[5] or ""
     with working_on(f"line {number}"):

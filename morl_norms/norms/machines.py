@@ -12,10 +12,10 @@ from morl_norms.norms import payments
 from morl_norms.norms.duties import Duty, duty_monitor
 from morl_norms.norms.formula import Formula
 from morl_norms.norms.machine_file import read_machine
-from morl_norms.norms.monitor import Monitor
-from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.monitor import Monitor, decided
+from morl_norms.norms.parsing import SYNTAXES, parse_condition, parse_formula
 from morl_norms.norms.recursion import working_on
-from morl_norms.norms.verdicts import THEN, TRANSLATORS, acceptor, decided, formula_monitor, restarting
+from morl_norms.norms.verdicts import RESTARTS, THEN, TRANSLATORS, acceptor, formula_monitor, restarting
 
 
 class RewardMachine:
@@ -73,14 +73,20 @@ class RewardMachine:
 
     @classmethod
     def from_formula(
-        cls, formula: str, reward: float = 1.0, *, then: str = "stop", translator: str | None = None
+        cls,
+        formula: str,
+        reward: float = 1.0,
+        *,
+        then: str = "stop",
+        translator: str | None = None,
+        syntax: str | None = None,
     ) -> Self:
         """Pay ``reward`` once ``formula`` is true of every continuation, or of the finished trace.
 
         With ``then="stop"`` the machine terminates once it has paid.
         """
         with working_on("reward machine"):
-            parsed = _formula(formula, then, translator)
+            parsed = _formula(formula, then, translator, syntax)
             counting = formula_monitor(parsed, then, translator, terminates=True)
             return cls._of(payments.paying(counting, _reward(reward)), [parsed])
 
@@ -97,7 +103,13 @@ class RewardMachine:
 
     @classmethod
     def restraining_bolt(
-        cls, compliance: str, reward: float, *, then: str = "stop", translator: str | None = None
+        cls,
+        compliance: str,
+        reward: float,
+        *,
+        then: str = "stop",
+        translator: str | None = None,
+        syntax: str | None = None,
     ) -> Self:
         """A classic bolt (De Giacomo et al. 2019): pay ``reward`` for each letter while the trace complies.
 
@@ -105,7 +117,8 @@ class RewardMachine:
         as a task it ``adds`` to the environment's reward.
         """
         with working_on("restraining bolt"):
-            parsed = _formula(compliance, then, translator)
+            checks.choice("`then`", then, RESTARTS)
+            parsed = _formula(compliance, then, translator, syntax)
             automaton = acceptor(parsed, translator)
             holding = restarting(automaton, decided(automaton, False), then, lambda edge: edge)
             return cls._of(payments.paying(holding, _reward(reward)), [parsed], adds=True)
@@ -148,7 +161,8 @@ def _reward(value: object) -> float:
     return checks.real("a reward", value)
 
 
-def _formula(text: str, then: str, translator: str | None) -> Formula:
+def _formula(text: str, then: str, translator: str | None, syntax: str | None) -> Formula:
     checks.choice("`then`", then, THEN)
     checks.choice("`translator`", translator or "builtin", TRANSLATORS)
-    return parse_formula(checks.text("a formula", text))
+    checks.choice("`syntax`", syntax or "default", SYNTAXES)
+    return parse_formula(checks.text("a formula", text), syntax)

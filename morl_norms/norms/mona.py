@@ -1,4 +1,4 @@
-"""Translation through ltlf2dfa and the MONA program, which also covers formulas of the pure past."""
+"""Translation through ltlf2dfa and the MONA program."""
 
 import re
 import shutil
@@ -15,24 +15,27 @@ from typing import Any
 from morl_norms.errors import InputError
 from morl_norms.limits import limit, too_many
 from morl_norms.norms.diagrams import NO, YES, Diagrams
-from morl_norms.norms.formula import PAST, Formula, parts, variables
+from morl_norms.norms.formula import Formula, variables
 from morl_norms.norms.minimise import build
 from morl_norms.norms.monitor import Edge, Monitor
+from morl_norms.norms.past import inner_variables, is_pure_past
 
 
 def translate_with_mona(formula: Formula) -> Monitor:
     """The acceptor of ``formula``, as ``translate`` gives it."""
     if (program := shutil.which("mona")) is None:
         raise InputError(
-            "past-time formulas and translator = 'mona' need the MONA program, which is not on the PATH; "
+            "translator = 'mona' needs the MONA program, which is not on the PATH; "
             "install it with `apt-get install mona`, or from https://www.brics.dk/mona/"
         )
     from ltlf2dfa.base import MonaProgram
     from ltlf2dfa.parser.ltlf import LTLfParser
     from ltlf2dfa.parser.ppltl import PPLTLParser
 
-    names = {variable: f"p{index}" for index, variable in enumerate(variables(formula))}
-    parser = _made(PPLTLParser if any(part.op in PAST for part in parts(formula)) else LTLfParser)
+    past = is_pure_past(formula)
+    read = inner_variables(formula) if past else variables(formula)
+    names = {variable: f"p{index}" for index, variable in enumerate(read)}
+    parser = _made(PPLTLParser if past else LTLfParser)
     output = _run(program, MonaProgram(parser(_text(formula, names))).mona_program())
     return _acceptor(output, {name.upper(): variable for variable, name in names.items()})
 
@@ -46,6 +49,10 @@ def _text(formula: Formula, names: Mapping[Formula, str]) -> str:
     if formula in names or not formula.args:
         return names.get(formula, formula.op)
     operands = [f"({_text(operand, names)})" for operand in formula.args]
+    if formula.op == "W":  # ltlf2dfa has neither this nor M
+        return f"({operands[0]} U {operands[1]}) | G{operands[0]}"
+    if formula.op == "M":
+        return f"({operands[0]} R {operands[1]}) & F{operands[0]}"
     return f" {formula.op} ".join(operands) if len(operands) > 1 else formula.op + operands[0]
 
 

@@ -19,7 +19,7 @@ class Edge(NamedTuple):
     closing: float = 0.0  # the count on an episode's final letter, of which the least over actions is taken
     ending: float = 0.0  # what ending the episode here counts, which is read with no action
     excused: bool = False  # whether a permission, an override or an allowance cancels those three
-    signal: bool = False  # what it tells later monitors: that its duty stands, `start`, or `becomes(…)`
+    signal: bool = False  # what it tells later monitors: that its duty stands, or a fact of the past
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,3 +86,14 @@ class Monitor:
     def __repr__(self) -> str:
         states = "1 state" if self.n_states == 1 else f"{self.n_states:,} states"
         return f"<Monitor: {states} over {', '.join(self.atoms) or 'no atom'}>"
+
+
+def decided(automaton: Monitor, verdict: bool) -> Edge | None:
+    """The edge, if any, after which every continuation has this ``verdict``, the empty one included.
+
+    The automaton is minimal, so there is at most one state from which the verdict never changes.
+    """
+    for state, root in enumerate(automaton.roots):
+        if root < 0 and automaton.edges[~root] == Edge(state, float(verdict)):
+            return automaton.edges[~root]
+    return None

@@ -8,9 +8,9 @@ from morl_norms import checks
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.norms.duties import Duty
-from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
+from morl_norms.norms.formula import FALSE, START, TRUE, Formula, joined, negation
 from morl_norms.norms.machines import RewardMachine
-from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.parsing import SYNTAXES, parse_condition, parse_formula
 from morl_norms.norms.recursion import working_on
 from morl_norms.norms.specification import specification
 from morl_norms.norms.verdicts import THEN, TRANSLATORS
@@ -23,8 +23,8 @@ _SPANS = ("until", "for_", "before", "within", "by_end")
 _GOES_WITH = {
     "oblige": ("when", "unless", "overrides", "lapses", "restarts", *_SPANS),
     "forbid": ("when", "unless", "overrides", "until", "for_", "restarts"),
-    "violation": ("unless", "then", "translator"),
-    "compliance": ("unless", "then", "translator"),
+    "violation": ("unless", "then", "translator", "syntax"),
+    "compliance": ("unless", "then", "translator", "syntax"),
     "machine": ("unless",),
 }
 _INSTEAD = {
@@ -64,6 +64,7 @@ class Norm:
     overrides: Sequence[str] = ()
     weight: float | None = None
     at_most: float | None = None
+    syntax: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -73,9 +74,7 @@ class Norm:
                 raise InputError("the name 'task' is reserved for the task's own reward")
             self._check_values()
             self._check_combination()
-            _check_texts(self, _CONDITIONS + _FORMULAS)
-            if self.translator == "builtin" and any(part.op in PAST for part in parts(self.written[0])):
-                raise InputError("past-time operators need translator = 'mona', got 'builtin'")
+            _check_texts(self, _CONDITIONS + _FORMULAS, self.syntax)
             if isinstance(self.machine, str | os.PathLike):
                 object.__setattr__(self, "machine", RewardMachine.read(self.machine))
 
@@ -86,7 +85,7 @@ class Norm:
         for key in ("by_end", "lapses", "restarts"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
-        for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
+        for key, choices in (("then", THEN), ("translator", TRANSLATORS), ("syntax", SYNTAXES)):
             if (value := getattr(self, key)) is not None:
                 checks.choice(f"`{key}`", value, choices)
         if self.weight is not None and checks.real("`weight`", self.weight) < 0:
@@ -138,7 +137,9 @@ class Norm:
     @property
     def written(self) -> list[Formula]:
         """Every condition and formula in it, as the user wrote them."""
-        texts = [_parsed(key, text) for key in _FORMULAS + _CONDITIONS if (text := getattr(self, key))]
+        texts = [
+            _parsed(key, text, self.syntax) for key in _FORMULAS + _CONDITIONS if (text := getattr(self, key))
+        ]
         return [*self.machine.written, *texts] if isinstance(self.machine, RewardMachine) else texts
 
     @property
@@ -229,13 +230,13 @@ def _keys(keys: Sequence[str]) -> str:
     return ", ".join(f"`{key.rstrip('_')}`" for key in keys)
 
 
-def _parsed(key: str, text: str) -> Formula:
-    return parse_formula(text) if key in _FORMULAS else parse_condition(text)
+def _parsed(key: str, text: str, syntax: str | None) -> Formula:
+    return parse_formula(text, syntax) if key in _FORMULAS else parse_condition(text)
 
 
-def _check_texts(owner: Norm | Permission, keys: Sequence[str]) -> None:
+def _check_texts(owner: Norm | Permission, keys: Sequence[str], syntax: str | None = None) -> None:
     for key in keys:
         if (text := getattr(owner, key)) is not None:
             checks.text(f"`{key}`", text)
             with working_on(f"`{key}`"):
-                _parsed(key, text)
+                _parsed(key, text, syntax)

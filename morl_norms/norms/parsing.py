@@ -1,65 +1,30 @@
-"""From text to formulas.
+"""From text to formulas. Conditions and temporal formulas share one grammar, and so their errors.
 
-One scanner checks conditions and temporal formulas alike, so that they share their spellings and their
-errors. Temporal formulas are then parsed by ltlf2dfa's grammar, under atom names that it accepts. Conditions
-are simple enough to do without it, and without its import.
+It extends ltlf2dfa's, and gives the same tree for whatever both accept.
 """
 
-import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cache, lru_cache
-from itertools import accumulate
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
 
 from morl_norms.errors import InputError
 from morl_norms.limits import limit, too_many
 from morl_norms.norms import formula as logic
-from morl_norms.norms.formula import Formula, atom
+from morl_norms.norms.formula import Formula
 from morl_norms.norms.recursion import deep_stack
+from morl_norms.norms.scanning import Bounded, Dialect, Scanned, Token, our_spelling, scan, syntax_error
 
-Token = str | Formula  # an operator or a bracket, or an operand
+SYNTAXES = ("default", "spot")
 
-_TOKEN = re.compile(
-    r"""violated\s*\(\s*(?P<norm>'[^']+'|"[^"]+"|[^()\s][^()]*)\)|becomes(?=\s*\()"""
-    r"""|(?P<bounded>[FG]\[\s*\d{1,9}\s*\.\.\s*\d{1,9}\s*\]|X\[\s*\d{1,9}\s*\])"""
-    r"""|(?P<quoted>'[^']+'|"[^"]+")|(?P<word>\w[^\s!-/:-@\[-^`{-~¬∧∨→↔]*)|<[-=]>|[-=]>|&&|\|\||\S"""
-)
-_SPELLINGS = {
-    spelling: operator
-    for operator, spellings in {
-        "!": "! ~ not ¬",
-        "&": "& && and ∧",
-        "|": "| || or ∨",
-        "->": "-> => →",
-        "<->": "<-> <=> ↔",
-        "(": "(",
-        ")": ")",
-    }.items()
-    for spelling in spellings.split()
-}
-_MISPLACED = "temporal operators belong in `violation` or `compliance`"
 _PREFIXES = ("!", "becomes", *logic.FUTURE_UNARY, *logic.PAST_UNARY)
-_INFIXES = (*logic.CONNECTIVES, *logic.FUTURE_BINARY, *logic.PAST_BINARY)
-
-
-class _Bounded(str):
-    """``X``, ``F`` or ``G``, over the letters from ``low`` to ``high`` steps ahead."""
-
-    low: int
-    high: int
-
-    def of(self, operand: Formula) -> Formula:
-        """The chain of ``X`` that it abbreviates."""
-        if logic.size(operand) * (self.high - self.low + 1) + 2 * self.high > limit("symbols"):
-            raise too_many("symbols")
-        step, join = ("WX", "&") if self == "G" else ("X", "|")
-        chain = operand
-        for _ in range(self.high - self.low):
-            chain = Formula(join, (operand, Formula(step, (chain,))))
-        for _ in range(self.low):
-            chain = Formula(step, (chain,))
-        return chain
+_TEMPORAL_INFIXES = (*logic.FUTURE_BINARY, *logic.PAST_BINARY)
+_INFIXES = (*logic.CONNECTIVES, *_TEMPORAL_INFIXES)
+# Binary operators, the loosest first. Those of one level group to the right.
+_Levels = Sequence[Sequence[str]]
+_OUR_LEVELS = (("<->",), ("->",), ("xor",), ("|",), ("&",), ("U", "W", "S"), ("R", "M", "P"))
+_SPOTS_LEVELS = (("<->", "->"), ("xor",), ("|",), ("&",), _TEMPORAL_INFIXES)
+_USE_SPOT = 'set syntax = "spot" to read it as Spot does'
 
 
 def normal(name: str) -> str:
@@ -70,148 +35,141 @@ def normal(name: str) -> str:
 @lru_cache(maxsize=4096)
 @deep_stack()
 def parse_condition(text: str) -> Formula:
-    """A Boolean condition on one letter."""
-    return _boolean(_tokens(normal(text), temporal=False))
+    """A condition on one letter and those before it."""
+    return _tree(_tokens(normal(text), Dialect(future=False)), _OUR_LEVELS)
 
 
 @lru_cache(maxsize=1024)
 @deep_stack()
-def parse_formula(text: str) -> Formula:
-    """An LTLf formula, or a formula of the pure past."""
-    tokens = _tokens(normal(text), temporal=True)
-    past = any(token in logic.PAST for token in tokens)
-    if past and any(token in logic.FUTURE or token == logic.LAST for token in tokens):
-        raise InputError(f"past and future operators cannot be mixed, got {text!r}")
-    names = {token: f"p{index}" for index, token in enumerate(tokens) if isinstance(token, Formula)}
-    words = [names[token] if isinstance(token, Formula) else token for token in tokens]
-    columns = accumulate((len(word) + 1 for word in words), initial=0)
-    bounded = {at: word for at, word in zip(columns, words, strict=False) if isinstance(word, _Bounded)}
-    tree = _grammar(past).parse(" ".join(words))
-    return _converted(tree, {name: operand for operand, name in names.items()}, bounded)
+def parse_formula(text: str, syntax: str | None = None) -> Formula:
+    """An LTLf formula, in which the past may stand inside the future."""
+    spot = syntax == "spot"
+    tokens = _tokens(normal(text), Dialect(spot=spot))
+    formula = _tree(tokens, _SPOTS_LEVELS if spot else _OUR_LEVELS)
+    if not spot and any(isinstance(token, Bounded) and token.marked for token in tokens):
+        _check_reads_as_in_spot(tokens, formula)
+    for part in logic.parts(formula, into_variables=False):
+        if part.op in logic.PAST and logic.looks_ahead(part):
+            raise InputError(
+                f"the past may stand inside the future, but no future operator inside {part.op}; got {text!r}"
+            )
+    return formula
 
 
-@cache
-def _grammar(past: bool) -> Any:
-    # ltlf2dfa's parser classes are this and its formula classes, which import SymPy: a second's wait.
-    from lark import Lark
-    from ltlf2dfa.parser import LTLF_GRAMMAR_FILE, PARSERS_DIRECTORY, PPLTL_GRAMMAR_FILE
-
-    grammar = (PPLTL_GRAMMAR_FILE if past else LTLF_GRAMMAR_FILE).read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", import_paths=[PARSERS_DIRECTORY])
-
-
-def _converted(tree: Any, operands: dict[str, Formula], bounded: dict[int, _Bounded]) -> Formula:
-    words = [str(child) for child in tree.children if isinstance(child, str)]
-    args = [_converted(child, operands, bounded) for child in tree.children if not isinstance(child, str)]
-    if not args:
-        return operands[words[0]]
-    if not words or (op := words[0]) == "(":
-        return args[0]
-    if len(args) == 1 and (operator := bounded.get(tree.children[0].start_pos)):
-        return operator.of(args[0])
-    while len(args) > 2 and op not in ("&", "|"):  # a U b U c is a U (b U c)
-        args[-2:] = [Formula(op, tuple(args[-2:]))]
-    return Formula(op, tuple(args))
+def _check_reads_as_in_spot(tokens: list[Token], formula: Formula) -> None:
+    """``X[!]`` shows that a text was written for Spot, so it must not mean something else here."""
+    for token in tokens:
+        if token == "X" or (token == "F" and isinstance(token, Bounded)):
+            if not (isinstance(token, Bounded) and token.marked):
+                bare = "X" if token == "X" else "F[m:n]"
+                raise InputError(
+                    f"it has both X[!] and a bare {bare}, which is weak in Spot's syntax and strong in ours; "
+                    f"{_USE_SPOT}, or write X for the strong next and WX for the weak"
+                )
+    if _tree(tokens, _SPOTS_LEVELS) != formula:
+        raise InputError(
+            f"it has Spot's X[!], but Spot groups it in another way; {_USE_SPOT}, or add brackets"
+        )
 
 
-def _boolean(tokens: list[Token]) -> Formula:
-    """Split well-formed tokens at their loosest connective outside all brackets."""
-    outside: dict[Token, list[int]] = {}
-    depth = 0
+def _tree(tokens: list[Token], levels: _Levels) -> Formula:
+    """Split well-formed tokens at their loosest operators outside all brackets."""
+    outside, depth = [], 0
     for index, token in enumerate(tokens):
         depth += (token == "(") - (token == ")")
-        if not depth:
-            outside.setdefault(token, []).append(index)
-    for op in logic.CONNECTIVES:
-        if cuts := outside.get(op):
+        if not depth and token in _INFIXES:
+            outside.append(index)
+    for level in levels:
+        if cuts := [index for index in outside if tokens[index] in level]:
             spans = zip([-1, *cuts], [*cuts, len(tokens)], strict=True)
-            return Formula(op, tuple(_boolean(tokens[left + 1 : right]) for left, right in spans))
+            operands = [_tree(tokens[left + 1 : right], levels) for left, right in spans]
+            return _chain([str(tokens[cut]) for cut in cuts], operands)
     if isinstance(first := tokens[0], Formula):
         return first
-    return _boolean(tokens[1:-1]) if first == "(" else Formula(first, (_boolean(tokens[1:]),))
+    if first == "(":
+        return _tree(tokens[1:-1], levels)
+    operand = _tree(tokens[1:], levels)
+    return first.of(operand) if isinstance(first, Bounded) else Formula(first, (operand,))
 
 
-def _scan(text: str, temporal: bool) -> Iterator[tuple[Token, int]]:
-    for match in _TOKEN.finditer(text):
-        word, lower, column = match["word"], match[0].lower(), match.start()
-        if norm := match["norm"]:
-            yield Formula("violated", name=norm.strip().strip("'\"")), column
-        elif match["bounded"]:
-            operator, bounds = _Bounded(match[0][0]), [int(each) for each in re.findall(r"\d+", match[0])]
-            operator.low, operator.high = bounds[0], bounds[-1]
-            if not temporal or operator.low > operator.high:
-                cause = "the lower bound comes first" if temporal else _MISPLACED
-                raise _syntax_error(text, column, cause)
-            yield operator, column
-        elif match["quoted"]:
-            yield atom(match[0][1:-1]), column
-        elif lower in _SPELLINGS or not word:
-            yield _SPELLINGS.get(lower, match[0]), column
-        elif lower in ("true", "false") or word == "start" or (temporal and word == "last"):
-            yield Formula(lower), column
-        elif temporal and (operators := logic.temporal_operators(word)):
-            yield from ((operator, column) for operator in operators)
-        else:
-            yield atom(word), column
+def _chain(operators: list[str], operands: list[Formula]) -> Formula:
+    if operators[0] in ("&", "|"):
+        return Formula(operators[0], tuple(operands))
+    *others, result = operands
+    for op, left in zip(reversed(operators), reversed(others), strict=True):
+        result = (
+            logic.negation(Formula("<->", (left, result))) if op == "xor" else Formula(op, (left, result))
+        )
+    return result
 
 
-def _tokens(text: str, *, temporal: bool) -> list[Token]:
+def _in_context(scanned: list[Scanned], index: int, wants_operand: bool) -> Token:
+    """A name such as H is an operator only where it could not be an atom."""
+    token, _, _, operator = scanned[index]
+    if operator is None or not wants_operand:
+        return operator if operator in _INFIXES else token
+    following = [each.token for each in scanned[index + 1 : index + 2]]
+    has_operand = any(isinstance(each, Formula) or each in ("(", *_PREFIXES) for each in following)
+    return operator if operator in _PREFIXES and has_operand else token
+
+
+def _ambiguity(operator: str, chains: set[str], dialect: Dialect) -> str | None:
+    """Add ``operator`` to the ``chains`` that are open in its bracket, and object if tools group them apart."""
+    if operator in logic.CONNECTIVES:
+        chains -= {*_TEMPORAL_INFIXES, "->"} if operator == "<->" else {*_TEMPORAL_INFIXES}
+    if operator in ("->", "<->") and operator in chains:
+        cause = f"a chain of {operator!r} is ambiguous without brackets"
+        return f"{cause}; add them, or {_USE_SPOT}" if dialect.future else cause
+    chains.add(operator)
+    temporal = chains.intersection(_TEMPORAL_INFIXES)
+    if len(temporal) > 1 and temporal not in ({"U", "R"}, {"S", "P"}):
+        return f"{operator!r} after {min(temporal - {operator})!r} needs brackets"
+    return None
+
+
+def _tokens(text: str, dialect: Dialect) -> list[Token]:
     """The tokens of a well-formed text, in which ``becomes(…)`` is already one operand."""
     tokens: list[Token] = []
     # For the whole text and each open bracket: its column, its first token, its depth, its open chains.
-    brackets: list[tuple[int, int, int, set[Token]]] = [(0, 0, 0, set())]
+    brackets: list[tuple[int, int, int, set[str]]] = [(0, 0, 0, set())]
     wants_operand, depth = True, 0
     most_symbols, most_depth = limit("symbols"), limit("levels of nesting")
-    for count, (token, column) in enumerate(_scan(text, temporal)):
+    scanned = list(islice(scan(text, dialect), most_symbols + 1))
+    for count, here in enumerate(scanned):
         if count >= most_symbols or depth > most_depth:
             raise too_many("symbols" if count >= most_symbols else "levels of nesting")
+        token, column = _in_context(scanned, count, wants_operand), here.column
         if wants_operand:
             if token == "(":
                 depth += not (tokens and tokens[-1] in _PREFIXES)
                 brackets.append((column, len(tokens), depth, set()))
             elif token in _PREFIXES:
-                depth += max(1, token.high) if isinstance(token, _Bounded) else 1
+                depth += max(1, token.high) if isinstance(token, Bounded) else 1
             elif isinstance(token, Formula):
                 wants_operand = False
             else:
-                raise _syntax_error(text, column, "expected an atom or '('")
+                raise syntax_error(text, column, f"expected an atom or '('{our_spelling(dialect, here)}")
         elif token == ")" and len(brackets) > 1:
             opened, first, _, _ = brackets.pop()
             if first and tokens[first - 1] == "becomes":
-                inside = tokens[first + 1 :]
-                if any(each in logic.FUTURE + logic.PAST or each == logic.LAST for each in inside):
-                    raise _syntax_error(
-                        text, opened, "becomes(…) takes a condition, with no temporal operator"
-                    )
-                tokens[first - 1 :] = [Formula("becomes", (_boolean(inside),))]
+                inside = _tree(tokens[first + 1 :], _SPOTS_LEVELS if dialect.spot else _OUR_LEVELS)
+                if logic.looks_ahead(inside):
+                    raise syntax_error(text, opened, "becomes(…) takes a condition, with no future operator")
+                tokens[first - 1 :] = [Formula("becomes", (inside,))]
                 continue
-        elif token in _INFIXES:
+        elif isinstance(token, str) and token in _INFIXES:
             _, _, depth, chains = brackets[-1]
-            if token in chains and token != "S":
-                raise _syntax_error(text, column, f"a chain of {token!r} is ambiguous without brackets")
-            if token == "P" and "S" in chains:  # which the grammar has no rule for
-                raise _syntax_error(text, column, "'P' after 'S' needs brackets")
-            if token in logic.CONNECTIVES:
-                chains -= {"S", "->"} if token == "<->" else {"S"}
-            if token in ("->", "<->", "S"):
-                chains.add(token)
+            if not dialect.spot and (cause := _ambiguity(token, chains, dialect)):
+                raise syntax_error(text, column, cause)
             wants_operand = True
         elif token == ")":
-            raise _syntax_error(text, column, "this bracket closes nothing")
+            raise syntax_error(text, column, "this bracket closes nothing")
         else:
-            names = [each.name for each in (tokens[-1], token) if isinstance(each, Formula) and each.name]
-            misplaced = any(map(logic.temporal_operators, names)) and not temporal
-            hint = f" ({_MISPLACED})" if misplaced else ""
-            raise _syntax_error(text, column, f"expected an operator such as '&' or '|'{hint}")
+            hint = our_spelling(dialect, scanned[count - 1], here)
+            raise syntax_error(text, column, f"expected an operator such as '&' or '|'{hint}")
         tokens.append(token)
     if wants_operand:
-        raise _syntax_error(text, len(text.rstrip()), "expected an atom or '(' before the end")
+        raise syntax_error(text, len(text.rstrip()), "expected an atom or '(' before the end")
     if len(brackets) > 1:
-        raise _syntax_error(text, brackets[-1][0], "this bracket is never closed")
+        raise syntax_error(text, brackets[-1][0], "this bracket is never closed")
     return tokens
-
-
-def _syntax_error(text: str, column: int, cause: str) -> InputError:
-    left = max(0, column - 50)
-    line = re.sub(r"\s", " ", text[left : column + 40])
-    return InputError(f"syntax error at column {column + 1}: {cause}\n  {line}\n  {' ' * (column - left)}^")

@@ -1,113 +1,123 @@
-"""The built-in translator from LTLf to a deterministic automaton, by progression on decision diagrams.
+"""The built-in translator from a formula to its minimal deterministic automaton.
 
-A formula unfolds into what it asks of this letter and of the rest: ``a U b`` is ``b | a & !last & ⟨a U b⟩``,
-where the promise ⟨ψ⟩ is a variable which says that ψ holds from the next letter on. A state is a Boolean
-function of promises. Replacing each by its unfolding gives a diagram that tests the atoms, then ``last``,
-then the promises. Below the atoms, its branch for ``last`` is the verdict on a trace that ends here, and the
-other branch is the next state.
+A conjunction can have few states though its parts, taken together, pass through very many: ten callers can
+be waiting in 2^10 ways, but if only one can be served, all ways with two are alike. So each part is translated
+on its own, and they are joined one at a time, the smallest first, with a minimisation after each.
+A disjunction is the negation of a conjunction.
 """
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from morl_norms.norms.diagrams import NO, YES, Diagrams, good_order
-from morl_norms.norms.formula import FUTURE_BINARY, FUTURE_UNARY, LAST, Formula, parts, size
+from morl_norms.errors import InputError
+from morl_norms.norms.diagrams import Diagrams, good_order
+from morl_norms.norms.formula import FUTURE, PAST, Formula, joined, negation, parts
 from morl_norms.norms.minimise import build
-from morl_norms.norms.monitor import Edge, Monitor
-from morl_norms.norms.recursion import memoised
+from morl_norms.norms.monitor import Edge, Monitor, decided
+from morl_norms.norms.past import inner_variables, is_pure_past, past_acceptor
+from morl_norms.norms.progression import future_acceptor
+
+_REJECTED = Edge(None)
 
 
-class _Crowded(Exception):
-    """There are so many states that many may be the same."""
+@dataclass(frozen=True)
+class _Tense:
+    """The direction in which a whole formula is read."""
+
+    operators: Sequence[str]
+    always: str
+    sometime: str
+    acceptor: Callable[[Formula, Sequence[Formula]], Monitor]
+
+    def is_in(self, formula: Formula) -> bool:
+        return any(part.op in self.operators for part in parts(formula))
+
+
+_FUTURE, _PAST = _Tense(FUTURE, "G", "F", future_acceptor), _Tense(PAST, "H", "O", past_acceptor)
 
 
 def translate(formula: Formula) -> Monitor:
     """The acceptor of ``formula``: an edge counts 1 where the trace, with its letter, satisfies it."""
-    diagrams = Diagrams([*good_order(formula), LAST])
-    last, last_level = diagrams.variable(LAST), diagrams.levels[LAST]
-    promises = {
-        each: diagrams.variable(Formula("promise", (each,))) for each in (formula, *_promised(formula))
-    }
-
-    @memoised
-    def promise(later: Formula) -> int:
-        # b implies a U b, and a R b implies b. Saying so keeps a U (b U (c …)) from taking exponential room.
-        if later.op in FUTURE_BINARY and later.args[1] in promises:
-            combine = diagrams.either if later.op == "U" else diagrams.both
-            return combine(promises[later], promise(later.args[1]))
-        return promises[later]
-
-    @memoised
-    def temporal(part: Formula) -> int:
-        if part == LAST:
-            return last
-        at_end = YES if part.op in ("WX", "G", "R") else NO
-        rest = diagrams.choose(last, at_end, promise(_subject(part)))
-        if part.op in ("X", "WX"):
-            return rest
-        *left, right = (diagrams.of(operand, temporal) for operand in part.args)
-        if part.op in ("F", "U"):
-            return diagrams.either(right, diagrams.both(left[0], rest) if left else rest)
-        return diagrams.both(right, diagrams.either(left[0], rest) if left else rest)
-
-    unfolded = {variable: diagrams.of(each, temporal) for each, variable in promises.items()}
-
-    @memoised
-    def progressed(state: int) -> int:
-        if state in (NO, YES):
-            return state
-        level, low, high = diagrams.nodes[state]
-        return diagrams.choose(unfolded[diagrams.node(level, NO, YES)], progressed(high), progressed(low))
-
-    def automaton(possible: int, most_states: int | None) -> Monitor:
-        """Take states for one where they agree on all ``possible`` values of the promises."""
-        states: dict[int, int] = {}
-
-        @memoised
-        def with_edges(diagram: int) -> int:
-            level, low, high = diagrams.nodes[diagram]
-            if level < last_level:
-                return diagrams.node(level, with_edges(low), with_edges(high))
-            after, verdict = (low, high) if level == last_level else (diagram, diagram)
-            if len(states) == most_states:
-                raise _Crowded
-            return diagrams.leaf(
-                Edge(states.setdefault(diagrams.both(after, possible), after), float(verdict))
-            )
-
-        return build(diagrams, promises[formula], lambda state: with_edges(progressed(state)))
-
-    try:
-        return automaton(YES, 4 * len(promises) + 32)
-    except _Crowded:
-        return automaton(_implications(diagrams, promises, unfolded.__getitem__), None)
+    if is_pure_past(formula):
+        return _by_parts(formula, _PAST, inner_variables(formula))
+    return _by_parts(formula, _FUTURE, list(dict.fromkeys(good_order(formula))))
 
 
-def _subject(part: Formula) -> Formula:
-    return part.args[0] if part.op in ("X", "WX") else part
+def _by_parts(formula: Formula, tense: _Tense, order: Sequence[Formula]) -> Monitor:
+    for negated in (False, True):
+        if len(pieces := _pieces(negation(formula) if negated else formula, tense)) > 1:
+            # One part alone may pass a limit that the whole, which rules more out, does not.
+            with suppress(InputError):
+                whole = _joined([_by_parts(piece, tense, order) for piece in pieces], order)
+                return _complement(whole) if negated else whole
+            break
+    return tense.acceptor(formula, order)
 
 
-def _promised(formula: Formula) -> list[Formula]:
-    return [_subject(part) for part in parts(formula) if part.op in FUTURE_UNARY + FUTURE_BINARY]
+def _pieces(formula: Formula, tense: _Tense) -> list[Formula]:
+    """The conjuncts. Those that ask something of one letter, or of each letter, need no states and stay together."""
+    now, invariants, others = [], [], []
+    for part in dict.fromkeys(_conjuncts(formula, tense)):
+        if not tense.is_in(part):
+            now.append(part)
+        elif part.op == tense.always and not tense.is_in(part.args[0]):
+            invariants.append(part.args[0])
+        else:
+            others.append(part)
+    if invariants:
+        others.insert(0, Formula(tense.always, (joined("&", *invariants),)))
+    return [joined("&", *now), *others] if now else others
 
 
-def _implications(diagrams: Diagrams, promises: dict[Formula, int], unfolded: Callable[[int], int]) -> int:
-    """What is known of the promises: that some imply others.
+def _conjuncts(formula: Formula, tense: _Tense) -> Iterator[Formula]:
+    inner = formula.args[0] if formula.op == "!" else None
+    if formula.op == "&":
+        operands = list(formula.args)
+    elif inner and inner.op == "|":
+        operands = list(map(negation, inner.args))
+    elif inner and inner.op == "->":
+        operands = [inner.args[0], negation(inner.args[1])]
+    elif inner and inner.op == "!":
+        operands = [inner.args[0]]
+    elif inner and inner.op == tense.sometime:
+        operands = [Formula(tense.always, (negation(inner.args[0]),))]
+    elif formula.op == tense.always:
+        yield from (Formula(tense.always, (each,)) for each in _conjuncts(formula.args[0], tense))
+        return
+    else:
+        yield formula
+        return
+    for operand in operands:
+        yield from _conjuncts(operand, tense)
 
-    Without it, n steps of ``G(a -> b | X(b | X …))`` would make a state of each of the 2^n sets of open
-    deadlines, though only the nearest matters. One promise implies another if its unfolding implies the
-    other's. By induction from the end of the trace, the proof may assume the same of the next letter.
-    """
-    inner_first = [promises[each] for each in sorted(promises, key=size)]
-    mentions = {promise: diagrams.tested(unfolded(promise)) & set(inner_first) for promise in inner_first}
-    known: dict[tuple[int, int], int] = {}
-    for index, outer in enumerate(inner_first):
-        for inner in inner_first[:index]:
-            nearby = mentions[outer] | mentions[inner]
-            facts = [known[a, b] for a in nearby for b in nearby if (a, b) in known]
-            for premise, conclusion in ((inner, outer), (outer, inner)):
-                claim = diagrams.choose(premise, conclusion, YES)
-                exception = diagrams.choose(unfolded(conclusion), NO, unfolded(premise))
-                if diagrams.both(exception, reduce(diagrams.both, facts, claim)) == NO:
-                    known[premise, conclusion] = claim
-    return reduce(diagrams.both, known.values(), YES)
+
+def _complement(automaton: Monitor) -> Monitor:
+    return replace(automaton, edges=tuple(Edge(edge.target, 1.0 - edge.amount) for edge in automaton.edges))
+
+
+def _joined(automata: list[Monitor], order: Sequence[Formula]) -> Monitor:
+    """Of parts of one size, the next is that with the fewest new variables, since it rules the most out."""
+    whole: Monitor | None = None
+    while automata:
+        read = set(whole.variables if whole else ())
+        costs = [(each.n_states, len(set(each.variables) - read)) for each in automata]
+        part = automata.pop(costs.index(min(costs)))
+        whole = part if whole is None else _both(whole, part, order)
+    assert whole is not None
+    return whole
+
+
+def _both(first: Monitor, second: Monitor, order: Sequence[Formula]) -> Monitor:
+    diagrams = Diagrams(order)
+    rejected = diagrams.leaf(_REJECTED)
+
+    def loader(automaton: Monitor) -> Callable[[int], int]:
+        hopeless = decided(automaton, False)
+        return automaton.loader(diagrams, lambda edge: rejected if edge == hopeless else diagrams.leaf(edge))
+
+    one, other = loader(first), loader(second)
+    paired = diagrams.pairer(
+        lambda a, b: diagrams.leaf(Edge((a.target, b.target), a.amount * b.amount)), absorbing=rejected
+    )
+    return build(diagrams, (0, 0), lambda pair: paired(one(pair[0]), other(pair[1])) if pair else rejected)

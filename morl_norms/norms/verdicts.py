@@ -1,16 +1,18 @@
 """From a formula's acceptor to a monitor: when a formula counts, and what happens afterwards."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 from morl_norms.errors import InputError
 from morl_norms.norms.diagrams import Diagrams
-from morl_norms.norms.formula import PAST, Formula, parts
+from morl_norms.norms.formula import Formula
 from morl_norms.norms.minimise import build
-from morl_norms.norms.monitor import TERMINAL, Edge, Monitor
+from morl_norms.norms.monitor import TERMINAL, Edge, Monitor, decided
 from morl_norms.norms.translate import translate
 
-THEN = ("reset", "resume", "stop")
+RESTARTS = ("reset", "resume", "stop")
+THEN = (*RESTARTS, "continue")
 TRANSLATORS = ("builtin", "mona")
 STOPPED = -1
 
@@ -18,22 +20,11 @@ STOPPED = -1
 @lru_cache(maxsize=256)
 def acceptor(formula: Formula, translator: str | None = None) -> Monitor:
     """The minimal machine whose edges count 1 where the trace so far satisfies ``formula``."""
-    if translator == "mona" or any(part.op in PAST for part in parts(formula)):
+    if translator == "mona":
         from morl_norms.norms.mona import translate_with_mona
 
         return translate_with_mona(formula)
     return translate(formula)
-
-
-def decided(automaton: Monitor, verdict: bool) -> Edge | None:
-    """The edge, if any, after which every continuation has this ``verdict``, the empty one included.
-
-    The automaton is minimal, so there is at most one state from which the verdict never changes.
-    """
-    for state, root in enumerate(automaton.roots):
-        if root < 0 and automaton.edges[~root] == Edge(state, float(verdict)):
-            return automaton.edges[~root]
-    return None
 
 
 def restarting(
@@ -50,10 +41,10 @@ def restarting(
     diagrams = Diagrams()
 
     def loader(afterwards: int) -> Callable[[int], int]:
-        def replace(edge: Edge) -> int:
+        def redirected(edge: Edge) -> int:
             return diagrams.leaf(output(edge)._replace(target=afterwards if edge == trigger else edge.target))
 
-        return automaton.loader(diagrams, replace)
+        return automaton.loader(diagrams, redirected)
 
     shared = loader(0 if then == "reset" else STOPPED)
 
@@ -68,13 +59,18 @@ def restarting(
 
 @lru_cache(maxsize=256)
 def formula_monitor(formula: Formula, then: str, translator: str | None, terminates: bool = False) -> Monitor:
-    """Count when ``formula`` becomes true of every continuation, or is true of the finished trace."""
+    """Count when ``formula`` becomes true of every continuation, or is true of the finished trace.
+
+    To ``continue`` is to count whenever it is true of the trace so far. An ending adds nothing to that.
+    """
     automaton = acceptor(formula, translator)
     if len(verdicts := {edge.amount for edge in automaton.edges}) == 1:
         raise InputError(
             f"{'every' if verdicts.pop() else 'no'} trace {'satisfies' if terminates else 'violates'} it: "
             "check the formula (X needs a next step and WX does not)"
         )
+    if then == "continue":
+        return replace(automaton, edges=tuple(edge._replace(closing=edge.amount) for edge in automaton.edges))
     certain = decided(automaton, True)
     # A formula such as F(b & !a) is certain as soon as it is true. The ending adds nothing to it, so its
     # final letter is read like that of the obligation which it spells out: with the best action.

@@ -144,6 +144,12 @@ def satisfies(formula, trace, at=0):
             return all(map(first, places))
         case "U" | "S":
             return any(second(place) and all(map(first, places[:n])) for n, place in enumerate(places))
+        case "xor":
+            return first(at) != second(at)
+        case "W":
+            return satisfies(("U", *args), trace, at) or all(map(first, places))
+        case "M":
+            return satisfies(("R", *args), trace, at) and any(map(first, places))
     return all(second(place) or any(map(first, places[:n])) for n, place in enumerate(places))
 
 
@@ -156,6 +162,15 @@ def random_formula(rng, depth, past=False, atoms="ab"):
         op,
         *(random_formula(rng, depth - 1, past, atoms) for _ in range(1 if op in ("!", *unary) else 2)),
     )
+
+
+def random_mixture(rng, depth, atoms="ab"):
+    """A formula of the future with every operator, some of whose operands are of the past."""
+    if depth == 0:
+        return random_formula(rng, rng.randrange(3), past=True, atoms=atoms)
+    op = rng.choice(["!", "X", "WX", "F", "G", "U", "R", "W", "M", "&", "|", "->", "xor"])
+    arity = 1 if op in ("!", "X", "WX", "F", "G") else 2
+    return (op, *(random_mixture(rng, depth - 1, atoms) for _ in range(arity)))
 
 
 def written(formula):

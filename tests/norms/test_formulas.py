@@ -12,7 +12,7 @@ import pytest
 
 from morl_norms.errors import InputError
 from morl_norms.norms import Norm, RewardMachine, compile_norms
-from morl_norms.norms import translate as builtin
+from morl_norms.norms import progression as builtin
 from morl_norms.norms.diagrams import Diagrams
 from morl_norms.norms.minimise import build
 from morl_norms.norms.mona import translate_with_mona
@@ -53,15 +53,6 @@ def test_mona_gives_the_very_same_automata():
         assert behaviour(translate(parsed), "abc") == behaviour(translate_with_mona(parsed), "abc"), str(
             parsed
         )
-
-
-@needs_mona
-def test_past_formulas_follow_the_definition():
-    for formula in formulas(2, 80, 3, past=True):
-        text = f"({written(formula)}) & O(true)"
-        automaton = translate_with_mona(parse_formula(text))
-        for trace in TRACES:
-            assert walk(automaton, trace).amount == satisfies(formula, trace, len(trace) - 1), (text, trace)
 
 
 def test_merging_implied_promises_changes_no_automaton(monkeypatch):
@@ -191,7 +182,6 @@ def test_translations_side_by_side_do_not_mix():
         assert list(pool.map(translate_with_mona, parsed)) == list(map(translate, parsed))
 
 
-@needs_mona
 def test_a_past_formula_is_a_norm_under_any_atom_names():
     norm = Norm("n", compliance="H(last_stop -> O(atGoal))")
     assert counts(norm, "last_stop; atGoal; last_stop") == [1, 0, 0]
@@ -200,7 +190,7 @@ def test_a_past_formula_is_a_norm_under_any_atom_names():
 def test_without_mona_the_message_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match="apt-get install mona"):
-        monitor(violation="O(c & Y d)")
+        monitor(violation="O(c & Y d)", translator="mona")
 
 
 @pytest.mark.parametrize(

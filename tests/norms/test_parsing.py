@@ -50,12 +50,12 @@ def test_precedence_in_formulas(text, meaning):
         (parse_condition, "speed > 3", 7, "expected an operator"),
         (parse_condition, "(a | b", 1, "never closed"),
         (parse_condition, "a)", 2, "closes nothing"),
-        (parse_condition, "F(a)", 2, "temporal operators belong in"),
+        (parse_condition, "F(a)", 2, "future operators belong in"),
         (parse_condition, "a -> b -> c", 8, "ambiguous"),
         (parse_formula, "a <-> b <-> c", 9, "ambiguous"),
         (parse_formula, "G(last_stop U)", 14, "expected an atom"),
-        (parse_formula, "becomes(F a)", 8, "no temporal operator"),
-        (parse_formula, "a S b P c", 7, "needs brackets"),
+        (parse_formula, "becomes(F a)", 8, "no future operator"),
+        (parse_formula, "a S b U c", 7, "needs brackets"),
     ],
 )
 def test_a_syntax_error_points_at_its_column(parse, text, column, cause):
@@ -99,10 +99,7 @@ def test_any_text_gives_a_rulebook_or_an_input_error():
             words[rng.randrange(len(words))] = rng.choice(noise)
         try:
             norm = Norm("n", **{rng.choice(["forbid", "violation"]): rng.choice(["", " ", " "]).join(words)})
-            if norm.kind != "formula" or not {"S", "P", "O"} & set(words):
-                compiled += bool(
-                    compile_norms([Norm("m", forbid="a"), norm], atoms="ab").monitors["n"].table()
-                )
+            compiled += bool(compile_norms([Norm("m", forbid="a"), norm], atoms="ab").monitors["n"].table())
         except InputError:
             pass
     assert compiled > 300
@@ -130,7 +127,7 @@ from morl_norms.norms import Norm, compile_norms
 compile_norms([Norm("n", oblige="a", within=3)], atoms="a")
 assert not {"ltlf2dfa", "numba"} & set(sys.modules)
 compile_norms([Norm("n", violation="F a")], atoms="a")
-assert "sympy" not in sys.modules
+assert not {"ltlf2dfa", "sympy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
