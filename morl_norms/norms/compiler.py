@@ -14,8 +14,8 @@ from morl_norms.errors import InputError, unknown
 from morl_norms.norms.circuit import Stage, wire
 from morl_norms.norms.dropping import applies_throughout, dropping
 from morl_norms.norms.duties import duty_monitor
-from morl_norms.norms.excuses import can_cancel, with_excuses
-from morl_norms.norms.formula import Formula, joined, parts
+from morl_norms.norms.excuses import can_cancel, only_once, with_excuses
+from morl_norms.norms.formula import FALSE, Formula, joined, parts
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.monitor import PENDING, TERMINAL, Monitor
 from morl_norms.norms.norm import Norm, Permission
@@ -55,7 +55,10 @@ def compile_norms(
         excuses = [each.condition for each in permissions if name in map(normal, each.excepts)]
         excuses += [_said("stands", other) for other in norms if name in map(normal, other.overrides)]
         with working_on(norm.place):
-            monitor = with_excuses(bare[name], joined("|", *excuses), norm.allow or 0)
+            per = parse_condition(norm.per) if norm.per else FALSE
+            monitor = with_excuses(bare[name], joined("|", *excuses), norm.allow or 0, per)
+            if norm.once:
+                monitor = only_once(monitor)
         stages[norm.name] = Stage(monitor, index, _said("violated", norm), _said("stands", norm))
     monitors = {name: stage.monitor for name, stage in stages.items()}
     if task is not None:

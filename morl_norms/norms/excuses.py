@@ -11,30 +11,56 @@ from morl_norms.norms.monitor import Edge, Monitor
 
 
 @lru_cache(maxsize=256)
-def with_excuses(monitor: Monitor, excuse: Formula, allow: int) -> Monitor:
-    """``monitor``, excused on letters where ``excuse`` holds and for the first ``allow`` other violations."""
+def with_excuses(monitor: Monitor, excuse: Formula, allow: int, per: Formula = FALSE) -> Monitor:
+    """``monitor``, excused on letters where ``excuse`` holds and for the first ``allow`` other violations.
+
+    The allowance is full again after each letter where ``per`` holds.
+    """
     if excuse == FALSE and not allow:
         return monitor
     if allow >= limit("monitor states"):
         raise too_many("monitor states")
     diagrams = Diagrams(monitor.variables)
-    excused = diagrams.of(excuse)
+    excused, renewed = diagrams.of(excuse), diagrams.of(per)
+
+    def leaving(edge: Edge, left: int) -> int:
+        full, used = (diagrams.leaf(edge._replace(target=(edge.target, n))) for n in (allow, left))
+        return diagrams.choose(renewed, full, used)
 
     @cache
     def loader(left: int) -> Callable[[int], int]:
         def replace(edge: Edge) -> int:
-            unchanged = edge._replace(target=(edge.target, left))
             if not (edge.amount or edge.closing or edge.ending):
-                return diagrams.leaf(unchanged)
-            charged = edge._replace(target=(edge.target, max(0, left - (edge.amount > 0))), excused=left > 0)
-            return diagrams.choose(
-                excused, diagrams.leaf(unchanged._replace(excused=True)), diagrams.leaf(charged)
-            )
+                return leaving(edge, left)
+            charged = leaving(edge._replace(excused=left > 0), max(0, left - (edge.amount > 0)))
+            return diagrams.choose(excused, leaving(edge._replace(excused=True), left), charged)
 
         return monitor.loader(diagrams, replace)
 
     return build(
         diagrams, (0, allow), lambda state: loader(state[1])(state[0]), lambda state: monitor.notes[state[0]]
+    )
+
+
+@lru_cache(maxsize=256)
+def only_once(monitor: Monitor) -> Monitor:
+    """``monitor``, which counts 1 for its first violation that is not excused, and then only signals."""
+    diagrams = Diagrams(monitor.variables)
+
+    def watching(edge: Edge) -> int:
+        target = (edge.target, edge.amount > 0 and not edge.excused)
+        amount, closing, ending = (float(count > 0) for count in (edge.amount, edge.closing, edge.ending))
+        return diagrams.leaf(Edge(target, amount, closing, ending, edge.excused, edge.signal))
+
+    before = monitor.loader(diagrams, watching)
+    after = monitor.loader(
+        diagrams, lambda edge: diagrams.leaf(Edge((edge.target, True), signal=edge.signal))
+    )
+    return build(
+        diagrams,
+        (0, False),
+        lambda state: (after if state[1] else before)(state[0]),
+        lambda state: "" if state[1] else monitor.notes[state[0]],
     )
 
 

@@ -16,7 +16,7 @@ from morl_norms.norms.specification import specification
 from morl_norms.norms.verdicts import THEN, TRANSLATORS
 from morl_norms.result import reporting
 
-_CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless")
+_CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless", "per")
 _FORMULAS = ("violation", "compliance")
 _SPANS = ("until", "for_", "before", "within", "by_end")
 # The keys that say what a norm is, and the keys that go with only some of those.
@@ -27,6 +27,7 @@ _GOES_WITH = {
     "compliance": ("unless", "then", "translator", "syntax"),
     "machine": ("unless",),
 }
+_GOES_WITH_ALL = ("allow", "per", "once", "rank", "weight", "at_most")
 _INSTEAD = {
     "when": "; write the trigger into it, as in G(trigger -> …)",
     "overrides": "; it has no trigger to say when it applies, so give the other norm a permission",
@@ -65,6 +66,8 @@ class Norm:
     weight: float | None = None
     at_most: float | None = None
     syntax: str | None = None
+    per: str | None = None
+    once: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -82,7 +85,7 @@ class Norm:
         for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
             if (value := getattr(self, key)) is not None:
                 object.__setattr__(self, key, checks.whole(_keys([key]), value, least, checks.UNBOUNDED))
-        for key in ("by_end", "lapses", "restarts"):
+        for key in ("by_end", "lapses", "restarts", "once"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
         for key, choices in (("then", THEN), ("translator", TRANSLATORS), ("syntax", SYNTAXES)):
@@ -103,10 +106,10 @@ class Norm:
         if len(kinds := [key for key in _GOES_WITH if key in given]) != 1:
             raise InputError(f"give exactly one of {_keys(list(_GOES_WITH))}; got {_keys(kinds) or 'none'}")
         for key in given:
-            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", "rank", "allow", "weight", "at_most"):
+            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", *_GOES_WITH_ALL):
                 raise InputError(
                     f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
-                    + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight", "at_most"])
+                    + _keys([*_GOES_WITH[kinds[0]], *_GOES_WITH_ALL])
                     + _INSTEAD.get(key, "")
                 )
         if len(spans := [key for key in _SPANS if key in given]) > 1:
@@ -115,6 +118,8 @@ class Norm:
             raise InputError("`lapses` needs a deadline: `before`, `within` or `by_end`")
         if not self.restarts and self.for_ is None:
             raise InputError("`restarts` needs `for`, the only clock that a trigger starts afresh")
+        if self.per is not None and not self.allow:
+            raise InputError("`per` needs `allow`, the allowance that it fills again")
         if self.weight is not None and self.at_most is not None:
             raise InputError("a norm with a `weight` has its price, and takes no budget `at_most`")
         if self.weight is not None and self.rank is not None:

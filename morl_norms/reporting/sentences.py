@@ -22,11 +22,14 @@ def sentence(norm: Norm) -> str:
         clauses.append("a trigger during those steps does not start them afresh")
     if norm.then == "stop":
         clauses.append("only the first violation counts")
+    if norm.then == "continue":
+        clauses.append("it counts at every step at which the episode so far violates it")
     if norm.allow:
-        first = (
-            "violation of an episode is" if norm.allow == 1 else f"{norm.allow} violations of an episode are"
-        )
-        clauses.append(f"the first {first} free")
+        first = "violation" if norm.allow == 1 else f"{norm.allow} violations"
+        again = f", and again after each step with {norm.per}" if norm.per else ""
+        clauses.append(f"the first {first} of an episode {'is' if norm.allow == 1 else 'are'} free{again}")
+    if norm.once:
+        clauses.append("it counts at most once an episode")
     if norm.overrides:
         clauses.append(f"while it applies, it overrides {' and '.join(norm.overrides)}")
     if norm.at_most is not None:

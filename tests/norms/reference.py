@@ -64,6 +64,7 @@ class Episode:
         self.norms, self.permissions, self.actions = norms, permissions, actions
         self.now, self.previous = 0, frozenset()
         self.since, self.used = [None] * len(norms), [0] * len(norms)
+        self.spent = frozenset()  # the norms with `once` that have counted
 
     def _letter(self, names):
         return {*names, *(f"becomes_{name}" for name in set(names) - self.previous)} | (
@@ -80,7 +81,7 @@ class Episode:
             and (not each.when or holds(each.when, letter))
             for each in self.permissions
         )
-        return broken, excused, since
+        return broken and norm.name not in self.spent, excused, since
 
     def step(self, names):
         letter, counted, free = self._letter(names), [], []
@@ -92,6 +93,10 @@ class Episode:
             counted.append(broken and not excused)
             free.append(broken and excused)
             letter.update([f"violated_{norm.name}"] * counted[-1])
+            if holds(norm.per, letter):
+                self.used[index] = 0
+            if norm.once and counted[-1]:
+                self.spent |= {norm.name}
         self.now, self.previous = self.now + 1, frozenset(names)
         return counted, free
 
@@ -106,7 +111,8 @@ class Episode:
             ]
             broken, excused, since = self._judge(index, still)
             ending = binding and old and (broken or since is not None) and not excused
-            counted.append((all(with_action) or ending) and self.used[index] >= norm.allow)
+            free = self.used[index] < norm.allow or norm.name in self.spent
+            counted.append((all(with_action) or ending) and not free)
             for letter in (*tries, still):
                 letter.update([f"violated_{norm.name}"] * counted[-1])
         return counted

@@ -73,7 +73,10 @@ def random_rules(rng):
             if rng.random() < odds
         }
         overrides = [later for later in names[index + 1 :] if rng.random() < 0.2]
-        norms.append(Norm(name, **keys, overrides=overrides, allow=rng.choice([0, 0, 0, 1, 2])))
+        keys |= {"allow": rng.choice([0, 0, 0, 1, 2]), "once": rng.random() < 0.2}
+        if keys["allow"] and rng.random() < 0.5:
+            keys["per"] = condition(names[:index])
+        norms.append(Norm(name, **keys, overrides=overrides))
         if rng.random() < 0.3:
             permissions.append(Permission(permit=condition(), when=condition(names[:index]), excepts=[name]))
     return norms, permissions
