@@ -68,7 +68,7 @@ def _mona(text):
 
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "formula.mona")).write_text(MonaProgram(LTLfParser()(text)).mona_program())
-        command = ["prlimit", "--as=2000000000", "mona", "-u", "-n", path]
+        command = ["prlimit", "--as=2000000000", "mona", "-u", "-n", "-s", path]
         try:
             seconds, done = best_of(
                 lambda: subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)

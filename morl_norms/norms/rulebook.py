@@ -55,6 +55,11 @@ class Rulebook:
         return np.array(rows, np.float64).reshape(len(self.members), len(self.norms))
 
     @property
+    def sharing(self) -> tuple[str, ...]:
+        """The norms that share their objective with others, so that its count is not their own."""
+        return tuple(name for names in self.members.values() if len(names) > 1 for name in names)
+
+    @property
     def prices(self) -> NDArray[np.float64]:
         """What the task loses for each count of each norm: its ``weight``, or 0."""
         return np.array([norm.weight or 0.0 for norm in self.norms], np.float64)

@@ -26,7 +26,9 @@ class Behaviour:
     pending: dict[str, float]
     """For each duty that can stay pending for ever, the chance that it does."""
     error: dict[str, Any] | None = None
-    """From samples, four standard errors of ``task``, ``ends`` and ``violations``."""
+    """From samples, four standard errors of ``task``, ``ends``, ``violations`` and ``by_norm``."""
+    by_norm: dict[str, float] | None = None
+    """Where norms share a rank, each one's own part of ``violations``."""
 
 
 def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
@@ -50,4 +52,14 @@ def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
                     pending[name] = float(model.start @ stuck[:-1]) + expected_total(model, policy, entering)
     if product.time_limit and ends:
         ends = ending_within(model, policy, product.time_limit, ends)
-    return Behaviour(float(values.start[0]), earns, counts, ends, pending)
+    return Behaviour(float(values.start[0]), earns, counts, ends, pending, by_norm=_by_norm(product, policy))
+
+
+def _by_norm(product: Product, policy: Indices) -> dict[str, float] | None:
+    book = product.reader.rulebook
+    if not book.sharing:
+        return None
+    # Rows of charges that were added to the product's own are no norm's.
+    charges = np.zeros((len(product.model.charges), len(book.sharing)))
+    charges[: len(product.effects)] = product.effects[:, [book.names.index(name) for name in book.sharing]]
+    return by_name(book.sharing, violations(replace(product.model, charges=charges), policy))

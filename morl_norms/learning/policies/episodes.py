@@ -1,6 +1,6 @@
 """Evaluating a controller by running it, with confidence intervals."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -38,18 +38,32 @@ class Totals(NamedTuple):
     """Whether it stopped in such a state, which ``counts`` has as one more violation of each objective."""
     prize: float
     """The part of the task's value that is a last reward above all the others, if the episode terminated."""
+    by_norm: tuple[float, ...] | None = None
+    """The own counts of the norms that share a rank, if each step's were kept."""
 
     @classmethod
     def of(
-        cls, problem: Problem, rewards: list[Floats], terminated: bool, unknown: int, aborted: bool
+        cls,
+        problem: Problem,
+        rewards: list[Floats],
+        terminated: bool,
+        unknown: int,
+        aborted: bool,
+        violated: Sequence[Mapping[str, float]] | None = None,
     ) -> Totals:
+        """``violated`` has what each step counted, by norm."""
         vectors = np.reshape(rewards, (len(rewards), len(problem.task_names) + len(problem.objectives)))
         tasks, charges = np.split(vectors, [len(problem.task_names)], axis=1)
         paid, discounts = tasks @ problem.task_vector, problem.discount ** np.arange(len(rewards))
         values = discounts @ np.column_stack([paid, charges])
         prize = paid[-1] * discounts[-1] if terminated and paid[-1] > paid[:-1].max(initial=0) else 0.0
         values[1:] -= aborted * problem.discount ** len(rewards)
-        return cls(values, aborted - charges.sum(axis=0), len(rewards), terminated, unknown, aborted, prize)
+        own = None
+        if violated is not None:
+            own = tuple(sum(step.get(name, 0.0) for step in violated) for name in problem.rulebook.sharing)
+        return cls(
+            values, aborted - charges.sum(axis=0), len(rewards), terminated, unknown, aborted, prize, own
+        )
 
 
 Act = Callable[[Tracker, Any], tuple[Any, bool]]
@@ -68,15 +82,17 @@ def played(
         for seed in seeds:
             env.reset(seed=seed)
             rewards: list[Floats] = []
+            violated: list[Mapping[str, float]] = []
             terminated, truncated, aborted, unknown = False, False, False, 0
             while not (terminated or truncated or len(rewards) == longest):
                 action, known = next_action(act, env)
                 unknown += not known
                 if aborted := action is None:
                     break
-                _, reward, terminated, truncated, _ = env.step(action)
+                _, reward, terminated, truncated, info = env.step(action)
                 rewards.append(reward)
-            yield Totals.of(problem, rewards, terminated, unknown, aborted)
+                violated.append(info["violated"])
+            yield Totals.of(problem, rewards, terminated, unknown, aborted, violated)
 
 
 def seeds_of(episodes: int, seed: int) -> Iterator[int | None]:
@@ -102,10 +118,12 @@ def on_the_model(actor: Actor) -> Evaluation | None:
 
 
 def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
-    values, counts, steps, terminated, unknown, aborted, _ = map(np.array, zip(*episodes, strict=True))
-    names, discounted = problem.objectives, 0.0 - values[:, 1:]
+    *columns, _, each_own = zip(*episodes, strict=True)
+    values, counts, steps, terminated, unknown, aborted = map(np.array, columns)
+    names, discounted, sharing = problem.objectives, 0.0 - values[:, 1:], problem.rulebook.sharing
+    own = np.array(each_own, np.float64) if sharing and None not in each_own else None
 
-    def intervals(samples: Floats) -> dict[str, Interval]:
+    def intervals(samples: Floats, names: Sequence[str] = names) -> dict[str, Interval]:
         return {name: interval(column, counts=True) for name, column in zip(names, samples.T, strict=True)}
 
     return Evaluation(
@@ -120,6 +138,8 @@ def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
         length=float(steps.mean()),
         discounted=by_name(names, discounted.mean(axis=0)) if problem.shows_discounted else None,
         discounted_intervals=intervals(discounted) if problem.shows_discounted else None,
+        by_norm=None if own is None else by_name(sharing, own.mean(axis=0)),
+        by_norm_intervals=None if own is None else intervals(own, sharing),
     )
 
 

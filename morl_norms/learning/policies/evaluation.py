@@ -48,6 +48,9 @@ class Evaluation(Result):
     """Their measure: ``fewest`` or ``discounted``."""
     length: float | None = None
     """The mean steps of the sampled episodes."""
+    by_norm: dict[str, float] | None = None
+    """Where norms share a rank, each one's own part of ``violations``. An aborted episode adds to none."""
+    by_norm_intervals: dict[str, Interval] | None = None
 
     def __post_init__(self) -> None:
         found = []
@@ -81,7 +84,7 @@ def exactly(problem: Problem, product: Product, plans: Sequence[tuple[float, Pla
             return by_name(figures[0], shares @ np.array([[*one.values()] for one in figures]))
         return figures[0] if figures[0] is None else float(shares @ figures)
 
-    means = {key: mean(key) for key in ("task", "violations", "ends", "aborted", "discounted")}
+    means = {key: mean(key) for key in ("task", "violations", "ends", "aborted", "discounted", "by_norm")}
     return Evaluation(**means, exact=product.exact, unknown=sum(one.unknown for one in each))
 
 
@@ -121,6 +124,7 @@ def _of(problem: Problem, product: Product, planned: Planned) -> Evaluation:
         unknown=unknown,
         aborted=aborted,
         discounted=None if discounted is None else by_name(problem.objectives, discounted),
+        by_norm=done.by_norm,
     )
 
 

@@ -41,10 +41,11 @@ def _episode(recorder: Recorder, policy: Policy, log: list[int], moves: float) -
     state = recorder.details[outcome][1]
     key, labels, allowed, _ = recorder.described[state]
     episode.place(labels)
+    violated: list[dict[str, float]] = []
     while len(log) < moves:
         mask = [action in allowed for action in range(problem.observer.n_actions)]
         if not (options := policy.options(key, episode.labels, episode.monitors, episode.steps, mask)):
-            return Totals.of(problem, rewards, False, unknown=1, aborted=True)
+            return Totals.of(problem, rewards, False, unknown=1, aborted=True, violated=violated)
         choice = int(recorder.states[state, k.FIRST]) + allowed.index(policy.draw(options))
         outcome, truncated = recorder.step(choice)
         log.append(2 * outcome + truncated)
@@ -52,8 +53,9 @@ def _episode(recorder: Recorder, policy: Policy, log: list[int], moves: float) -
         key, labels, allowed, _ = recorder.described[state]
         move = episode.advance(carried_out, events, labels, not allowed, truncated)
         rewards.append(problem.reader.reward(move, paid))
+        violated.append(move.violated)
         if move.terminated or truncated or episode.steps == (problem.longest_episode or LONGEST):
-            return Totals.of(problem, rewards, move.terminated, unknown=0, aborted=False)
+            return Totals.of(problem, rewards, move.terminated, unknown=0, aborted=False, violated=violated)
     return None
 
 

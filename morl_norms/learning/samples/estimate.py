@@ -178,16 +178,16 @@ class Estimate:
 
         def figures(model: Model) -> list[float]:
             done = behaviour(replace(product, model=model), policy, discount)
-            return [done.task, done.ends, *done.violations.values()]
+            return [done.task, done.ends, *done.violations.values(), *(done.by_norm or {}).values()]
 
         done = behaviour(product, policy, discount)
         if self.exact:
             return done
         task, ends, *counts = self.error(figures).tolist()
-        return replace(
-            done,
-            error={"task": task, "ends": ends, "violations": dict(zip(done.violations, counts, strict=True))},
-        )
+        error = {"task": task, "ends": ends, "violations": dict(zip(done.violations, counts, strict=False))}
+        if done.by_norm:
+            error["by_norm"] = dict(zip(done.by_norm, counts[len(done.violations) :], strict=True))
+        return replace(done, error=error)
 
     def policy(self, choices: Indices) -> Policy:
         """The policy that makes these choices of the product, where samples back them."""

@@ -47,6 +47,18 @@ def _counts(agent: Behaviour | None) -> dict[str, str]:
     return each_shown(agent.violations, (agent.error or {}).get("violations")) if agent else {}
 
 
+def _by_norm(agents: Mapping[str, Behaviour | None]) -> Iterator[Block]:
+    """The own counts of the norms that share a rank."""
+    columns = {
+        title: each_shown(agent.by_norm, (agent.error or {}).get("by_norm"))
+        for title, agent in agents.items()
+        if agent and agent.by_norm
+    }
+    if columns:
+        yield "Each norm's own count within its rank:"
+        yield from Table.by_norm(columns)
+
+
 def _columns(answer: Answer) -> dict[str, Mapping[str, Cell] | None]:
     """A bound that equals the fewest, as under strict compliance, needs no column of its own."""
     bounded = answer.at_most is not None or answer.evidence is not None or answer.bound != answer.least
@@ -107,6 +119,7 @@ def of_weights(result: Weights) -> Iterator[Block]:
         **_columns(result),
         "without norms": _counts(result.unconstrained),
     })  # fmt: skip
+    yield from _by_norm({"violations": result.agent, "without norms": result.unconstrained})
     yield from _costs(result)
     for name, weight in (result.printed or {}).items():
         yield (
@@ -200,6 +213,7 @@ def of_verdict(result: Verdict) -> Iterator[Block]:
         weights = {name: f"{weight:.15g}" for name, weight in result.weights.items()}
         safe = "safe weight" if result.at_most else "nearest safe weight"
         yield from Table.by_norm({"weight": weights, **_columns(result), safe: result.printed})
+        yield from _by_norm({"violations": result.agent})
     if example := result.counterexample:
         yield (
             f"{'After a slip, an' if example.after_slip else 'An'} optimal agent can choose "
