@@ -21,6 +21,7 @@ from morl_norms.environment.observing import Observed
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.files import PathLike
 from morl_norms.norms import Norm, Permission, RewardMachine, Rulebook, compile_norms
+from morl_norms.norms.rulebook import costs_of
 from morl_norms.planning.model import Floats
 from morl_norms.product.builder import build_product
 from morl_norms.product.growth import MAX_STATES
@@ -112,7 +113,12 @@ class Problem:
             if isinstance(self.task, str | Path):
                 put("task", RewardMachine.read(self.task))
 
-            reading = {key: getattr(self, key) for key in _OF_THE_BASE}
+            reading = {key: getattr(self, key) for key in _OF_THE_BASE} | {"costs": costs_of(norms)}
+            # Costs are read from steps, as events are. A base that reads more of them will do.
+            if _reuse and any(
+                _reuse.observer.costs.get(name) != rule for name, rule in costs_of(norms).items()
+            ):
+                _reuse = None
             put("base", _reuse or Base(self.env, prefix=f"{self.path}: " if self.path else "", **reading))
             put("env", self.base.env)
             names = {"atoms": self.observer.atoms, "actions": self.observer.action_names}

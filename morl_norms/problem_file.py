@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import tomllib
 from collections.abc import Collection
 from functools import partial
@@ -34,6 +35,7 @@ _SETTINGS = (
 )
 _FUNCTIONS = ("labels", "events", "state")
 _KEYS = (*_SETTINGS, *_FUNCTIONS, "env", "model", "task", "norm", "permission")
+_NAMES_A_FUNCTION = re.compile(r".*:\s*\w+\s*")  # which no expression ends like
 _ENV_KEYS = ("id", "parallel", "args", "actions")
 _MODEL_KEYS = ("file", "constants", "reward", "events", "terminal", "rename", "max_states")
 
@@ -105,6 +107,9 @@ def _entries(document: dict[str, Any], key: str, kind: type, folder: Path) -> li
         values = dict(_table(place, table, keywords, ["name"] if kind is Norm else []))
         if "machine" in values:
             values["machine"] = folder / _text(f"{place}: machine", values["machine"])
+        if isinstance(cost := values.get("cost"), str) and _NAMES_A_FUNCTION.fullmatch(cost):
+            with located(f"{place}: cost"):
+                values["cost"] = FileFunction.named(cost, folder)
         made.append(kind(**{keywords[written]: value for written, value in values.items()}))
     return made
 

@@ -75,7 +75,7 @@ def _mona(text):
             )
         except subprocess.TimeoutExpired, subprocess.CalledProcessError:
             return Measured(PATIENCE, stopped=True)
-    return Measured(seconds, int(re.search(r"Automaton has (\d+) state", done.stdout)[1]) - 1)
+    return Measured(seconds, int(re.findall(r"Minimizing .*-> \((\d+),", done.stdout)[-1]) - 1)
 
 
 def conjunctions(quick):

@@ -127,6 +127,9 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
             return applied(lambda *parts: list(parts), *items)
         case ast.Call(func=ast.Name(id="abs"), args=[argument], keywords=[]):
             return applied(lambda a: abs(_number(a)), argument)
+        case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_] as arguments, keywords=[]):
+            extreme = min if name == "min" else max
+            return applied(lambda *parts: extreme(map(_number, parts)), *arguments)
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return applied(_OPERATORS[type(op)], operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
@@ -138,7 +141,9 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
             pairs = zip(ops, [left, *rest], rest, strict=False)
             links = [applied(_OPERATORS[type(op)], a, b) for op, a, b in pairs]
             return links[0] if len(links) == 1 else lambda values: all(link(values) for link in links)
-    raise InputError("only numbers, entries, arithmetic, abs, comparisons, in, and, or and not are allowed")
+    raise InputError(
+        "only numbers, entries, arithmetic, abs, min, max, comparisons, in, and, or and not are allowed"
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -159,8 +164,8 @@ def _parse(text: str, variables: tuple[str, ...]) -> tuple[Term, frozenset[str]]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A parsed test, to be called with one value for each of its variables."""
+class Expression:
+    """A parsed number, to be called with one value for each of its variables."""
 
     place: str
     text: str
@@ -176,9 +181,19 @@ class Comparison:
     def reads(self) -> frozenset[str]:
         return _parse(self.text, self.variables)[1]
 
-    def __call__(self, *values: Any) -> bool:
+    def _checked(self, value: Any) -> Any:
+        return _number(value)
+
+    def __call__(self, *values: Any) -> Any:
         try:
-            return _truth(_parse(self.text, self.variables)[0](values))
+            return self._checked(_parse(self.text, self.variables)[0](values))
         except (TypeError, ValueError, LookupError, ArithmeticError) as error:
             kind = MissingEntry if isinstance(error, MissingEntry) else InputError
             raise kind(f"{self.place}: in {self.text!r}: {error}") from None
+
+
+class Comparison(Expression):
+    """An expression that is true or false."""
+
+    def _checked(self, value: Any) -> bool:
+        return _truth(value)

@@ -8,10 +8,12 @@ from gymnasium import spaces
 
 from morl_norms.checks import name_list
 from morl_norms.environment.atoms import NOTHING, AtomRules, Names, Rules, UserFunction, as_names, remember
+from morl_norms.environment.costs import Meter
 from morl_norms.environment.making import Env, declared, layers
 from morl_norms.environment.observations import key_of
 from morl_norms.environment.observing import OWN, Observing
 from morl_norms.errors import InputError, unknown
+from morl_norms.norms.costs import CostRule, cost_atom, with_costs
 
 
 class Observer:
@@ -29,6 +31,7 @@ class Observer:
         events: Rules = None,
         atoms: Sequence[str] | None = None,
         state: Callable[..., Any] | None = None,
+        costs: Mapping[str, CostRule] | None = None,
         prefix: str = "",
     ) -> None:
         """``prefix`` is put in front of the errors that are raised later, while steps are read."""
@@ -56,10 +59,15 @@ class Observer:
         for kind, one in (("labels", "label"), ("events", "event")):
             self._claim(sorted(self.reported[kind]), f"the environment's {one}")
             self._claim(self.rules[kind].names, f"the problem's {one}")
+        self.costs = dict(sorted((costs or {}).items()))
+        """The rule for each norm's cost."""
+        self.meters = {
+            name: Meter(f"{prefix}norm {name!r}: `cost`", rule) for name, rule in self.costs.items()
+        }
         self.has_function = callable(labels) or callable(events)
         self.functions = [
             rule
-            for rules in (labels, events, state)
+            for rules in (labels, events, state, self.costs)
             for rule in (rules.values() if isinstance(rules, Mapping) else [rules])
             if callable(rule)
         ]
@@ -71,13 +79,16 @@ class Observer:
         """The names that only ``atoms`` declares. Each is a label or an event, whichever it turns out."""
         self.atoms = tuple(sorted(self.loose.union(self._meaning) - {"start", *self.action_names}))
         """Every declared label and event."""
+        if taken := {*self.atoms, *self.action_names}.intersection(map(cost_atom, self.costs)):
+            raise InputError(f"{prefix}the name {min(taken)!r} is reserved for that norm's cost")
         self._known = {kind: names | self.loose for kind, names in self.reported.items()}
         self._checked: dict[tuple[str, Names], bool] = {}
         self._labels, self._events = (self.rules[kind] or None for kind in ("labels", "events"))
         self._reads_info = any(self._known.values())
         self.pure = all(r.pure for r in self.rules.values()) and not (self._reads_info or self._need_report)
+        self.pure &= not any("info" in meter.reads for meter in self.meters.values())
         """Whether ``step`` reads nothing of ``info`` but its action, and calls no function of the user's."""
-        self.reads_before = self._events is not None
+        self.reads_before = self._events is not None or bool(self.meters)
         """Whether ``step`` reads the observation before the step, which must then be a ``snapshot``."""
 
     def _name_actions(self, env: Env, given: Sequence[str] | None) -> None:
@@ -139,7 +150,10 @@ class Observer:
     def step(
         self, obs: Any, action: Any, reward: Any, next_obs: Any, info: Mapping[str, Any]
     ) -> tuple[int | None, Names, Names]:
-        """The action carried out (``None`` if actions are not discrete), the events, and the next labels."""
+        """The action carried out (``None`` if actions are not discrete), the events, and the next labels.
+
+        The events include a ``Cost`` for each of the ``costs``.
+        """
         index = None
         if self.widened:
             obs, next_obs = obs[OWN] if self.reads_before else None, next_obs[OWN]
@@ -152,11 +166,14 @@ class Observer:
             next_obs = int(next_obs)
         labels = NOTHING if self._labels is None else self._labels((next_obs, info))
         events = NOTHING
-        if self._events is not None:
-            events = self._events((int(obs) if self._discrete else obs, action, reward, next_obs, info))
+        if self.reads_before:
+            values = (int(obs) if self._discrete else obs, action, reward, next_obs, info)
+            events = NOTHING if self._events is None else self._events(values)
         if self._reads_info:
             labels = self._with_reported("labels", labels, info)
             events = self._with_reported("events", events, info)
+        if self.meters:
+            events = with_costs(events, {name: meter(values) for name, meter in self.meters.items()})
         return index, events, labels
 
     def _carried_out(self, action: Any, info: Mapping[str, Any]) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from morl_norms.errors import InputError, unknown
 from morl_norms.norms.circuit import Stage, wire
+from morl_norms.norms.costs import cost_atom
 from morl_norms.norms.dropping import applies_throughout, dropping
 from morl_norms.norms.duties import duty_monitor
 from morl_norms.norms.excuses import can_cancel, only_once, with_excuses
@@ -39,6 +40,7 @@ def compile_norms(
     declared = {normal(name): name for name in (*atoms, *actions)}
     actions = tuple(map(normal, actions))
     _check_references(norms, permissions, task, declared)
+    declared |= {name: name for name in (cost_atom(norm.name) for norm in norms if norm.cost)}
     members = _objectives(norms)
     bare = {normal(norm.name): _monitor(norm) for norm in norms}
     for permission in permissions:

@@ -7,8 +7,9 @@ from dataclasses import KW_ONLY, dataclass, fields
 from morl_norms import checks
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
+from morl_norms.norms.costs import CostRule, cost_atom
 from morl_norms.norms.duties import Duty
-from morl_norms.norms.formula import FALSE, START, TRUE, Formula, joined, negation
+from morl_norms.norms.formula import FALSE, START, TRUE, Formula, atom, joined, negation
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.parsing import SYNTAXES, parse_condition, parse_formula
 from morl_norms.norms.recursion import working_on
@@ -26,6 +27,7 @@ _GOES_WITH = {
     "violation": ("unless", "then", "translator", "syntax"),
     "compliance": ("unless", "then", "translator", "syntax"),
     "machine": ("unless",),
+    "cost": ("when", "unless"),
 }
 _GOES_WITH_ALL = ("allow", "per", "once", "rank", "weight", "at_most")
 _INSTEAD = {
@@ -36,7 +38,7 @@ _INSTEAD = {
 
 @dataclass(frozen=True, repr=False)
 class Norm:
-    """An obligation, a prohibition, a formula or a reward machine, whose violations are counted.
+    """An obligation, a prohibition, a formula, a reward machine or a cost, whose violations are counted.
 
     >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
     'F(at_home & ((!at_market U sundown) | G(!at_market)))'
@@ -68,6 +70,7 @@ class Norm:
     syntax: str | None = None
     per: str | None = None
     once: bool = False
+    cost: CostRule | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -99,18 +102,33 @@ class Norm:
             checks.not_negative("`at_most`", self.at_most)
         if not isinstance(self.machine, RewardMachine | str | os.PathLike | None):
             raise InputError(f"`machine` must be a RewardMachine or a file's path, got {self.machine!r}")
+        if not (
+            self.cost is None or callable(self.cost) or (isinstance(self.cost, str) and self.cost.strip())
+        ):
+            raise InputError(
+                f'`cost` must be an expression such as "info.heat", or a function, got {self.cost!r}'
+                + (
+                    "; a fixed price for each violation is `weight`"
+                    if isinstance(self.cost, int | float)
+                    else ""
+                )
+            )
         object.__setattr__(self, "overrides", checks.norm_names("`overrides`", self.overrides))
 
     def _check_combination(self) -> None:
         given = list(_given(self))
         if len(kinds := [key for key in _GOES_WITH if key in given]) != 1:
             raise InputError(f"give exactly one of {_keys(list(_GOES_WITH))}; got {_keys(kinds) or 'none'}")
+        if self.cost is not None and self.allow:
+            raise InputError(
+                "`allow` frees whole violations, and does not go with `cost`; `at_most` is its budget"
+            )
         for key in given:
             if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", *_GOES_WITH_ALL):
                 raise InputError(
                     f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
                     + _keys([*_GOES_WITH[kinds[0]], *_GOES_WITH_ALL])
-                    + _INSTEAD.get(key, "")
+                    + ("" if self.cost else _INSTEAD.get(key, ""))
                 )
         if len(spans := [key for key in _SPANS if key in given]) > 1:
             raise InputError(f"give at most one of {_keys(_SPANS)}; got {_keys(spans)}")
@@ -132,7 +150,9 @@ class Norm:
 
     @property
     def kind(self) -> str:
-        """``punctual``, ``maintenance``, ``achievement``, ``formula`` or ``machine``."""
+        """``punctual``, ``maintenance``, ``achievement``, ``formula``, ``machine`` or ``cost``."""
+        if self.cost is not None:
+            return "cost"
         if self.oblige is None and self.forbid is None:
             return "formula" if self.machine is None else "machine"
         if self.before is not None or self.within is not None or self.by_end:
@@ -149,12 +169,16 @@ class Norm:
 
     @property
     def duty(self) -> Duty:
-        """The obligation, for a norm with ``oblige`` or ``forbid``."""
-        deadline = self.until or self.before
-        trigger = parse_condition(self.when) if self.when else TRUE if self.kind == "punctual" else START
+        """The obligation, for a norm with ``oblige`` or ``forbid``. A ``cost`` forbids that there is one."""
+        deadline, kind = self.until or self.before, "punctual" if self.kind == "cost" else self.kind
+        trigger = parse_condition(self.when) if self.when else TRUE if kind == "punctual" else START
+        if self.oblige:
+            content = parse_condition(self.oblige)
+        else:
+            content = negation(parse_condition(self.forbid) if self.forbid else atom(cost_atom(self.name)))
         return Duty(
-            self.kind,
-            content=parse_condition(self.oblige) if self.oblige else negation(parse_condition(self.forbid)),
+            kind,
+            content=content,
             trigger=trigger,
             deadline=parse_condition(deadline) if deadline else FALSE,
             steps=self.for_ or self.within,
@@ -176,6 +200,8 @@ class Norm:
         """
         if self.kind == "machine":
             return "the reward machine pays less than 0"
+        if self.kind == "cost":
+            return "a step on which it applies has a cost above 0"
         with working_on(self.place):
             return str(self.formula if self.kind == "formula" else specification(self.duty))
 

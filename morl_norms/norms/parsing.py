@@ -59,13 +59,12 @@ def parse_formula(text: str, syntax: str | None = None) -> Formula:
 def _check_reads_as_in_spot(tokens: list[Token], formula: Formula) -> None:
     """``X[!]`` shows that a text was written for Spot, so it must not mean something else here."""
     for token in tokens:
-        if token == "X" or (token == "F" and isinstance(token, Bounded)):
-            if not (isinstance(token, Bounded) and token.marked):
-                bare = "X" if token == "X" else "F[m:n]"
-                raise InputError(
-                    f"it has both X[!] and a bare {bare}, which is weak in Spot's syntax and strong in ours; "
-                    f"{_USE_SPOT}, or write X for the strong next and WX for the weak"
-                )
+        is_bare = token in ("X", "F") and not token.marked if isinstance(token, Bounded) else token == "X"
+        if is_bare:
+            raise InputError(
+                f"it has both X[!] and a bare {'X' if token == 'X' else 'F[m:n]'}, which is weak in Spot's "
+                f"syntax and strong in ours; {_USE_SPOT}, or write X for the strong next and WX for the weak"
+            )
     if _tree(tokens, _SPOTS_LEVELS) != formula:
         raise InputError(
             f"it has Spot's X[!], but Spot groups it in another way; {_USE_SPOT}, or add brackets"
@@ -114,7 +113,7 @@ def _in_context(scanned: list[Scanned], index: int, wants_operand: bool) -> Toke
 
 
 def _ambiguity(operator: str, chains: set[str], dialect: Dialect) -> str | None:
-    """Add ``operator`` to the ``chains`` that are open in its bracket, and object if tools group them apart."""
+    """Add ``operator`` to the ``chains`` open in its bracket, and object if tools differ on its grouping."""
     if operator in logic.CONNECTIVES:
         chains -= {*_TEMPORAL_INFIXES, "->"} if operator == "<->" else {*_TEMPORAL_INFIXES}
     if operator in ("->", "<->") and operator in chains:

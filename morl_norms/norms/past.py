@@ -1,6 +1,6 @@
 """The past, for which each operator remembers one bit (Havelund and Roşu 2002).
 
-``a S b`` holds now if b does, or if a does and ``a S b`` held on the letter before. ``Y a`` holds if a held then.
+``a S b`` holds now if b does, or if a does and ``a S b`` held on the letter before.
 In a condition or a future formula, each past operator is a variable that a monitor of its own works out.
 """
 
@@ -28,7 +28,7 @@ def inner_variables(formula: Formula) -> list[Formula]:
 
 
 def _step(diagrams: Diagrams, op: str, operands: Sequence[int], bit: bool) -> tuple[int, int]:
-    """Where an operator that remembers ``bit`` holds on this letter, and where it remembers true for the next."""
+    """Where an operator that remembers ``bit`` holds on this letter, and where its next bit is true."""
     *left, right = operands
     before = YES if bit else NO
     if op in ("Y", "WY"):

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from morl_norms.errors import InputError
+from morl_norms.checks import not_negative
+from morl_norms.errors import InputError, unknown
 from morl_norms.norms.circuit import NONE, Circuit
+from morl_norms.norms.costs import CostRule, apart, cost_atom, with_costs
 from morl_norms.norms.machines import RewardMachine
 from morl_norms.norms.monitor import Monitor
 from morl_norms.norms.norm import Norm, Permission
+
+
+def costs_of(norms: Iterable[Norm]) -> dict[str, CostRule]:
+    return {norm.name: norm.cost for norm in norms if norm.cost is not None}
 
 
 class Reading(NamedTuple):
@@ -64,6 +71,21 @@ class Rulebook:
         """What the task loses for each count of each norm: its ``weight``, or 0."""
         return np.array([norm.weight or 0.0 for norm in self.norms], np.float64)
 
+    @cached_property
+    def costs(self) -> Mapping[str, CostRule]:
+        """The rule of each norm that has a ``cost``."""
+        return costs_of(self.norms)
+
+    def factors(self, sizes: Mapping[str, Any]) -> NDArray[np.float64]:
+        """What the kernels' output is multiplied by, for one step's costs or for an array of each.
+
+        A missing cost is refused, since it would otherwise pass for none.
+        """
+        if lacking := [name for name in self.costs if name not in sizes]:
+            raise InputError(f"norm {lacking[0]!r} counts a cost, but the step does not say how large it is")
+        own = [sizes[norm.name] if norm.cost and not norm.once else 1.0 for norm in self.norms]
+        return np.stack(np.broadcast_arrays(*own, *own, 1.0), axis=-1)
+
     @property
     def task_component(self) -> int:
         """The task machine's place in the joint state, or -1 if there is no machine with several states."""
@@ -72,6 +94,8 @@ class Rulebook:
     def letter(self, names: Iterable[str]) -> NDArray[np.uint8]:
         """The letter on which ``names`` hold. Those that nothing reads are left out."""
         holding = {names} if isinstance(names, str) else set(names)
+        if self.costs:
+            holding.update(cost_atom(norm) for norm, size in apart(holding)[1].items() if size)
         return np.array([name in holding for name in self.atoms], np.uint8)
 
     def pending(self, states: ArrayLike) -> NDArray[np.bool_]:
@@ -91,11 +115,19 @@ class Rulebook:
             raise InputError(f"the monitors' states must be numbers below {self.sizes}, got {states!r}")
         return np.array(states, np.int32)
 
-    def step(self, states: Sequence[int], names: Iterable[str]) -> Reading:
-        """Read the letter of one step: its labels, its action and its events."""
+    def step(
+        self, states: Sequence[int], names: Iterable[str], costs: Mapping[str, float] | None = None
+    ) -> Reading:
+        """Read the letter of one step: its labels, its action and its events, and its ``costs`` by norm."""
         from morl_norms.norms.kernels import read
 
-        return self._reading(read, states, names)
+        if not (self.costs or costs):
+            return self._reading(read, states, names)
+        if stray := [name for name in costs or () if name not in self.costs]:
+            raise InputError(f"costs: {unknown('norm with a cost', str(stray[0]), self.costs)}")
+        sizes = {name: not_negative(f"the cost of {name!r}", size) for name, size in (costs or {}).items()}
+        events = with_costs([names] if isinstance(names, str) else names, sizes)
+        return self._reading(read, states, events, self.factors(sizes))
 
     def finish(self, states: Sequence[int], labels: Iterable[str]) -> Reading:
         """Read the labels of the state in which an episode terminated."""
@@ -103,10 +135,13 @@ class Rulebook:
 
         return self._reading(read_final, states, labels)
 
-    def _reading(self, kernel: Any, states: Sequence[int], names: Iterable[str]) -> Reading:
+    def _reading(
+        self, kernel: Any, states: Sequence[int], names: Iterable[str], factors: Any = 1.0
+    ) -> Reading:
         joint, n = self.joint(states), len(self.norms)
         out = np.empty(2 * n + 1)
         kernel(self.circuit, joint, self.letter(names), out)
+        out *= factors
         return Reading(tuple(joint.tolist()), out[:n], out[n : 2 * n], float(out[-1]))
 
     def __repr__(self) -> str:

@@ -1,8 +1,8 @@
 """The built-in translator from a formula to its minimal deterministic automaton.
 
 A conjunction can have few states though its parts, taken together, pass through very many: ten callers can
-be waiting in 2^10 ways, but if only one can be served, all ways with two are alike. So each part is translated
-on its own, and they are joined one at a time, the smallest first, with a minimisation after each.
+be waiting in 2^10 ways, but if only one can be served, all ways with two are alike. So each part is
+translated on its own, and they are joined one at a time, the smallest first, with a minimisation after each.
 A disjunction is the negation of a conjunction.
 """
 
@@ -56,7 +56,7 @@ def _by_parts(formula: Formula, tense: _Tense, order: Sequence[Formula]) -> Moni
 
 
 def _pieces(formula: Formula, tense: _Tense) -> list[Formula]:
-    """The conjuncts. Those that ask something of one letter, or of each letter, need no states and stay together."""
+    """The conjuncts. Conditions on one letter stay together, and so do those on each letter."""
     now, invariants, others = [], [], []
     for part in dict.fromkeys(_conjuncts(formula, tense)):
         if not tense.is_in(part):

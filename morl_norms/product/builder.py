@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from morl_norms.errors import InputError
+from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
 from morl_norms.product.growth import MAX_STATES, check_growth, check_size
@@ -39,7 +40,8 @@ def _classes(
 def _letters(table: BaseTable, reader: Reader) -> tuple[Indices, Bits, Indices, Bits]:
     """Each state's class and each class's part of a letter; then the same for outcomes."""
     book = reader.rulebook
-    if lacking := set(book.atoms) - {*table.labels, *table.events, *reader.action_names}:
+    events = {**table.events, **{cost_atom(norm): sizes > 0 for norm, sizes in table.costs.items()}}
+    if lacking := set(book.atoms) - {*table.labels, *events, *reader.action_names}:
         raise InputError(f"the table does not say where {sorted(lacking)} hold")
     blank = book.letter(())[None]
     read = [name for name in reader.action_names if name in book.atoms]
@@ -49,7 +51,7 @@ def _letters(table: BaseTable, reader: Reader) -> tuple[Indices, Bits, Indices, 
         moves = np.array(classes, np.int32)[table.outcome_actions()]
     return (
         *_classes(np.zeros(table.n_states, np.int32), blank, table.labels, book.atoms),
-        *_classes(moves, np.vstack([blank, *map(book.letter, read)]), table.events, book.atoms),
+        *_classes(moves, np.vstack([blank, *map(book.letter, read)]), events, book.atoms),
     )
 
 
@@ -92,6 +94,25 @@ def _explore(
     return states.used, joints.used.copy(), effects.used.copy().view(np.float64), successor, charge
 
 
+def _with_sizes(
+    table: BaseTable, reader: Reader, base_state: Indices, charge: Indices, effects: Floats
+) -> tuple[Indices, Floats]:
+    """Each outcome's effect, and the effects, once the counts of costs are multiplied by their sizes."""
+    names = list(reader.rulebook.costs)
+    sizes, kind = np.unique(
+        np.column_stack([table.costs[name] for name in names]), axis=0, return_inverse=True
+    )
+    first = table.first_outcome[table.first_choice]
+    widths = np.diff(first)[base_state]
+    base_outcome = np.repeat(first[base_state] - (np.cumsum(widths) - widths), widths) + np.arange(
+        len(charge)
+    )
+    pairs, paired = np.unique(charge * np.int64(len(sizes)) + kind.ravel()[base_outcome], return_inverse=True)
+    effect, size = np.divmod(pairs, len(sizes))
+    factors = reader.rulebook.factors(dict(zip(names, sizes[size].T, strict=True)))
+    return paired.astype(np.int32), effects[effect] * factors
+
+
 def build_product(
     table: BaseTable,
     reader: Reader,
@@ -107,6 +128,8 @@ def build_product(
     states, joints, effects, successor, charge = _explore(table, reader, horizon, max_states)
     base_state, joint, step_number = (states[:, column].copy() for column in range(3))
     del states
+    if reader.rulebook.costs:
+        charge, effects = _with_sizes(table, reader, base_state, charge, effects)
     n_choices = np.diff(table.first_choice)[base_state]
     if not n_choices.all():
         raise table.dead_end(int(base_state[n_choices.argmin()]))

@@ -9,6 +9,7 @@ import numpy as np
 from morl_norms.environment.atoms import Names, remember
 from morl_norms.errors import InputError
 from morl_norms.norms import Rulebook
+from morl_norms.norms.costs import apart
 from morl_norms.planning.model import Floats
 from morl_norms.product import kernels
 
@@ -85,6 +86,8 @@ class Reader:
             terminated = kernels.advance(
                 book.circuit, book.task_component, book.task_terminal, joint, letter, last, ends, effect
             )
+            if book.costs:  # none of which counts on a final letter
+                effect *= book.factors(apart(events)[1])
             move = Move(tuple(joint.tolist()), terminated, self.vectors(effect), *self.by_name(effect))
             remember(self._memo, key, move)
         return move

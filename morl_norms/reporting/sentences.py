@@ -8,13 +8,16 @@ def sentence(norm: Norm) -> str:
     """What ``norm`` asks for, with its conditions as the user wrote them."""
     if norm.kind == "machine":
         clauses = ["The reward machine must never pay less than 0"]
+    elif norm.kind == "cost":
+        size = norm.cost if isinstance(norm.cost, str) else "what its function gives"
+        clauses = [f"Each step{f' with {norm.when}' if norm.when else ''} counts {size}"]
     elif norm.kind == "formula":
         clauses = [
             f"The episode must {'not ' if norm.violation else ''}satisfy {norm.violation or norm.compliance}"
         ]
     else:
         clauses = [_duty(norm)]
-    if norm.unless and norm.kind in ("formula", "machine"):
+    if norm.unless and norm.kind in ("formula", "machine", "cost"):
         clauses[0] += f", unless {norm.unless}"
     if norm.lapses:
         clauses.append("the duty lapses when the episode ends")

@@ -21,6 +21,7 @@ from morl_norms.environment.failures import NoModel
 from morl_norms.environment.making import Env, declared
 from morl_norms.environment.observations import in_words, key_of, snapshot
 from morl_norms.environment.observer import Observer
+from morl_norms.norms.costs import apart
 from morl_norms.planning.accuracy import NEGLIGIBLE, SAME, SINGLE
 from morl_norms.progress import announce
 from morl_norms.sources.longest_walk import LONGEST_CLOCK, survival
@@ -89,6 +90,7 @@ class _Walk:
         obs, reward, terminated, truncated, info = self.env.step(action)
         carried_out, events, labels = self.observer.step(self.obs, action, reward, obs, info)
         key, paid, outcomes = key_of(obs), np.asarray(reward).ravel().tolist(), table.outcomes(choice)
+        costs = apart(events)[1] if table.costs else {}
         matching = [
             o
             for o in outcomes
@@ -96,6 +98,9 @@ class _Walk:
             and table.terminated[o] == terminated
             and (table.action_of(choice, o) == carried_out or not self.observer.action_names)
             and holding(table.events, o) == events & self.atoms
+            and all(
+                math.isclose(costs[name], sizes[o], rel_tol=SINGLE / 5) for name, sizes in table.costs.items()
+            )
             and len(paid) == table.reward.shape[1]
             and all(
                 abs(a - b) <= SINGLE / 5 * abs(b) + self.slack

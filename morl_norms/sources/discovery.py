@@ -22,7 +22,8 @@ def as_table(what: str, given: object, action_names: Sequence[str] = ()) -> Base
         return given
     if not isinstance(given, Mapping):
         raise InputError(f"{what} must be a table or a dictionary of arrays, got {type(given).__name__}")
-    parameters = inspect.signature(table_from_outcomes).parameters
+    parameters = dict(inspect.signature(table_from_outcomes).parameters)
+    del parameters["costs"]  # which the norms' own rules give
     if stray := given.keys() - parameters.keys():
         raise InputError(f"{what}: {unknown('key', min(map(str, stray)), parameters)}")
     if lacking := [key for key, p in parameters.items() if p.default is p.empty and key not in given]:

@@ -1,4 +1,4 @@
-"""Writing the problem's own labels and events into a table, by the rules that also read live steps."""
+"""Writing the problem's own labels, events and costs into a table, by the rules that also read live steps."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -9,11 +9,13 @@ import numpy as np
 from gymnasium import spaces
 
 from morl_norms.environment.atoms import AtomRules
+from morl_norms.environment.costs import Meter
 from morl_norms.environment.observations import key_of, typed
 from morl_norms.environment.observer import Observer
 from morl_norms.environment.observing import OWN
 from morl_norms.errors import InputError
-from morl_norms.planning.model import Mask
+from morl_norms.norms.costs import cost_atom
+from morl_norms.planning.model import Floats, Mask
 from morl_norms.progress import announce
 from morl_norms.sources.table import BaseTable
 
@@ -99,10 +101,39 @@ def _computed(
     return holds, unknowable
 
 
+def _measured(
+    meter: Meter, table: BaseTable, space: spaces.Space[Any], first_action: int, real: Mask
+) -> Floats | None:
+    """The cost of each ``real`` outcome, or ``None`` if that needs ``info``."""
+    sizes = np.zeros(len(table.probability))
+    for index, values in enumerate(_arguments("events", table, space, first_action)):
+        if index % 50_000 == 0:
+            announce("reading costs", index, len(sizes))
+        info = NoInfo()
+        try:
+            sizes[index] = meter((*values, info)) if real[index] else 0.0
+        except InputError:
+            if not info.read:
+                raise
+        if info.read:
+            return None
+    return sizes
+
+
+def _before_the_end(table: BaseTable) -> Mask:
+    """The outcomes, but for those of states that are only entered as an episode ends."""
+    acting = table.start > 0
+    acting[table.next_state[~table.terminated]] = True
+    return acting[table.outcome_states()]
+
+
 def labelled(
-    table: BaseTable, observer: Observer, space: spaces.Space[Any]
+    table: BaseTable, observer: Observer, space: spaces.Space[Any], real: Mask | None = None
 ) -> tuple[BaseTable, dict[str, str]]:
-    """The table with every atom that it can have, and for each other atom the reason why not."""
+    """The table with every atom that it can have, and for each other atom the reason why not.
+
+    Outcomes that are not ``real`` only fill the table, and need have no valid cost.
+    """
     given = table
     if observer.widened:
         seen = [typed(space, table.observation(state))[OWN] for state in range(table.n_states)]
@@ -130,11 +161,23 @@ def labelled(
     labels, events = (
         {name: at for name, at in found.items() if name not in missing} for found in atoms.values()
     )
-    return replace(given, labels=labels, events=events), missing
+    costs = {}
+    for name, meter in observer.meters.items():
+        real = _before_the_end(table) if real is None else real
+        if (sizes := _measured(meter, table, space, observer.first_action, real)) is None:
+            missing[cost_atom(name)] = (
+                f"the cost of {name!r} is worked out from info, which a table cannot give"
+            )
+        else:
+            costs[name] = sizes
+    return replace(given, labels=labels, events=events, costs=costs), missing
 
 
 def check_atoms(then: BaseTable, now: BaseTable) -> None:
-    before, after = ({**table.labels, **table.events} for table in (then, now))
+    before, after = (
+        {**table.labels, **table.events, **{cost_atom(name): sizes for name, sizes in table.costs.items()}}
+        for table in (then, now)
+    )
     for name in sorted({*before, *after}):
         if not np.array_equal(before.get(name, ()), after.get(name, ())):
             raise InputError(

@@ -72,6 +72,7 @@ def table_from_outcomes(
     action_names: Sequence[str] = (),
     reward_names: Sequence[str] = (),
     exact: bool = True,
+    costs: Mapping[str, ArrayLike] | None = None,
 ) -> BaseTable:
     """Check a list of outcomes, in any order, and compress it. An action with no outcome is masked.
 
@@ -144,4 +145,5 @@ def table_from_outcomes(
         action_names=tuple(action_names),
         reward_names=tuple(reward_names),
         exact=exact,
+        costs={k: _column(f"cost {k!r}", v, np.float64, n)[order].copy() for k, v in (costs or {}).items()},
     )

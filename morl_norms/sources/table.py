@@ -45,6 +45,8 @@ class BaseTable:
     """False for a table estimated from samples."""
     horizon: int | None = None
     """Where it holds only for episodes that end at this step. Its states may then differ by step alone."""
+    costs: Mapping[str, Floats] = field(default_factory=dict)
+    """Each norm's cost, per outcome."""
 
     @property
     def n_states(self) -> int:

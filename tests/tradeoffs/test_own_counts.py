@@ -22,14 +22,14 @@ def wander(observation):
 
 
 def test_a_norms_own_count_is_what_it_would_count_alone():
-    shared = morl_norms.evaluate(lake(NORMS, labels=LABELS), wander)
+    shared = morl_norms.evaluate(lake(NORMS, labels=LABELS), wander, deterministic=True)
     apart = lake([Norm(norm.name, forbid=norm.forbid) for norm in NORMS[2:]], labels=LABELS)
-    alone = morl_norms.evaluate(apart, wander)
+    alone = morl_norms.evaluate(apart, wander, deterministic=True)
     assert shared.exact and alone.by_norm is None
     assert shared.by_norm == pytest.approx(alone.violations)
     assert shared.by_norm["no_left"] == 0 < shared.by_norm["no_top"] < shared.by_norm["no_down"]
 
-    fresh = morl_norms.evaluate(lake(NORMS, labels=LABELS, max_runs=0, state=lambda obs: obs), wander)
+    fresh = morl_norms.evaluate(lake(NORMS, labels=LABELS), wander, episodes=300)
     assert fresh.episodes
     assert sum(fresh.by_norm.values()) == pytest.approx(fresh.violations["no_left+no_down+no_top"])
     for name, (low, high) in fresh.by_norm_intervals.items():

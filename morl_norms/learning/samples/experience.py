@@ -1,7 +1,7 @@
 """What the base environment was seen to do, as counts. It owes nothing to the norms, and so outlives them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,7 @@ class Experience:
     environment: str
     """The environment's fingerprint."""
     atoms: str
-    """The fingerprint of the labels and events."""
+    """The fingerprint of the labels, events and costs."""
     horizon: int | None
     hidden: str | None = None
     """The sign, if one was found, that observations hide part of the state."""
@@ -59,6 +59,8 @@ class Experience:
     """The step at which the environment was seen to end its episodes by a clock of its own."""
     check_steps: int = 0
     """The steps taken to see that the environment still behaves so. They are not counted or saved."""
+    costs: Mapping[str, Floats] = field(default_factory=dict)
+    """Each norm's cost, for each outcome. Like a reward, it may be the mean of some near ones."""
 
     @property
     def steps(self) -> int:
@@ -135,6 +137,7 @@ class Experience:
             reward=padded(self.reward, 0.0),
             terminated=padded(terminated, True),
             events={name: padded(at, False) for name, at in self.events.items()},
+            costs={name: padded(sizes, 0.0) for name, sizes in self.costs.items()},
             start=self.starts / self.episodes,
             labels=self.states.labels,
             observations=_Observations(self.states.keys, problem),
@@ -146,6 +149,8 @@ class Experience:
         header, arrays = self.states.packed()
         header |= {name: getattr(self, name) for name in _HEADER} | {"events": list(self.events)}
         arrays |= {name: getattr(self, name) for name in (*_ARRAYS, "draws")}
+        if self.costs:
+            header["costs"], arrays["costs"] = list(self.costs), np.array(list(self.costs.values()))
         archive.write(path, "experience", header, arrays | {"events": stacked(self.events, len(self.count))})
 
     @classmethod
@@ -166,6 +171,10 @@ class Experience:
                 states,
                 draws=archive.checked(draws, np.bool_, (n, n_actions)),
                 events=unstacked(header["events"], arrays["events"], size),
+                costs={
+                    name: archive.checked(arrays["costs"][row], np.float64, (size,), np.inf)
+                    for row, name in enumerate(header.get("costs", ()))
+                },
                 **{name: header[name] for name in _HEADER},
                 **{k: archive.checked(arrays[k], *form) for k, form in zip(_ARRAYS, forms, strict=True)},
             )

@@ -1,5 +1,6 @@
 """The tally that steps a live environment."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,15 +22,16 @@ from morl_norms.errors import InputError
 from morl_norms.learning.samples import explore_kernels as k
 from morl_norms.learning.samples.experience import Experience
 from morl_norms.learning.samples.tabular import check_actions, check_states
-from morl_norms.learning.samples.tally import NEW_CHOICE, Tally, with_rows
+from morl_norms.learning.samples.tally import NEW_CHOICE, Outcomes, Tally, with_rows
 from morl_norms.learning.saved.states import States
-from morl_norms.planning.model import Floats, Indices, Mask
+from morl_norms.norms.costs import apart, with_costs
+from morl_norms.planning.model import Mask
 from morl_norms.problem import Problem
 from morl_norms.product.reader import Reader
 from morl_norms.sources.table import holding
 
 _REWARDS = 16
-"""Steps that differ only in reward are kept apart up to this many. Further ones join the nearest."""
+"""Steps that differ only in reward and cost are kept apart up to this many. Further ones join the nearest."""
 _State = tuple[Hashable, Names, tuple[int, ...], Hashable]
 
 
@@ -100,16 +102,19 @@ class Recorder(Tally):
     def _outcome(
         self, choice: int, target: int, action: int, events: Names, reward: tuple[float, ...], times: int = 1
     ) -> int:
-        alike = self._alike[choice, target, action, events]
-        if (number := alike.get(reward)) is not None:
+        # Only costs of one magnitude are merged, so that none hides a step without cost, or a rare large one.
+        names, costs = apart(events)
+        magnitudes = tuple(math.frexp(size)[1] // 2 if size else None for size in costs.values())
+        alike, amounts = self._alike[choice, target, action, names, magnitudes], (*reward, *costs.values())
+        if (number := alike.get(amounts)) is not None:
             return number
         if len(alike) >= _REWARDS:
-            gaps = np.subtract(reward, list(alike))
+            gaps = np.subtract(amounts, list(alike))
             nearest = int(np.abs(gaps).sum(axis=1).argmin())
             number = list(alike.values())[nearest]
             self._surplus[number] += times * gaps[nearest]
             return number
-        number = alike[reward] = len(self.details)
+        number = alike[amounts] = len(self.details)
         self.outcomes = with_rows(self.outcomes, number + 1)
         self.outcomes[number, k.CHOICE], self.outcomes[number, k.TARGET] = choice, target
         self.details.append((choice, target, action, events, reward))
@@ -201,7 +206,7 @@ class Recorder(Tally):
             allowed = () if terminated else self._allowed(mask, observation)
             rewards = tuple(self._rewards.reward(self._blank, reward).tolist())
             outcome = self._arrival(choice, key, read, allowed, rewards)
-            if self.details[outcome][4] == rewards:
+            if self.details[outcome][3:] == (read[1], rewards):
                 remember(self._memo, question, outcome)
         if observer.reads_before:
             self._before = snapshot(observation)
@@ -272,15 +277,19 @@ class Recorder(Tally):
         allowed = np.column_stack(list(_flags(actions, range(self._observer.n_actions)).values()))
         return States(keys, _flags(labels, self._atoms("labels", labels)), allowed)
 
-    def _outcomes(self, rows: NDArray[Any]) -> tuple[Indices, Floats, Mapping[str, Mask]]:
-        details = [self.details[row] for row in rows.tolist()]
-        reward = np.array([each[4] for each in details]).reshape(len(rows), self._rewards.n_task)
+    def _outcomes(self, rows: NDArray[Any]) -> Outcomes:
+        details, names = [self.details[row] for row in rows.tolist()], list(self._observer.costs)
+        parted = {events: apart(events) for events in {each[3] for each in details}}
+        amounts = np.array([(*each[4], *parted[each[3]][1].values()) for each in details])
+        amounts = amounts.reshape(len(rows), self._rewards.n_task + len(names))
         if self._surplus:
             for place, row in enumerate(rows.tolist()):
-                reward[place] += self._surplus.get(row, 0.0) / self.outcomes[row, k.COUNT]
-        events = [each[3] for each in details]
+                amounts[place] += self._surplus.get(row, 0.0) / self.outcomes[row, k.COUNT]
+        reward, sizes = map(np.ascontiguousarray, np.split(amounts, [self._rewards.n_task], axis=1))
+        events = [parted[each[3]][0] for each in details]
         carried_out = np.array([each[2] for each in details], np.int32)
-        return carried_out, reward, _flags(events, self._atoms("events", events))
+        costs = dict(zip(names, sizes.T.copy(), strict=True))
+        return carried_out, reward, _flags(events, self._atoms("events", events)), costs
 
     def _atoms(self, kind: str, seen: Iterable[Names]) -> list[str]:
         """The atoms of one kind. One that is only declared, and was never seen, counts as a label."""
@@ -305,7 +314,8 @@ class Recorder(Tally):
         ]
         for row, state in enumerate(earlier.state.tolist()):
             choice = int(self.states[numbers[state], k.FIRST]) + actions[state].index(earlier.action[row])
-            what = int(earlier.carried_out[row]), holding(earlier.events, row)
+            costs = {name: sizes[row] for name, sizes in earlier.costs.items()}
+            what = int(earlier.carried_out[row]), with_costs(holding(earlier.events, row), costs)
             reward = tuple(earlier.reward[row].tolist())
             outcome = self._outcome(
                 choice, numbers[earlier.next_state[row]], *what, reward, earlier.count[row]

@@ -73,13 +73,14 @@ def adapted(experience: Experience, problem: Problem) -> Experience:
     longest, horizon = experience.horizon or limit, problem.effective_horizon
     if longest and (horizon or time_limit(problem.env) or math.inf) > longest:
         experience = replace(experience, horizon=horizon, truncated=0 * experience.truncated)
-    return replace(experience, environment=now, atoms=identity.atoms(problem), check_steps=steps)
+    return replace(experience, environment=now, atoms=identity.recorded(problem), check_steps=steps)
 
 
 def _relabelled(experience: Experience, problem: Problem, suspect: bool) -> Experience | None:
     """The experience with the problem's labels and events, or ``None`` if it is to keep its own."""
     observer, version = problem.observer, 2 if _has_places(experience.environment) else 1
-    changed = identity.differs(identity.atoms, experience.atoms, version, problem)
+    changed = identity.differs(identity.recorded, experience.atoms, version, problem)
+    changed |= experience.costs.keys() != observer.costs.keys()
     # A function may read anything, so it is run again wherever it can be.
     if not changed and not observer.functions:
         return None
@@ -92,14 +93,18 @@ def _relabelled(experience: Experience, problem: Problem, suspect: bool) -> Expe
             for kind, names in observer.reported.items()
         }
         table = replace(table, labels=own["labels"], events=own["events"])
-        table, missing = labelled(table, observer, problem.env.observation_space)
+        table, missing = labelled(table, observer, problem.env.observation_space, real)
     if missing and changed:
         reason = next(iter(missing.values()))
-        raise InputError(f"the experience has other labels or events, and cannot be read anew: {reason}")
+        raise InputError(
+            f"the experience has other labels or events, or other costs, and cannot be read anew: {reason}"
+        )
     if missing:
         return None
     states = replace(experience.states, labels=table.labels)
-    anew = replace(experience, states=states, events={name: at[real] for name, at in table.events.items()})
+    events = {name: at[real] for name, at in table.events.items()}
+    costs = {name: sizes[real] for name, sizes in table.costs.items()}
+    anew = replace(experience, states=states, events=events, costs=costs)
     # A name that the same functions give nowhere came from ``info``. The walk will check it.
     return anew if changed or suspect or _held(experience) <= _held(anew) else None
 

@@ -18,6 +18,7 @@ import numpy as np
 from morl_norms.environment.making import Env, declared, layers, time_limit
 from morl_norms.environment.observations import in_words, snapshot
 from morl_norms.learning.samples.experience import Experience
+from morl_norms.norms.costs import apart
 from morl_norms.planning.accuracy import NEGLIGIBLE, SINGLE
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
@@ -104,6 +105,8 @@ class SpotCheck:
         self.masks = declared(env, "action_masks")
         self.horizon = problem.effective_horizon or time_limit(problem.env) or math.inf
         self.atoms = frozenset([*experience.states.labels, *experience.events])
+        self.amounts = np.column_stack([experience.reward, *experience.costs.values()])
+        """Each outcome's reward, and its costs, which are compared as further components."""
         self.rows: dict[Hashable, list[int]] = defaultdict(list)
         for row, key in enumerate(experience.states.each_key()):
             self.rows[key].append(row)
@@ -140,9 +143,7 @@ class SpotCheck:
             starts = np.flatnonzero(self.known.starts)
             counts = self.known.starts[starts]
             saved: Any = Counter(dict(zip(starts.tolist(), counts.tolist(), strict=True)))
-            self.samples[_RESET] = _Samples(
-                saved, np.zeros((len(starts), self.known.reward.shape[1])), counts
-            )
+            self.samples[_RESET] = _Samples(saved, np.zeros((len(starts), self.amounts.shape[1])), counts)
         samples = self.samples[_RESET]
         samples.new[self._arrive(obs, info, self.observer.start(obs, info), False)] += 1
         samples.paid.append(samples.rewards[0])
@@ -165,11 +166,11 @@ class SpotCheck:
             known = self.known
             first, stop = known.cell.searchsorted([cell, cell + 1])
             samples = self.samples[cell] = _Samples(
-                Counter(), known.reward[first:stop], known.count[first:stop]
+                Counter(), self.amounts[first:stop], known.count[first:stop]
             )
             for row in range(first, stop):
                 what = int(known.next_state[row]), int(known.carried_out[row]), holding(known.events, row)
-                samples.saved[self._outcome(samples, *what, known.reward[row])] += int(known.count[row])
+                samples.saved[self._outcome(samples, *what, self.amounts[row])] += int(known.count[row])
         return self.samples[cell]
 
     def _step(self, action: int) -> None:
@@ -177,7 +178,8 @@ class SpotCheck:
         samples, before = self._samples(cell), self._chance()
         obs, reward, terminated, truncated, info = self.env.step(given)
         carried_out, events, labels = self.observer.step(self.obs, given, reward, obs, info)
-        paid = np.array(reward, np.float64).ravel()
+        costs = apart(events)[1]
+        paid = np.append(np.array(reward, np.float64), [costs[name] for name in self.known.costs])
         state = self._arrive(obs, info, labels, terminated)
         self.moves, self.age = self.moves + 1, self.age + 1
         if not (terminated and self.age == self.horizon and self.state < 0):  # a clock may have ended it
@@ -243,7 +245,7 @@ class SpotCheck:
         """Take the walk, and say how it contradicts the experience, if it does."""
         self._walk()
         checked = {cell: each for cell, each in self.samples.items() if each.paid}
-        surprise = math.log(1e6 * (len(checked) + 1) * 2 * (2 + self.known.reward.shape[1]))
+        surprise = math.log(1e6 * (len(checked) + 1) * 2 * (2 + self.amounts.shape[1]))
         if self.merged:
             # What follows a merged state depends on the way there, so only a wholesale change shows.
             known = [each for each in checked.values() if each.counts.min() >= 20]
@@ -259,7 +261,7 @@ class SpotCheck:
         deviations = np.array([each.deviations() for each in checked.values()])
         for (cell, each), own in zip(checked.items(), deviations, strict=True):
             if watched and not each.drew and each.unseen >= repeats:
-                return f"{self._place(cell)} now has another outcome, reward, label or event"
+                return f"{self._place(cell)} now has another outcome, reward, label or event, or another cost"
             if each.surprise() > surprise or _exceeds(own, surprise):
                 return f"{self._place(cell)} now has other outcomes, chances or rewards"
         if _exceeds(np.vstack([deviations[:, :2].sum(axis=0), deviations[:, 2].max(axis=0)]), surprise):

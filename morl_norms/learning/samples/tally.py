@@ -15,6 +15,9 @@ from morl_norms.learning.saved.states import States
 from morl_norms.planning.model import Floats, Indices, Mask
 from morl_norms.problem import Problem
 
+Outcomes = tuple[Indices, Floats, Mapping[str, Mask], Mapping[str, Floats]]
+"""The actions carried out, the rewards, the events and the costs."""
+
 NEW_CHOICE = (0, 1, k.NONE, 0, 0, 0)
 
 
@@ -41,7 +44,7 @@ class Tally(ABC):
         """The step at which the environment was seen to end its episodes by a clock of its own."""
         self.states[0, [k.STOP, k.ENTERED]] = 1
         self.run[[k.GENERATOR, k.STATES]] = seed, 1
-        self._identity = identity.dynamics(problem), identity.atoms(problem), problem.effective_horizon
+        self._identity = identity.dynamics(problem), identity.recorded(problem), problem.effective_horizon
 
     @property
     def tables(self) -> tuple[NDArray[Any], ...]:
@@ -68,8 +71,7 @@ class Tally(ABC):
     def states_at(self, rows: NDArray[Any]) -> States: ...
 
     @abstractmethod
-    def _outcomes(self, rows: NDArray[Any]) -> tuple[Indices, Floats, Mapping[str, Mask]]:
-        """The actions carried out, the rewards and the events."""
+    def _outcomes(self, rows: NDArray[Any]) -> Outcomes: ...
 
     def close(self) -> None:  # noqa: B027
         """Let go of the environment, if there is one."""
@@ -89,7 +91,7 @@ class Tally(ABC):
             number[self.outcomes[starts, k.TARGET]], self.outcomes[starts, k.COUNT], len(seen)
         )
         made = self.choices[self.outcomes[rows, k.CHOICE]]
-        carried_out, reward, events = self._outcomes(rows)
+        carried_out, reward, events, costs = self._outcomes(rows)
         states, tried = self.states_at(seen), self.choices[1:][self.choices[1:, k.TRIES] > 0]
         draws = np.zeros_like(states.allowed)
         draws[number[tried[:, k.OWNER]], tried[:, k.ACTION]] = tried[:, k.DRAWS]
@@ -109,6 +111,7 @@ class Tally(ABC):
             *self._identity,
             hidden,
             clock=self.clock,
+            costs=costs,
         )
 
     def want(self, tries: NDArray[Any], resets: int) -> None:
@@ -155,7 +158,8 @@ class Simulation(Tally):
         states.allowed[ended == 1] = False
         return states
 
-    def _outcomes(self, rows: NDArray[Any]) -> tuple[Indices, Floats, Mapping[str, Mask]]:
+    def _outcomes(self, rows: NDArray[Any]) -> Outcomes:
         table, rows = self._table, rows - self._skipped
         events = {name: at[rows] for name, at in table.events.items()}
-        return table.outcome_actions()[rows], table.reward[rows], events
+        costs = {name: sizes[rows] for name, sizes in table.costs.items()}
+        return table.outcome_actions()[rows], table.reward[rows], events, costs

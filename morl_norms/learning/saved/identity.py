@@ -54,9 +54,19 @@ def environment(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
     return digest(type(env.unwrapped).__name__, arguments, spaces, problem.state, table)
 
 
+def _atoms(problem: Problem, costs: Mapping[str, Any], digest: Callable[..., str]) -> str:
+    read = problem.observer.atoms, problem.labels, problem.events
+    return digest(*read, costs) if costs else digest(*read)
+
+
 def atoms(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
-    """Of the labels and events."""
-    return digest(problem.observer.atoms, problem.labels, problem.events)
+    """Of the labels and events, and of the norms' costs."""
+    return _atoms(problem, problem.rulebook.costs, digest)
+
+
+def recorded(problem: Problem, digest: Callable[..., str] = _twofold) -> str:
+    """The same for experience, which also has the costs of a problem that this one was made from."""
+    return _atoms(problem, problem.observer.costs, digest)
 
 
 def differs(part: Any, saved: str, version: int, problem: Problem) -> bool:
@@ -170,7 +180,7 @@ def trained_for(
     if other_actions or differs(environment, header["environment"], version, problem):
         raise _refusal(what, header, "another environment, other arguments or another state function")
     if differs(atoms, header["atoms"], version, problem) or (states and _other_labels(states, problem)):
-        raise _refusal(what, header, "other labels or events")
+        raise _refusal(what, header, "other labels or events, or other costs")
     horizons = [problem.effective_horizon]
     if problem.horizon is None:
         horizons += [problem.time_limit, None]

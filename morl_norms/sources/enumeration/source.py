@@ -11,6 +11,7 @@ import numpy as np
 
 from morl_norms.environment.making import Env, limit_wrappers
 from morl_norms.environment.observer import Observer
+from morl_norms.norms.costs import apart
 from morl_norms.sources.agreement import MOST_STEPS, check_agreement
 from morl_norms.sources.enumeration.merging import Merged, merged, merged_up_to
 from morl_norms.sources.enumeration.script import Guessing, Script
@@ -82,6 +83,7 @@ def _table(states: Merged, observer: Observer, missing: Collection[str]) -> Base
     effect, target, action = (np.asarray(each) for each in (states.effect, states.target, states.action))
     views = [search.views[view] for view in states.views]
     rewards, events, carried_out = zip(*search.effects, strict=True)
+    events, costs = zip(*map(apart, events), strict=True)
     labels = {*observer.reported["labels"], *observer.rules["labels"].names}.union(
         *{view.labels for view in search.views}
     )
@@ -100,6 +102,7 @@ def _table(states: Merged, observer: Observer, missing: Collection[str]) -> Base
             name: [name in view.labels for view in views] for name in sorted(labels) if name not in missing
         },
         events={name: np.array([name in each for each in events])[effect] for name in sorted(happening)},
+        costs={name: np.array([each[name] for each in costs])[effect] for name in observer.costs},
         observations=_stacked([search.observations[view.observation] for view in views]),
         carried_out=None if np.array_equal(carried, action) else carried,
         action_names=observer.action_names,
