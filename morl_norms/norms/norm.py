@@ -7,26 +7,29 @@ from dataclasses import KW_ONLY, dataclass, fields
 from morl_norms import checks
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
+from morl_norms.norms.costs import CostRule, cost_atom
 from morl_norms.norms.duties import Duty
-from morl_norms.norms.formula import FALSE, PAST, START, TRUE, Formula, joined, negation, parts
+from morl_norms.norms.formula import FALSE, START, TRUE, Formula, atom, joined, negation
 from morl_norms.norms.machines import RewardMachine
-from morl_norms.norms.parsing import parse_condition, parse_formula
+from morl_norms.norms.parsing import SYNTAXES, parse_condition, parse_formula
 from morl_norms.norms.recursion import working_on
 from morl_norms.norms.specification import specification
 from morl_norms.norms.verdicts import THEN, TRANSLATORS
 from morl_norms.result import reporting
 
-_CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless")
+_CONDITIONS = ("oblige", "forbid", "when", "until", "before", "unless", "per")
 _FORMULAS = ("violation", "compliance")
 _SPANS = ("until", "for_", "before", "within", "by_end")
 # The keys that say what a norm is, and the keys that go with only some of those.
 _GOES_WITH = {
     "oblige": ("when", "unless", "overrides", "lapses", "restarts", *_SPANS),
     "forbid": ("when", "unless", "overrides", "until", "for_", "restarts"),
-    "violation": ("unless", "then", "translator"),
-    "compliance": ("unless", "then", "translator"),
+    "violation": ("unless", "then", "translator", "syntax"),
+    "compliance": ("unless", "then", "translator", "syntax"),
     "machine": ("unless",),
+    "cost": ("when", "unless"),
 }
+_GOES_WITH_ALL = ("allow", "per", "once", "rank", "weight", "at_most")
 _INSTEAD = {
     "when": "; write the trigger into it, as in G(trigger -> …)",
     "overrides": "; it has no trigger to say when it applies, so give the other norm a permission",
@@ -35,7 +38,7 @@ _INSTEAD = {
 
 @dataclass(frozen=True, repr=False)
 class Norm:
-    """An obligation, a prohibition, a formula or a reward machine, whose violations are counted.
+    """An obligation, a prohibition, a formula, a reward machine or a cost, whose violations are counted.
 
     >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
     'F(at_home & ((!at_market U sundown) | G(!at_market)))'
@@ -64,6 +67,10 @@ class Norm:
     overrides: Sequence[str] = ()
     weight: float | None = None
     at_most: float | None = None
+    syntax: str | None = None
+    per: str | None = None
+    once: bool = False
+    cost: CostRule | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -73,9 +80,7 @@ class Norm:
                 raise InputError("the name 'task' is reserved for the task's own reward")
             self._check_values()
             self._check_combination()
-            _check_texts(self, _CONDITIONS + _FORMULAS)
-            if self.translator == "builtin" and any(part.op in PAST for part in parts(self.written[0])):
-                raise InputError("past-time operators need translator = 'mona', got 'builtin'")
+            _check_texts(self, _CONDITIONS + _FORMULAS, self.syntax)
             if isinstance(self.machine, str | os.PathLike):
                 object.__setattr__(self, "machine", RewardMachine.read(self.machine))
 
@@ -83,10 +88,10 @@ class Norm:
         for key, least in (("within", 0), ("for_", 1), ("allow", 0), ("rank", 1)):
             if (value := getattr(self, key)) is not None:
                 object.__setattr__(self, key, checks.whole(_keys([key]), value, least, checks.UNBOUNDED))
-        for key in ("by_end", "lapses", "restarts"):
+        for key in ("by_end", "lapses", "restarts", "once"):
             if not isinstance(value := getattr(self, key), bool):
                 raise InputError(f"`{key}` must be true or false, got {value!r}")
-        for key, choices in (("then", THEN), ("translator", TRANSLATORS)):
+        for key, choices in (("then", THEN), ("translator", TRANSLATORS), ("syntax", SYNTAXES)):
             if (value := getattr(self, key)) is not None:
                 checks.choice(f"`{key}`", value, choices)
         if self.weight is not None and checks.real("`weight`", self.weight) < 0:
@@ -97,18 +102,33 @@ class Norm:
             checks.not_negative("`at_most`", self.at_most)
         if not isinstance(self.machine, RewardMachine | str | os.PathLike | None):
             raise InputError(f"`machine` must be a RewardMachine or a file's path, got {self.machine!r}")
+        if not (
+            self.cost is None or callable(self.cost) or (isinstance(self.cost, str) and self.cost.strip())
+        ):
+            raise InputError(
+                f'`cost` must be an expression such as "info.heat", or a function, got {self.cost!r}'
+                + (
+                    "; a fixed price for each violation is `weight`"
+                    if isinstance(self.cost, int | float)
+                    else ""
+                )
+            )
         object.__setattr__(self, "overrides", checks.norm_names("`overrides`", self.overrides))
 
     def _check_combination(self) -> None:
         given = list(_given(self))
         if len(kinds := [key for key in _GOES_WITH if key in given]) != 1:
             raise InputError(f"give exactly one of {_keys(list(_GOES_WITH))}; got {_keys(kinds) or 'none'}")
+        if self.cost is not None and self.allow:
+            raise InputError(
+                "`allow` frees whole violations, and does not go with `cost`; `at_most` is its budget"
+            )
         for key in given:
-            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", "rank", "allow", "weight", "at_most"):
+            if key not in (*kinds, *_GOES_WITH[kinds[0]], "name", *_GOES_WITH_ALL):
                 raise InputError(
                     f"{_keys([key])} does not go with `{kinds[0]}`, which takes "
-                    + _keys([*_GOES_WITH[kinds[0]], "allow", "rank", "weight", "at_most"])
-                    + _INSTEAD.get(key, "")
+                    + _keys([*_GOES_WITH[kinds[0]], *_GOES_WITH_ALL])
+                    + ("" if self.cost else _INSTEAD.get(key, ""))
                 )
         if len(spans := [key for key in _SPANS if key in given]) > 1:
             raise InputError(f"give at most one of {_keys(_SPANS)}; got {_keys(spans)}")
@@ -116,6 +136,8 @@ class Norm:
             raise InputError("`lapses` needs a deadline: `before`, `within` or `by_end`")
         if not self.restarts and self.for_ is None:
             raise InputError("`restarts` needs `for`, the only clock that a trigger starts afresh")
+        if self.per is not None and not self.allow:
+            raise InputError("`per` needs `allow`, the allowance that it fills again")
         if self.weight is not None and self.at_most is not None:
             raise InputError("a norm with a `weight` has its price, and takes no budget `at_most`")
         if self.weight is not None and self.rank is not None:
@@ -128,7 +150,9 @@ class Norm:
 
     @property
     def kind(self) -> str:
-        """``punctual``, ``maintenance``, ``achievement``, ``formula`` or ``machine``."""
+        """``punctual``, ``maintenance``, ``achievement``, ``formula``, ``machine`` or ``cost``."""
+        if self.cost is not None:
+            return "cost"
         if self.oblige is None and self.forbid is None:
             return "formula" if self.machine is None else "machine"
         if self.before is not None or self.within is not None or self.by_end:
@@ -138,17 +162,23 @@ class Norm:
     @property
     def written(self) -> list[Formula]:
         """Every condition and formula in it, as the user wrote them."""
-        texts = [_parsed(key, text) for key in _FORMULAS + _CONDITIONS if (text := getattr(self, key))]
+        texts = [
+            _parsed(key, text, self.syntax) for key in _FORMULAS + _CONDITIONS if (text := getattr(self, key))
+        ]
         return [*self.machine.written, *texts] if isinstance(self.machine, RewardMachine) else texts
 
     @property
     def duty(self) -> Duty:
-        """The obligation, for a norm with ``oblige`` or ``forbid``."""
-        deadline = self.until or self.before
-        trigger = parse_condition(self.when) if self.when else TRUE if self.kind == "punctual" else START
+        """The obligation, for a norm with ``oblige`` or ``forbid``. A ``cost`` forbids that there is one."""
+        deadline, kind = self.until or self.before, "punctual" if self.kind == "cost" else self.kind
+        trigger = parse_condition(self.when) if self.when else TRUE if kind == "punctual" else START
+        if self.oblige:
+            content = parse_condition(self.oblige)
+        else:
+            content = negation(parse_condition(self.forbid) if self.forbid else atom(cost_atom(self.name)))
         return Duty(
-            self.kind,
-            content=parse_condition(self.oblige) if self.oblige else negation(parse_condition(self.forbid)),
+            kind,
+            content=content,
             trigger=trigger,
             deadline=parse_condition(deadline) if deadline else FALSE,
             steps=self.for_ or self.within,
@@ -170,6 +200,8 @@ class Norm:
         """
         if self.kind == "machine":
             return "the reward machine pays less than 0"
+        if self.kind == "cost":
+            return "a step on which it applies has a cost above 0"
         with working_on(self.place):
             return str(self.formula if self.kind == "formula" else specification(self.duty))
 
@@ -229,13 +261,13 @@ def _keys(keys: Sequence[str]) -> str:
     return ", ".join(f"`{key.rstrip('_')}`" for key in keys)
 
 
-def _parsed(key: str, text: str) -> Formula:
-    return parse_formula(text) if key in _FORMULAS else parse_condition(text)
+def _parsed(key: str, text: str, syntax: str | None) -> Formula:
+    return parse_formula(text, syntax) if key in _FORMULAS else parse_condition(text)
 
 
-def _check_texts(owner: Norm | Permission, keys: Sequence[str]) -> None:
+def _check_texts(owner: Norm | Permission, keys: Sequence[str], syntax: str | None = None) -> None:
     for key in keys:
         if (text := getattr(owner, key)) is not None:
             checks.text(f"`{key}`", text)
             with working_on(f"`{key}`"):
-                _parsed(key, text)
+                _parsed(key, text, syntax)

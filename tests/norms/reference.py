@@ -64,6 +64,7 @@ class Episode:
         self.norms, self.permissions, self.actions = norms, permissions, actions
         self.now, self.previous = 0, frozenset()
         self.since, self.used = [None] * len(norms), [0] * len(norms)
+        self.spent = frozenset()  # the norms with `once` that have counted
 
     def _letter(self, names):
         return {*names, *(f"becomes_{name}" for name in set(names) - self.previous)} | (
@@ -80,7 +81,7 @@ class Episode:
             and (not each.when or holds(each.when, letter))
             for each in self.permissions
         )
-        return broken, excused, since
+        return broken and norm.name not in self.spent, excused, since
 
     def step(self, names):
         letter, counted, free = self._letter(names), [], []
@@ -92,6 +93,10 @@ class Episode:
             counted.append(broken and not excused)
             free.append(broken and excused)
             letter.update([f"violated_{norm.name}"] * counted[-1])
+            if holds(norm.per, letter):
+                self.used[index] = 0
+            if norm.once and counted[-1]:
+                self.spent |= {norm.name}
         self.now, self.previous = self.now + 1, frozenset(names)
         return counted, free
 
@@ -106,7 +111,8 @@ class Episode:
             ]
             broken, excused, since = self._judge(index, still)
             ending = binding and old and (broken or since is not None) and not excused
-            counted.append((all(with_action) or ending) and self.used[index] >= norm.allow)
+            free = self.used[index] < norm.allow or norm.name in self.spent
+            counted.append((all(with_action) or ending) and not free)
             for letter in (*tries, still):
                 letter.update([f"violated_{norm.name}"] * counted[-1])
         return counted
@@ -144,6 +150,12 @@ def satisfies(formula, trace, at=0):
             return all(map(first, places))
         case "U" | "S":
             return any(second(place) and all(map(first, places[:n])) for n, place in enumerate(places))
+        case "xor":
+            return first(at) != second(at)
+        case "W":
+            return satisfies(("U", *args), trace, at) or all(map(first, places))
+        case "M":
+            return satisfies(("R", *args), trace, at) and any(map(first, places))
     return all(second(place) or any(map(first, places[:n])) for n, place in enumerate(places))
 
 
@@ -156,6 +168,15 @@ def random_formula(rng, depth, past=False, atoms="ab"):
         op,
         *(random_formula(rng, depth - 1, past, atoms) for _ in range(1 if op in ("!", *unary) else 2)),
     )
+
+
+def random_mixture(rng, depth, atoms="ab"):
+    """A formula of the future with every operator, some of whose operands are of the past."""
+    if depth == 0:
+        return random_formula(rng, rng.randrange(3), past=True, atoms=atoms)
+    op = rng.choice(["!", "X", "WX", "F", "G", "U", "R", "W", "M", "&", "|", "->", "xor"])
+    arity = 1 if op in ("!", "X", "WX", "F", "G") else 2
+    return (op, *(random_mixture(rng, depth - 1, atoms) for _ in range(arity)))
 
 
 def written(formula):
