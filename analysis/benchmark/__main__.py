@@ -8,13 +8,14 @@ import os
 import platform
 from importlib.metadata import version
 
-from analysis.benchmark import chance, commands, formulas, learning, planning, scale
+from analysis.benchmark import chance, commands, formulas, learning, logs, planning, scale
 
 PARTS = [
     *(planning.solves, planning.weights, planning.fronts),
     *(chance.survey, chance.enumeration),
     *(learning.rates, learning.live_step, learning.sample_cost),
     *(formulas.formulas, commands.startup, commands.cases, commands.commands, scale.scale),
+    logs.logs,
 ]
 
 

@@ -6,13 +6,23 @@ import click
 
 import morl_norms
 from morl_norms.cli import options
-from morl_norms.cli.running import problem_command
+from morl_norms.cli.interrupts import safe_interrupts
+from morl_norms.cli.running import command
+from morl_norms.cli.status import status_line
 from morl_norms.result import Result
 
 
-@problem_command
+@command
+@click.argument("problem")
 @click.argument("log", required=False)
 @click.option("--norm", metavar="NAME", help="Only this norm, or the task machine as 'task'.")
+@click.option(
+    "--columns",
+    metavar="obs=A,terminated=B",
+    multiple=True,
+    callback=options.named(str, "KEY"),
+    help="The log's own names for its fields and atoms.",
+)
 @click.option(
     "--ignore", metavar="A,B,...", multiple=True, help="Columns of the log that have no bearing on the norms."
 )
@@ -20,10 +30,14 @@ from morl_norms.result import Result
 @options.plot("the state diagrams")
 @click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
 @options.budgets
-def monitor(problem: morl_norms.Problem, ignore: tuple[str, ...], **given: Any) -> Result:
+@click.option("--order", metavar="A,B,...", help="Another priority order, highest first.")
+def monitor(problem: str, ignore: tuple[str, ...], **given: Any) -> Result:
     """Show the norms' automata, or list each violation in a LOG of episodes.
 
-    LOG is JSON lines or CSV, with a row for each step: its labels, action and events by name, or its obs,
-    action and next_obs; and terminated or truncated. The exit status is 1 if a norm is violated.
+    LOG is CSV, JSON lines, Parquet, HDF5, npz or a Minari dataset's folder. For each step it has the labels,
+    action and events by name, or obs, action and next_obs; and terminated or truncated. PROBLEM needs only
+    norms and atoms. The exit status is 1 if a norm is violated.
     """
-    return morl_norms.monitor(problem, ignore=",".join(ignore) or (), **given)
+    click.get_current_context().with_resource(safe_interrupts())
+    with status_line():
+        return morl_norms.monitor(problem, ignore=",".join(ignore) or (), **given)

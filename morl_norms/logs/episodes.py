@@ -1,180 +1,312 @@
-"""From a log's rows to episodes, each a run of states with the steps between them.
+"""From a log's rows to steps, each with the state before it and the state after.
 
 A row has a step's action, and the state in which it was taken. But if the log opens with a row that has no
 action, such rows are resets, and every other row has the state that its step led to. Either way ``info`` is
-what the step returned.
+what the step returned. So a step is made of two rows, and each episode's latest row waits for its next.
 """
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from morl_norms.environment.atoms import Names
+import numpy as np
+
 from morl_norms.environment.observations import in_words
-from morl_norms.errors import InputError, located
-from morl_norms.logs.records import Decimal
-from morl_norms.logs.rows import Columns, Row
+from morl_norms.errors import InputError
+from morl_norms.logs import kernels
+from morl_norms.logs.columns import Array, Cells, Column, Places, grown, numbered, otherwise
+from morl_norms.logs.formats.cells import Written
+from morl_norms.logs.kernels import CLOSED, ENDED, FIRST, LAST, MARKS, NAME, NUMBERED, STEPS, UNNUMBERED
+from morl_norms.logs.keys import Keys
+from morl_norms.logs.rows import Rows
 from morl_norms.result import plain
 
+_FAULTS = {
+    kernels.NO_RESET: "the log's first episode opens with a row for its reset, but this one does not",
+    kernels.NO_STEP: "it has no action, and follows no step whose outcome it could be",
+    kernels.UNMARKED: "the row before it has no action, and is marked neither terminated nor truncated",
+    kernels.LATE_START: "it lists 'start', but the row before it is marked neither terminated nor truncated",
+    kernels.NEXT_AFTER_RESET: "a log whose episodes open with a row for the reset has no next_obs or "
+    "next_labels",
+}
 
-@dataclass(slots=True)
-class State:
-    """What the log says of a state. ``None`` is what it does not say."""
 
-    obs: Any = None
-    info: Any = None
-    labels: Names | None = None
+class States(NamedTuple):
+    """What the log says of a state for each step."""
+
+    obs: Column
+    info: Column
+    labels: Array
+    labelled: Array
+    """Whether the log names its labels, if only as none."""
+
+    def take(self, rows: Array) -> States:
+        return States(self.obs.take(rows), self.info.take(rows), self.labels[rows], self.labelled[rows])
 
 
-@dataclass
-class LoggedEpisode:
-    name: Any
-    states: list[State]
-    """One more than there are steps."""
-    steps: list[Row] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
-    """Its steps, and any row for its reset or its final state."""
-    terminated: bool = False
-    truncated: bool = False
-    closed: bool = False
-    """Whether its last state has had a row of its own."""
-    numbers: list[int] = field(default_factory=list)
-    """The log's own step numbers."""
+@dataclass(frozen=True)
+class Steps:
+    """In order within each episode, and with each episode's together."""
+
+    places: Places
+    episodes: Array
+    before: States
+    """Its ``info`` is that of the reset, and holds only for an episode's first step."""
+    action: Column
+    reward: Column
+    events: Array
+    after: States
+    terminated: Array
+
+
+class Placed(NamedTuple):
+    """Rows, with each one's episode, and whether it is a state with no step."""
+
+    rows: Rows
+    episodes: Array
+    bare: Array
+
+    def take(self, rows: Array) -> Placed:
+        return Placed(self.rows.take(rows), self.episodes[rows], self.bare[rows])
 
     @property
-    def over(self) -> bool:
-        return self.terminated or self.truncated or self.closed
+    def followed(self) -> Array:
+        """Whether the next row is of the same episode."""
+        return np.append(self.episodes[:-1] == self.episodes[1:], False)
+
+
+class Episodes:
+    """Parts one log. Episodes with different names may be interleaved."""
+
+    def __init__(self, keys: Keys, atoms: tuple[str, ...], acts: bool, resets: bool, labelled: bool) -> None:
+        """The log ``acts`` if any row has an action. It is ``labelled`` if the norms read labels."""
+        self.resets, self._acts, self._labelled, self._atoms = resets, acts, labelled, np.array(atoms, object)
+        self._named = "episode" in keys.fields
+        self._says_labels = "next_labels" in keys.fields or bool(keys.next_atoms)
+        self._codes: dict[Hashable, int] = {}
+        self._current, self._table, self._count = np.full(1, -1), np.zeros((0, MARKS + 1), np.int64), 0
+        self._waiting: list[Placed] = []
+        self._rows, self._worded, self._first_word = 0, 0, ""
 
     @property
-    def ending(self) -> str:
-        return "terminated" if self.terminated else "truncated" if self.truncated else "unmarked"
+    def table(self) -> Array:
+        """A row for each episode, with the columns that ``kernels`` names."""
+        return self._table[: self._count]
 
+    def names(self) -> Array:
+        if not self._named:
+            return np.arange(1, self._count + 1)
+        return np.fromiter(self._codes, object)[self.table[:, NAME]]
 
-def episodes(rows: Sequence[Row], columns: Columns, reads_labels: bool) -> list[LoggedEpisode]:
-    """The episodes that have steps. Those with different names may be interleaved."""
-    acts = "action" in columns.fields and any(row.action is not None for row in rows)
-    resets = acts and rows[0].action is None
-    found: list[LoggedEpisode] = []
-    current: dict[Hashable, LoggedEpisode] = {}
-    for row in rows:
-        with located(row.place):
-            name = _name(row, columns)
-            episode, number = current.get(name), _number(row)
-            bare = row.action is None if acts else reads_labels and _is_last_state(row, episode)
-            if episode is None or _begins(row, episode, number, bare, resets, named=name is not None):
-                if resets and not bare:
-                    raise InputError(
-                        "the log's first episode opens with a row for its reset, but this one does not"
-                    )
-                if bare and not resets:
-                    raise InputError("it has no action, and follows no step whose outcome it could be")
-                first = State(info=row.values.get("info" if resets else "reset_info"))
-                episode = current[name] = LoggedEpisode(len(found) + 1 if name is None else name, [first])
-                found.append(episode)
-            _add(episode, row, number, bare, resets)
-    _check_names(rows)
-    _check_beginnings([episode for episode in found if episode.numbers])
-    return [episode for episode in found if episode.steps]
-
-
-def _check_names(rows: Sequence[Row]) -> None:
-    """Among numbers, a cell such as ``n/a`` or ``#REF!`` would take its step out of its episode."""
-    worded = [row for row in rows if isinstance(row.values.get("episode"), str)]
-    if 0 < len(worded) < len(rows) / 2:
-        raise InputError(
-            f"{worded[0].place}: episode is {worded[0].values['episode']!r:.80}, but most rows have a number"
+    def place(self, rows: Rows) -> Placed:
+        """The rows by episode, after those that waited for them."""
+        names, numbers, n = self._names(rows), _numbers(rows), len(rows.places)
+        marks = np.zeros(n, np.int64)
+        for mark, holds in (
+            (kernels.TERMINATED, rows.terminated),
+            (kernels.TRUNCATED, rows.truncated),
+            (kernels.SAYS_NEXT, rows.values["next_obs"].filled | self._says_labels),
+            (kernels.ACTS, rows.values["action"].filled),
+            (kernels.HAS_EVENTS, rows.events.any(axis=1)),
+            (kernels.STARTS, rows.starts),
+        ):
+            marks |= mark * holds
+        self._current, self._table = (
+            grown(self._current, len(self._codes), -1),
+            grown(self._table, self._count + n),
         )
-
-
-def _check_beginnings(numbered: Sequence[LoggedEpisode]) -> None:
-    """Steps are numbered afresh in each episode, or through the whole log."""
-    firsts = [episode.numbers[0] for episode in numbered]
-    if firsts != sorted(firsts):
-        late = numbered[firsts.index(max(firsts))]
-        raise InputError(
-            f"{late.steps[0].place}: episode {late.name} begins at step {max(firsts)}, but another at step "
-            f"{min(firsts)}; the log must have every step"
+        resumed, episodes, bare = (
+            self._resumed(self._current[names]),
+            np.empty(n, np.int64),
+            np.empty(n, bool),
         )
-
-
-def _name(row: Row, columns: Columns) -> Hashable:
-    name = row.values.get("episode")
-    name = name.text if isinstance(name, Decimal) and not name.is_integer() else plain(name)
-    if "episode" in columns.fields and not isinstance(name, str | int | float):
-        raise InputError(f"episode must be a number or a name, got {name!r:.80}")
-    return name
-
-
-def _number(row: Row) -> int | None:
-    number = plain(row.values.get("step"))
-    if number is None or isinstance(number, int) or (isinstance(number, float) and number.is_integer()):
-        return None if number is None else int(number)
-    raise InputError(f"step must be a whole number, got {number!r:.80}")
-
-
-def _says_next(row: Row) -> bool:
-    return row.next_labels is not None or "next_obs" in row.values
-
-
-def _is_last_state(row: Row, episode: LoggedEpisode | None) -> bool:
-    """In a log with no column of actions, whether a row is the state in which an episode terminated."""
-    if row.action is not None or row.events or _says_next(row) or episode is None or episode.closed:
-        return False
-    return not _says_next(episode.steps[-1]) if episode.terminated else row.terminated and not episode.over
-
-
-def _begins(
-    row: Row, episode: LoggedEpisode, number: int | None, bare: bool, resets: bool, named: bool
-) -> bool:
-    if bare and (resets or not episode.closed):
-        return resets
-    restarts = not named and number is not None and episode.numbers[:1] == [number] and not resets
-    if episode.closed and not (episode.terminated or episode.truncated or restarts):
-        raise InputError("the row before it has no action, and is marked neither terminated nor truncated")
-    return episode.over or restarts
-
-
-def _add(episode: LoggedEpisode, row: Row, number: int | None, bare: bool, resets: bool) -> None:
-    if row.starts and episode.steps:
-        raise InputError("it lists 'start', but the row before it is marked neither terminated nor truncated")
-    episode.rows.append(row)
-    if number is not None and not bare:
-        if episode.numbers and number != episode.numbers[-1] + 1:
+        layout = (self._acts, self.resets, self._named, self._labelled)
+        self._count, fault, row = kernels.part(
+            names, numbers, marks, *layout, self._current, self._table, self._count, episodes, bare
+        )
+        if fault == kernels.GAP:
             raise InputError(
-                f"step {number} follows step {episode.numbers[-1]}; the log must have every step, in order"
+                f"{rows.places[row]}: step {numbers[row]} follows step {self._table[episodes[row], LAST]}; "
+                "the log must have every step, in order"
             )
-        episode.numbers.append(number)
-    if resets and not bare:
-        episode.states.append(State(info=row.values.get("info")))
-    _describe(episode.states[-1], row)
-    if not bare:
-        episode.steps.append(row)
-        if not resets:
-            episode.states.append(State(row.values.get("next_obs"), row.values.get("info"), row.next_labels))
-        elif _says_next(row):
+        if fault:
+            raise InputError(f"{rows.places[row]}: {_FAULTS[fault]}")
+        pieces = [*resumed, Placed(replace(rows, values=_of_steps(rows.values)), episodes, bare)]
+        placed = Placed(
+            Rows.joined([each.rows for each in pieces]),
+            np.concatenate([each.episodes for each in pieces]),
+            np.concatenate([each.bare for each in pieces]),
+        )
+        if (np.diff(placed.episodes) < 0).any():
+            return placed.take(np.argsort(placed.episodes, kind="stable"))
+        return placed
+
+    def steps(self, placed: Placed) -> Steps:
+        """The steps that these rows complete. The rows that may yet be followed are kept."""
+        followed = placed.followed
+        if not self.resets:
+            placed = self._continued(placed, np.flatnonzero(followed))
+        about = self._table[placed.episodes]
+        superseded = self._current[about[:, NAME]] != placed.episodes
+        over = superseded | (about[:, MARKS] & (ENDED if self.resets else CLOSED) != 0)
+        if (waits := ~followed & ~over).any():
+            self._waiting.append(placed.take(np.flatnonzero(waits)))
+        if self.resets:
+            return _after_resets(placed, np.flatnonzero(followed))
+        return self._usual(placed, np.flatnonzero(~placed.bare & ~waits))
+
+    def last_steps(self) -> Iterator[Steps]:
+        """Those that waited in vain, once the log has stopped."""
+        if 0 < self._worded < self._rows / 2:
+            # Among numbers, a cell such as n/a or #REF! would take its step out of its episode.
+            raise InputError(f"{self._first_word}, but most rows have a number")
+        while self._waiting and not self.resets:
+            placed = self._waiting.pop()
+            yield self._usual(placed, np.arange(len(placed.episodes)))
+
+    def check_beginnings(self, first_places: Places) -> None:
+        """Steps are numbered afresh in each episode, or through the whole log."""
+        with_numbers = np.flatnonzero(self.table[:, NUMBERED])
+        firsts = self.table[with_numbers, FIRST]
+        if (np.diff(firsts) < 0).any():
+            late = with_numbers[firsts.argmax()]
             raise InputError(
-                "a log whose episodes open with a row for the reset has no next_obs or next_labels"
+                f"{first_places[late]}: episode {self.names()[late]} begins at step {firsts.max()}, but "
+                f"another at step {firsts.min()}; the log must have every step"
             )
-    elif not resets:
-        episode.closed = True
-        if episode.states[-1].info is None:
-            episode.states[-1].info = row.values.get("info")
-    episode.terminated |= row.terminated
-    episode.truncated |= row.truncated
+
+    def first_numbers(self) -> Array:
+        """The number by which each episode's first step is reported."""
+        return np.where(self.table[:, NUMBERED] == self.table[:, STEPS], self.table[:, FIRST], 1)
+
+    def _resumed(self, episodes: Array) -> list[Placed]:
+        """Take out the rows that wait in these episodes."""
+        is_wanted = np.zeros(self._count + 1, bool)
+        is_wanted[episodes] = True
+        resumed, left = [], []
+        for placed in self._waiting:
+            wanted = is_wanted[placed.episodes]
+            if wanted.any():
+                resumed.append(placed.take(np.flatnonzero(wanted)))
+            if not wanted.all():
+                left.append(placed.take(np.flatnonzero(~wanted)) if wanted.any() else placed)
+        self._waiting = left
+        return resumed
+
+    def _names(self, rows: Rows) -> Array:
+        if not self._named:
+            return np.zeros(len(rows.places), np.int64)
+        column = rows.values["episode"]
+        spelling = [numbered(column.texts)[1]] if isinstance(column, Written) else []
+        found, group = rows.places.by_group(lambda row: _name(column, row), column.codes(), *spelling)
+        worded = np.array([isinstance(name, str) for name, _ in found])[group]
+        if worded.any() and not self._worded:
+            row = int(worded.argmax())
+            self._first_word = f"{rows.places[row]}: episode is {column.at(row)!r:.80}"
+        self._rows, self._worded = self._rows + len(worded), self._worded + int(worded.sum())
+        return np.array([self._codes.setdefault(name, len(self._codes)) for _, name in found])[group]
+
+    def _continued(self, placed: Placed, earlier: Array) -> Placed:
+        """See that each of the ``earlier`` rows led to the next, and fill in observations from there."""
+        rows, later = placed.rows, earlier + 1
+        obs, led_to = rows.values["obs"], rows.values["next_obs"]
+        both = earlier[led_to.filled[earlier] & obs.filled[later]]
+        _check_same(obs.take(both + 1), led_to.take(both), rows.places.take(both + 1))
+        # next_labels may be filled in only at the end.
+        if (lost := (rows.next_labels[earlier] & ~rows.labels[later]).any(axis=1)).any():
+            row = later[lost.argmax()]
+            now, before = (
+                self._atoms[each].tolist() for each in (rows.labels[row], rows.next_labels[row - 1])
+            )
+            raise InputError(f"{rows.places[row]}: {_gap(f'the labels {now}', str(before))}")
+        previous = np.full(len(placed.episodes), -1)
+        previous[later] = earlier
+        values = rows.values | {"obs": otherwise(obs, led_to.take(previous))}
+        return placed._replace(rows=replace(rows, values=values))
+
+    def _usual(self, placed: Placed, at: Array) -> Steps:
+        rows, values, followed = placed.rows, placed.rows.values, placed.followed[at]
+        following = np.where(followed, at + 1, -1)
+        closing = np.where(followed & placed.bare[following], following, -1)
+        after = States(
+            otherwise(values["next_obs"].take(at), values["obs"].take(following)),
+            otherwise(values["info"].take(at), values["info"].take(closing)),
+            np.where(followed[:, None], rows.labels[following], rows.next_labels[at]),
+            followed | self._says_labels,
+        )
+        terminated = rows.terminated[at] | ((closing >= 0) & rows.terminated[closing])
+        return _steps(placed, at, _states(rows, at, "reset_info"), after, terminated)
 
 
-def _describe(state: State, row: Row) -> None:
-    """Fill in a state, which the row before may have described too."""
-    obs = row.values.get("obs")
-    if obs is not None and state.obs is not None and plain(obs) != plain(state.obs):
-        raise _gap(f"the observation {in_words(obs)}", in_words(state.obs))
-    if state.labels and not state.labels <= row.labels:  # next_labels may be filled in only at the end
-        raise _gap(f"the labels {sorted(row.labels)}", str(sorted(state.labels)))
-    state.obs, state.labels = state.obs if obs is None else obs, row.labels
+def _of_steps(values: dict[str, Column]) -> dict[str, Column]:
+    return {field: column for field, column in values.items() if field not in ("episode", "step")}
 
 
-def _gap(now: str, before: str) -> InputError:
-    return InputError(
+def _after_resets(placed: Placed, earlier: Array) -> Steps:
+    rows, at = placed.rows, earlier + 1
+    return _steps(placed, at, _states(rows, earlier, "info"), _states(rows, at, "info"), rows.terminated[at])
+
+
+def _states(rows: Rows, at: Array, info: str) -> States:
+    return States(
+        rows.values["obs"].take(at), rows.values[info].take(at), rows.labels[at], np.ones(len(at), bool)
+    )
+
+
+def _steps(placed: Placed, at: Array, before: States, after: States, terminated: Array) -> Steps:
+    rows = placed.rows
+    action, reward = (rows.values[field].take(at) for field in ("action", "reward"))
+    return Steps(
+        rows.places.take(at), placed.episodes[at], before, action, reward, rows.events[at], after, terminated
+    )
+
+
+def _name(column: Column, row: int) -> tuple[Any, Hashable]:
+    """An episode's value, and its name."""
+    value = plain(column.at(row))
+    if not isinstance(value, str | int | float):
+        raise InputError(f"episode must be a number or a name, got {value!r:.80}")
+    if isinstance(value, float) and isinstance(column, Written):
+        is_exact = value.is_integer() and abs(value) < 2**53
+        return value, int(value) if is_exact else column.texts[row].strip()
+    return value, value
+
+
+def _numbers(rows: Rows) -> Array:
+    column = rows.values["step"]
+    if not (isinstance(column, Cells) and column.values.dtype.kind == "i" and column.values.ndim == 1):
+        found, group = rows.places.by_value(_number, column)
+        return np.array(found, np.int64)[group]
+    return np.append(column.values.astype(np.int64), UNNUMBERED)[column.index]
+
+
+def _number(value: Any) -> int:
+    if (number := plain(value)) is None:
+        return UNNUMBERED
+    if not (isinstance(number, int | float) and number == int(number) and abs(number) < 2**62):
+        raise InputError(f"step must be a whole number, got {number!r:.80}")
+    return int(number)
+
+
+def _check_same(obs: Column, led_to: Column, places: Places) -> None:
+    def check(row: int) -> None:
+        if plain(obs.at(row)) != plain(led_to.at(row)):
+            raise InputError(_gap(f"the observation {in_words(obs.at(row))}", in_words(led_to.at(row))))
+
+    if len(places) and len(suspect := np.flatnonzero(_may_differ(obs, led_to))):
+        obs, led_to = obs.take(suspect), led_to.take(suspect)
+        places.take(suspect).by_group(check, obs.codes(), led_to.codes())
+
+
+def _may_differ(one: Column, other: Column) -> Array:
+    first, second = one.array(), other.array()
+    if first is None or second is None or first.shape != second.shape:
+        return one.filled
+    return np.asarray((first != second).reshape(len(first), -1).any(axis=1))
+
+
+def _gap(now: str, before: str) -> str:
+    return (
         f"it starts from {now}, but the step before led to {before}; "
         "a step is missing, or the end of an episode is not marked terminated or truncated"
     )

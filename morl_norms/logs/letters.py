@@ -1,253 +1,230 @@
-"""The letters of a logged episode: from the atoms that the log names, and from what the observer sees in it.
+"""The letters of logged steps: from the atoms that the log names, and from what the observer sees in it.
 
-Whatever a norm reads must have a source in the log. An atom that was never logged would otherwise pass as one
-that never held.
+The observer reads one step of each group that its rules cannot tell apart.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from numbers import Real
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
-from morl_norms.environment.atoms import NOTHING, Names
-from morl_norms.environment.observations import typed
-from morl_norms.errors import InputError, located, unknown
-from morl_norms.logs.episodes import LoggedEpisode, State
-from morl_norms.logs.rows import ENDINGS, Columns, Row
+from morl_norms.environment.atoms import NOTHING, AtomRules, Names
+from morl_norms.environment.comparisons import Comparison
+from morl_norms.environment.observations import key_of
+from morl_norms.environment.observing import OWN
+from morl_norms.errors import InputError
+from morl_norms.logs import values
+from morl_norms.logs.columns import Array, Cells, Column, Places, grown
+from morl_norms.logs.coverage import Coverage
+from morl_norms.logs.episodes import States, Steps
+from morl_norms.logs.expressions import Variables, deciding
+from morl_norms.logs.rows import holding
+from morl_norms.logs.values import PartOfInfo, Unlogged
 from morl_norms.problem import Problem
-from morl_norms.product.reader import Move
-from morl_norms.product.tracker import Tracker
-from morl_norms.result import plain
 
-_NOT_TYPED = (TypeError, ValueError, OverflowError, LookupError, InputError)
-
-
-class Letter(NamedTuple):
-    labels: Names
-    action: int | None
-    events: Names
-    next_labels: Names | None
-    """``None`` if the log does not tell."""
-
-    def read(self, tracker: Tracker, monitors: tuple[int, ...], terminated: bool, steps: int = 0) -> Move:
-        """The move that it makes from these states of the monitors, so many steps into an episode."""
-        tracker.place(self.labels, monitors, steps)
-        return tracker.advance(self.action, self.events, self.next_labels or NOTHING, terminated)
+_UNKNOWN_STATE = (
+    "the state in which this step is taken is not known: it needs its obs or, where labels come from info, "
+    "that info, which on an episode's first row is reset_info"
+)
 
 
-def differing(one: Move, other: Move, norms: Sequence[str]) -> list[str]:
-    """The norms that two moves count differently."""
-    return [name for name in norms if one.violated.get(name) != other.violated.get(name)]
+class Letters(NamedTuple):
+    """For each step. Atoms are [step, atom], in the observer's order."""
+
+    labels: Array
+    action: Array
+    """Counted from 0, or -1."""
+    events: Array
+    next_labels: Array
+    known: Array
+    """Whether the log tells ``next_labels``."""
 
 
-class _Unlogged:
-    """Stands in for a value that the log lacks, and refuses any use of it."""
-
-    def __init__(self, what: str, why: str = "the log lacks") -> None:
-        self.what = f"{what}, which {why}"
-
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise InputError(f"it reads {self.what}")
-
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __float__ = __getitem__ = _refuse
-
-    def __repr__(self) -> str:
-        return f"<{self.what}>"
+def reads(rules: AtomRules, variable: str) -> bool:
+    """Whether the rules may read one of their variables."""
+    if rules.function or (rules.listed and variable == "next_obs"):
+        return True
+    return any(not isinstance(test, Comparison) or variable in test.reads for test in rules.tests.values())
 
 
-class _PartOfInfo(dict[str, Any]):
-    """The entries of ``info`` that the log has, where it may have left others out."""
+class LetterReader:
+    """Reads the steps of one log, a batch at a time."""
 
-    def __init__(self, entries: Mapping[str, Any], field: str) -> None:
-        super().__init__(entries)
-        self.field = field
+    def __init__(self, problem: Problem, coverage: Coverage) -> None:
+        self.problem, self.observer, self.coverage = problem, problem.observer, coverage
+        self.labels, self.known = np.zeros((0, len(self.observer.atoms)), bool), np.zeros(0, bool)
+        """For each episode, the labels of its latest state, and whether the log tells them."""
 
-    def __contains__(self, key: Any) -> bool:
-        if not super().__contains__(key) and key not in ("action", "labels", "events"):
-            raise InputError(f"it reads {self.field}[{key!r}], which the log lacks")
-        return super().__contains__(key)
+    def __call__(self, steps: Steps, first: Array) -> Letters:
+        """``first`` says which steps begin their episodes."""
+        steps, episodes, places = self.typed(steps), steps.episodes, steps.places
+        self.labels, self.known = (grown(each, episodes[-1] + 1) for each in (self.labels, self.known))
+        places.refuse(~steps.before.obs.filled, _UNKNOWN_STATE)
+        if len(at := np.flatnonzero(first)):
+            starts = steps.before.take(at)
+            seen = self._at_start(starts, places.take(at))
+            self.labels[episodes[at]], self.known[episodes[at]] = self._known(starts, *seen)
+        action, events, *seen_next = self._on_steps(steps)
+        next_labels, known = self._known(steps.after, *seen_next)
+        opens = np.append(True, episodes[1:] != episodes[:-1])
+        labels, was_known = np.roll(next_labels, 1, axis=0), np.roll(known, 1)
+        labels[opens], was_known[opens] = self.labels[episodes[opens]], self.known[episodes[opens]]
+        places.refuse(~was_known, _UNKNOWN_STATE)
+        closes = np.roll(opens, -1)
+        self.labels[episodes[closes]], self.known[episodes[closes]] = next_labels[closes], known[closes]
+        return Letters(labels, action, events | steps.events, next_labels, known)
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return super().get(key) if key in self else default
-
-
-class Letters:
-    """Reads the episodes of one log."""
-
-    def __init__(self, problem: Problem, columns: Columns, rows: Sequence[Row]) -> None:
-        self.problem, self.columns = problem, columns
-        observer = self.observer = problem.observer
-        read, fields = frozenset(problem.rulebook.atoms), columns.fields
-        self.labels = read - columns.actions - columns.kinds["events"]
-        """The atoms read that are labels, or may be."""
-        own = observer.loose if observer.has_function else NOTHING
-        own = own.union(*(rules.names for rules in observer.rules.values()))
-        self.marks_endings = any(row.values.keys() & ENDINGS for row in rows)
-        self._raw = any(observer.rules.values()) and "obs" in fields
-        self._missing = read - self._named(rows, own)
-        says_next = "next_obs" in fields and rows[0].next_labels is None
-        self._observes = (self._raw or not any(observer.rules.values())) and bool(
-            self._missing or says_next or "info" in fields
+    def typed(self, steps: Steps) -> Steps:
+        """The steps with their values as the environment gave them, where anything reads those."""
+        problem, coverage, places = self.problem, self.coverage, steps.places
+        action, reward = steps.action, steps.reward
+        if not self.observer.action_names:
+            self._check_unnamed(action, places)
+        if self.observer.n_actions or coverage.raw:
+            action = values.actions(problem, coverage.keys, action, places)
+        else:
+            action = Cells.empty(len(places))
+        if coverage.observes and reads(self.observer.rules["events"], "reward"):
+            reward = values.rewards(problem, reward, places)
+        before, after = (
+            each._replace(obs=self._obs(each.obs, places)) for each in (steps.before, steps.after)
         )
-        self.reads_obs = self._raw and self._observes
-        looks_ahead = self.reads_obs and observer.rules["events"] and "next_obs" not in fields
-        self.from_next_row = (read & own) - columns.kinds["labels"] if looks_ahead else NOTHING
-        """The events that are worked out with the next row's observation."""
-        self.from_last_row = self._observes and "info" in fields and bool(self.labels & self._missing)
-        """Whether labels may come from the ``info`` of the row before."""
-        self._reported, self._own_labels = self.labels - own, bool(self.labels & own)
-        for name in sorted(self._missing):
-            if source := self._lacking(name, own):
-                raise InputError(
-                    f"the norms read {name!r}, and the log does not say when it holds: add {source}, or a "
-                    f"column {name!r}. It has {', '.join(map(repr, columns.keys[:20])) or 'no keys'}"
-                )
-        lacking = self.labels - self._missing - set(columns.next_atoms.values())
-        if lacking and columns.next_atoms and "next_labels" not in fields:
-            raise InputError(
-                f"it has {next(iter(columns.next_atoms))!r}, so it needs 'next_{min(lacking)}' too"
-            )
+        return Steps(places, steps.episodes, before, action, reward, steps.events, after, steps.terminated)
 
-    def _lacking(self, name: str, own: Names) -> str | None:
-        """The keys, if any, that the observer still needs for an atom which the log does not name."""
-        columns = self.columns
-        kind = "events" if name in columns.kinds["events"] else "labels"
-        if name in columns.actions:
-            return "action"
-        if name in own:
-            return None if self._raw else f"{kind} or obs"
-        if not self._observes:
-            return f"{kind}, or info with obs"
-        reported = columns.has_info(kind) or (name in self.observer.loose and columns.has_info("events"))
-        return None if reported else f"{kind} or info"
+    def variables(self, steps: Steps) -> Variables:
+        """What a rule for events reads of typed steps, for ``expressions``."""
+        return {
+            "obs": self._own(steps.before.obs),
+            "action": steps.action,
+            "reward": steps.reward,
+            "next_obs": self._own(steps.after.obs),
+            "info": steps.after.info,
+        }
 
-    def _named(self, rows: Sequence[Row], own: Names) -> Names:
-        """The atoms of which the log says by name whether they hold."""
-        columns, observer = self.columns, self.observer
-        seen = frozenset().union(*{row.labels | row.events for row in rows})
-        named = seen.union(columns.atoms.values())
-        lists = {kind for kind in ("labels", "events") if {kind, "atoms"} & columns.fields.keys()}
-        for kind in lists:
-            # Beside observations, a list may hold only what the environment reported.
-            named |= (columns.kinds[kind] | observer.loose) - (own if self._raw else NOTHING)
-        # A column for one action says nothing of the others.
-        by_name = "action" in columns.fields or columns.actions.isdisjoint(columns.atoms.values())
-        return named | columns.actions if by_name and any(row.action is not None for row in rows) else named
-
-    def of(self, episode: LoggedEpisode) -> Iterator[Letter]:
-        with located(episode.steps[0].place):
-            first = episode.states[0]
-            obs, seen = self._obs(first), None
-            if self._observes and self._can_see(first):
-                seen = self.observer.start(obs, self._info(first, "reset_info"))
-            labels = self._known(first, seen)
-        for row, state in zip(episode.steps, episode.states[1:], strict=True):
-            with located(row.place):
-                if labels is None or obs is None:
-                    raise InputError(
-                        "the state in which this step is taken is not known: it needs its obs or, where "
-                        "labels come from info, that info, which on an episode's first row is reset_info"
-                    )
-                action, events, seen, next_obs = self._action(row), row.events, None, self._obs(state)
-                if self._observes:
-                    action, more, seen = self._observed(row, obs, action, state, next_obs)
-                    events |= more
-                elif action is not None:
-                    action = action - self.observer.first_action if self.observer.n_actions else None
-            following = self._known(state, seen)
-            yield Letter(labels, action, events, following)
-            labels, obs = following, next_obs
-
-    def _observed(
-        self, row: Row, obs: Any, action: Any, state: State, next_obs: Any
-    ) -> tuple[int | None, Names, Names | None]:
-        observer, acted = self.observer, action is not None
-        if observer.rules["events"] and (next_obs is None or (not acted and observer.n_actions)):
-            raise InputError(f"the problem's events need this step's {'next_obs' if acted else 'action'}")
-        if not acted:
-            action = observer.first_action if observer.n_actions else _Unlogged("action")
-        reward, info = self._reward(row), self._info(state, "info")
-        index, events, labels = observer.step(
-            obs, action, reward, obs if next_obs is None else next_obs, info
-        )
-        return index if acted or "action" in info else None, events, labels if self._can_see(state) else None
-
-    def _reward(self, row: Row) -> Any:
-        if (reward := row.values.get("reward")) is None:
-            return _Unlogged("reward")
-        if isinstance(reward, Real):
-            return reward
-        with suppress(ValueError):
-            parts = np.asarray(reward)
-            if parts.dtype.kind in "biuf" and parts.size == len(self.problem.base.reward_names):
-                return parts
-        return _Unlogged("reward", f"is {reward!r:.80}; write each of its numbers plainly, such as -1234.5")
-
-    def _can_see(self, state: State) -> bool:
-        """Whether the log has what the observer needs for the state's labels."""
-        lacking = self._reported if state.labels is None else self._reported & self._missing
-        if lacking & self.observer.reported["labels"] and "labels" not in (state.info or ()):
-            return False
-        return not (lacking and state.info is None) and (state.obs is not None or not self._own_labels)
-
-    def _known(self, state: State, seen: Names | None) -> Names | None:
-        if seen is None and self.labels and (state.labels is None or self.labels & self._missing):
-            return None
-        return (seen or NOTHING) | (state.labels or NOTHING)
-
-    def _info(self, state: State, field: str) -> Mapping[str, Any]:
-        if not isinstance(state.info, Mapping | None):
-            raise InputError(f"{field} must be a dictionary, got {state.info!r:.80}")
-        entries = {"labels": (), **(state.info or {})}
-        whole = state.info is not None and None in self.columns.fields.get("info", {None: None}).values()
-        return entries if whole else _PartOfInfo(entries, field)
-
-    def _obs(self, state: State) -> Any:
-        """The observation as the environment gave it. One of the product's will do."""
-        if not self.reads_obs:
-            return 0  # nothing reads it
-        if state.obs is None:
-            return None
-        space = self.problem.env.observation_space
-        try:
-            return _in_space(space, state.obs)
-        except _NOT_TYPED:
-            try:
-                return self.problem.layout.split(_in_space(self.problem.layout.space, state.obs))[0]
-            except _NOT_TYPED:
-                raise InputError(f"{plain(state.obs)!r:.80} is no observation of {space}") from None
-
-    def _action(self, row: Row) -> Any:
-        """The action as the environment takes it."""
-        names, action = self.observer.action_names, row.action
+    def arguments(self, steps: Steps, row: int) -> tuple[Any, Any, Any, Any, Mapping[str, Any]]:
+        """One typed step for ``Observer.step``. What the log lacks refuses to be read."""
+        observer = self.observer
+        obs, action, reward = steps.before.obs.at(row), steps.action.at(row), steps.reward.at(row)
+        if (next_obs := steps.after.obs.at(row)) is None and reads(observer.rules["events"], "next_obs"):
+            raise InputError("the problem's events need this step's next_obs")
+        if action is None and observer.n_actions and reads(observer.rules["events"], "action"):
+            raise InputError("the problem's events need this step's action")
         if action is None:
-            return None
-        if isinstance(action, str) and names:
-            if (name := self.columns.declared(action)) not in names:
-                raise InputError(unknown("action", action, names))
-            return names.index(name) + self.observer.first_action
-        if not self.observer.n_actions and not self._raw:
-            return None
-        try:
-            typed_action = _in_space(self.problem.env.action_space, action)
-        except _NOT_TYPED:
-            raise InputError(
-                f"{plain(action)!r:.80} is no action of {self.problem.env.action_space}"
-            ) from None
-        if (text := str(action)) in names and names.index(text) + self.observer.first_action != action:
-            raise InputError(f"the action {text} is ambiguous: it is one action's name, and another's number")
-        return typed_action
+            action = observer.first_action if observer.n_actions else Unlogged("action")
+        return (
+            obs,
+            action,
+            Unlogged("reward") if reward is None else reward,
+            obs if next_obs is None else next_obs,
+            self._info(steps.after.info.at(row), "info"),
+        )
+
+    def _check_unnamed(self, action: Column, places: Places) -> None:
+        keys = self.coverage.keys
+
+        def check(value: Any) -> None:
+            if isinstance(value, str) and keys.declared(value) in self.observer.atoms:
+                raise InputError(f"the action is {value!r}, which is declared as an atom; list it in actions")
+
+        if isinstance(action, Cells) and action.values.dtype == object and action.array() is None:
+            places.by_value(check, action)
+
+    def _obs(self, column: Column, places: Places) -> Column:
+        if self.coverage.reads_obs:
+            return values.observations(self.problem, column, places)
+        return Cells.of([{OWN: 0} if self.observer.widened else 0]).take(np.zeros(len(places), np.intp))
+
+    def _own(self, obs: Column) -> Column:
+        return (obs.entry(OWN) or obs) if self.observer.widened else obs
+
+    def _at_start(self, states: States, places: Places) -> tuple[Array, Array]:
+        def seen(row: int) -> Names | None:
+            if not self._can_see(states, row):
+                return None
+            return self.observer.start(states.obs.at(row), self._info(states.info.at(row), "reset_info"))
+
+        if not self.coverage.observes:
+            return self._seen([None], np.zeros(len(places), np.intp))
+        return self._seen(*places.by_group(seen, *self._of_states(states, places)))
+
+    def _on_steps(self, steps: Steps) -> tuple[Array, Array, Array, Array]:
+        """The actions, the events that the observer sees, its next labels, and where it sees those."""
+        observer, places = self.observer, steps.places
+
+        def seen(row: int) -> tuple[int, Names, Names | None]:
+            index, events, labels = None, NOTHING, None
+            if self.coverage.observes:
+                arguments = self.arguments(steps, row)
+                index, events, labels = observer.step(*arguments)
+                if steps.action.at(row) is None and "action" not in arguments[-1]:
+                    index = None
+                labels = labels if self._can_see(steps.after, row) else None
+            elif observer.n_actions and (action := steps.action.at(row)) is not None:
+                index = action - observer.first_action
+            return -1 if index is None else index, events, labels
+
+        codes = [steps.action.codes() if observer.n_actions else steps.action.filled]
+        if self.coverage.observes:
+            codes += self._of_states(steps.after, places)
+            codes += _of_rules(observer.rules["events"], self.variables(steps), "next_obs", places)
+        found, group = places.by_group(seen, *codes)
+        actions, events, labels = zip(*found, strict=True)
+        return np.array(actions)[group], holding(events, observer.atoms)[group], *self._seen(labels, group)
+
+    def _of_states(self, states: States, places: Places) -> Iterator[Array]:
+        """Codes for all that the observer reads of states."""
+        info = states.info
+        yield from (states.obs.filled, info.filled, states.labelled)
+        if isinstance(info, Cells) and len(info.values):
+            yield np.array([*(isinstance(value, Mapping) for value in info.values), False])[info.index]
+        for key in ("labels", "events", "action"):
+            yield (info.entry(key) or info).codes()
+        variables = {"obs": self._own(states.obs), "info": info}
+        yield from _of_rules(self.observer.rules["labels"], variables, "obs", places)
+
+    def _seen(self, found: Any, group: Array) -> tuple[Array, Array]:
+        seen = np.array([names is not None for names in found])
+        return holding(found, self.observer.atoms)[group], seen[group]
+
+    def _can_see(self, states: States, row: int) -> bool:
+        """Whether the log has what the observer needs for a state's labels."""
+        coverage, info = self.coverage, states.info.at(row)
+        lacking = coverage.labels - coverage.own
+        if states.labelled[row]:
+            lacking &= coverage.missing
+        if lacking & self.observer.reported["labels"] and not (
+            isinstance(info, Mapping) and "labels" in info
+        ):
+            return False
+        if lacking and info is None:
+            return False
+        return states.obs.at(row) is not None or not coverage.labels & coverage.own
+
+    def _known(self, states: States, labels: Array, seen: Array) -> tuple[Array, Array]:
+        coverage = self.coverage
+        named = states.labelled & coverage.labels.isdisjoint(coverage.missing)
+        return labels | states.labels, seen | named | (not coverage.labels)
+
+    def _info(self, info: Any, field: str) -> Mapping[str, Any]:
+        if not isinstance(info, Mapping | None):
+            raise InputError(f"{field} must be a dictionary, got {info!r:.80}")
+        entries = {"labels": (), **(info or {})}
+        whole = info is not None and None in self.coverage.keys.fields.get("info", {None: None}).values()
+        return entries if whole else PartOfInfo(entries, field)
 
 
-def _in_space(space: spaces.Space[Any], written: Any) -> Any:
-    """Real numbers may lie outside their bounds, as they do in many environments."""
-    with np.errstate(all="ignore"):
-        value = typed(space, written)
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and not space.contains(value):
-        raise ValueError(written)
-    if isinstance(space, spaces.Box) and np.isnan(value).any():  # which is what an empty entry becomes
-        raise ValueError(written)
-    return value
+def _of_rules(rules: AtomRules, variables: Variables, listed: str, places: Places) -> Iterator[Array]:
+    """Codes such that the rules give the same on steps that agree in all of them."""
+    if rules.listed:
+        classes: dict[Names, int] = {}
+        found, group = places.by_value(
+            lambda obs: classes.setdefault(rules.listed.get(key_of(obs), NOTHING), len(classes)),
+            variables[listed],
+        )
+        yield np.array(found)[group]
+    if rules.function or not all(isinstance(test, Comparison) for test in rules.tests.values()):
+        yield from (column.codes() for column in variables.values())
+        return
+    for test in rules.tests.values():
+        if isinstance(test, Comparison):
+            yield from deciding(test.text, variables)

@@ -1,200 +1,194 @@
-"""What the keys of a log mean, and each record in those terms."""
+"""A batch of a log's rows, in the terms of its fields and the problem's atoms."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from morl_norms.checks import flag
 from morl_norms.environment.atoms import NOTHING, Names, as_names
-from morl_norms.environment.observer import Observer
 from morl_norms.errors import InputError, unknown
+from morl_norms.logs.columns import Array, Cells, Column, Parts, Places, joined, otherwise, without_nan
+from morl_norms.logs.formats.batch import Batch
+from morl_norms.logs.keys import ENDINGS, Keys, Part
 from morl_norms.norms.parsing import normal
 
-# Each field's spellings. Where a log has several, the first counts, and the others are unread.
-_SPELLINGS = {
-    "episode": "episode episode_id episode_index episode_number ep",
-    "step": "step timestep time_step t",
-    "obs": "obs observation state",
-    "next_obs": "next_obs next_observation next_state new_obs obs_next",
-    "action": "action act",
-    "reward": "reward rew",
-    "info": "info",
-    "reset_info": "reset_info",
-    "labels": "labels label",
-    "next_labels": "next_labels next_label final_labels",
-    "events": "events event",
-    "atoms": "atoms",
-    "terminated": "terminated termination terminal",
-    "truncated": "truncated truncation",
-    "done": "done",
-}
-_FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_COMPOUND = ("obs", "next_obs", "action", "reward", "info", "reset_info")
-_PART = re.compile(r"(?P<whole>[A-Za-z_]+?)(?:[_.\[]?(?P<index>[0-9]{1,9})\]?|[./](?P<key>.+))")
-ENDINGS = ("terminated", "truncated", "done")
-_START = frozenset({"start"})
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_VALUES = ("episode", "step", "obs", "next_obs", "action", "reward", "info", "reset_info")
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    place: str
-    values: dict[str, Any]
-    """The fields that it fills."""
-    labels: Names
-    events: Names
-    next_labels: Names | None
-    action: Any
-    terminated: bool
-    truncated: bool
-    starts: bool
+@dataclass(frozen=True)
+class Rows:
+    places: Places
+    values: dict[str, Column]
+    """By field."""
+    unread: dict[Any, Column]
+    """By key."""
+    labels: Array
+    """[row, atom], like the next two, with the atoms in the observer's order."""
+    events: Array
+    next_labels: Array
+    terminated: Array
+    truncated: Array
+    marked: Array
+    """Whether it has a value, true or false, for any ending."""
+    starts: Array
     """Whether it lists the atom ``start``."""
-    record: Mapping[Any, Any]
+
+    def take(self, rows: Array) -> Rows:
+        return Rows(*(_taken(getattr(self, each.name), rows) for each in fields(self)))
+
+    @staticmethod
+    def joined(pieces: Sequence[Rows]) -> Rows:
+        if len(pieces) == 1:
+            return pieces[0]
+        return Rows(*(_joined([getattr(piece, each.name) for piece in pieces]) for each in fields(Rows)))
 
 
-class Columns:
-    """The meaning of a log's keys. A declared atom's name means that atom."""
-
-    def __init__(self, keys: Iterable[Any], observer: Observer) -> None:
-        keys = list(keys)
-        self.keys = [key for key in keys if isinstance(key, str)]
-        self.actions = frozenset(observer.action_names)
-        self.kinds = {
-            kind: observer.reported[kind].union(observer.rules[kind].names) for kind in ("labels", "events")
-        }
-        self._declared = {normal(name): name for name in (*observer.atoms, *self.actions)}
-        self._names = cache(self._named)
-        self.atoms: dict[str, str] = {}
-        self.next_atoms: dict[str, str] = {}
-        spelt: dict[str, dict[str, Hashable]] = {}
-        for key in self.keys:
-            name = normal(key.strip())
-            if name in self._declared:
-                self.atoms[key] = self._declared[name]
-            elif name.removeprefix("next_") in self._declared:
-                self.next_atoms[key] = self._declared[name.removeprefix("next_")]
-            elif (plain := re.sub(r"[\s-]+", "_", name.lower())) in _FIELDS:
-                spelt.setdefault(plain, {})[key] = None
-            elif (part := _PART.fullmatch(name)) and _FIELDS.get(part["whole"].lower()) in _COMPOUND:
-                spelt.setdefault(part["whole"].lower(), {})[key] = part["key"] or int(part["index"])
-        self.fields = {_FIELDS[each]: _one_each(spelt[each]) for each in reversed(_FIELDS) if each in spelt}
-        """For each field, its keys, each with the part that it holds, or ``None`` for the whole."""
-        read = set(self.atoms).union(self.next_atoms, *self.fields.values())
-        self.unread = [key for key in keys if key not in read]
-
-    def declared(self, name: str) -> str:
-        """The atom or action that a name means, however its accents are encoded."""
-        return self._declared.get(normal(name.strip()), name)
-
-    def names_atoms(self, value: Any) -> bool:
-        """Whether a value could be a step's labels, events or action, or an ``info`` that has them."""
-        if isinstance(value, Mapping) and value.keys() & {"labels", "events", "action"}:
-            return True
-        try:
-            return bool(self._listed("", value))
-        except InputError:
-            return False
-
-    def has_info(self, key: str) -> bool:
-        """Whether the log has all of ``info``, or this entry of it."""
-        return bool({None, key} & set(self.fields.get("info", {}).values()))
-
-    def row(self, place: str, record: Mapping[str, Any]) -> Row:
-        # NaN is how pandas and NumPy leave a cell empty. But an ending that is not known is no "false".
-        values = {
-            field: value
-            for field, keys in self.fields.items()
-            if (value := _value(record, keys)) is not None and (field in ENDINGS or not is_nan(value))
-        }
-        labels, events, atoms = (self._listed(key, values.get(key)) for key in ("labels", "events", "atoms"))
-        names = labels | events | atoms | _holding(record, self.atoms)
-        starts, names, events = "start" in names, names - _START, events - _START
-        action, actions = values.get("action"), names & self.actions
-        if len(actions) > 1:
-            raise InputError(f"a step has one action, got {', '.join(sorted(actions))}")
-        events = (events - self.kinds["labels"] - actions) | (names & self.kinds["events"])
-        next_labels = None
-        if "next_labels" in self.fields or self.next_atoms:
-            following = self._listed("next_labels", values.get("next_labels")) - _START
-            next_labels = (
-                (following | _holding(record, self.next_atoms)) - self.kinds["events"] - self.actions
-            )
-        if action is None or (isinstance(action, str) and not action.strip()):
-            action = next(iter(actions), None)
-        labels = names - events - actions
-        return Row(place, values, labels, events, next_labels, action, *self._ending(values), starts, record)
-
-    def _ending(self, values: Mapping[str, Any]) -> tuple[bool, bool]:
-        terminated, truncated, done = (truth(key, values.get(key)) for key in ENDINGS)
-        if not done or terminated or truncated:
-            return terminated, truncated
-        if "terminated" not in self.fields and "truncated" not in self.fields:
-            raise InputError(
-                "'done' does not say whether the episode terminated or was cut short, and norms tell those "
-                "apart; rename it 'terminated', or add 'truncated'"
-            )
-        return "terminated" not in self.fields, "terminated" in self.fields
-
-    def _listed(self, field: str, given: Any) -> Names:
-        if given is None:
-            return NOTHING
-        if isinstance(given, Mapping):
-            given = [name for name, holds in given.items() if truth(name, holds)]
-        return self._names(field, given if isinstance(given, str) else as_names(field, given, None))
-
-    def _named(self, field: str, given: str | Names) -> Names:
-        if isinstance(given, str):
-            pieces = [given] if normal(given) in self._declared else re.split(r"[,;|]", given)
-            given = frozenset(
-                word
-                for each in pieces
-                for word in ([each] if normal(each.strip()) in self._declared else each.split())
-            )
-        names = {normal(str(name).strip()) for name in given}
-        if stray := names - self._declared.keys() - _START:
-            raise InputError(f"{field}: {unknown('atom', min(stray), self._declared)}")
-        return frozenset(self._declared.get(name, name) for name in names)
+def _taken(value: Any, rows: Array) -> Any:
+    if isinstance(value, dict):
+        return {key: column.take(rows) for key, column in value.items()}
+    return value.take(rows) if isinstance(value, Places) else value[rows]
 
 
-def _one_each(keys: Mapping[str, Hashable]) -> dict[str, Hashable]:
-    """The first key for the whole of a field or, without one, the first for each part."""
-    first = {part: key for key, part in reversed(list(keys.items()))}
-    return (
-        {first[None]: None}
-        if None in first
-        else {key: part for key, part in keys.items() if first[part] == key}
-    )
+def _joined(values: list[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {key: joined([each[key] for each in values]) for key in values[0]}
+    if isinstance(values[0], Places):
+        return Places(values[0].unit, np.concatenate([each.numbers for each in values]))
+    return np.concatenate(values)
 
 
-def is_nan(value: Any) -> bool:
-    return isinstance(value, float) and value != value
-
-
-def _value(record: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
-    """A field, from its own key or from those of its parts: ``obs_0``, ``obs[1]``, ``info.gap.ahead``."""
-    parts = {part: value for key, part in keys.items() if (value := record.get(key)) is not None}
-    if None in parts or not parts:
-        return parts.get(None)
-    if all(isinstance(part, int) for part in keys.values()):
-        return [parts.get(index) for index in sorted(keys.values())]
-    whole: dict[str, Any] = {}
-    for part, value in parts.items():
-        *path, last = str(part).split(".")
-        inner = whole
-        for name in path:
-            inner[name] = dict(inner[name]) if isinstance(inner.get(name), dict) else {}
-            inner = inner[name]
-        inner[last] = value
-    return whole
-
-
-def _holding(record: Mapping[str, Any], atoms: Mapping[str, str]) -> Names:
-    return frozenset(name for key, name in atoms.items() if truth(key, record.get(key)))
+def holding(sets: Sequence[Names | None], names: Sequence[str]) -> Array:
+    """[set, name]: whether it is in it."""
+    rows = [[name in (each or NOTHING) for name in names] for each in sets]
+    return np.array(rows, bool).reshape(len(sets), len(names))
 
 
 def truth(what: str, value: Any) -> bool:
     if isinstance(value, str) and value.strip().lower() in _TRUTH:
         return _TRUTH[value.strip().lower()]
     return value is not None and flag(what, value)
+
+
+def listed(keys: Keys, field: str, given: Any) -> Names:
+    """The atoms and actions in a list, a table of flags, or a text."""
+    if isinstance(given, Mapping):
+        given = [name for name, holds in given.items() if truth(name, holds)]
+    elif isinstance(given, str):
+        pieces = [given] if normal(given) in keys.names else re.split(r"[,;|]", given)
+        given = [
+            word
+            for each in pieces
+            for word in ([each] if normal(each.strip()) in keys.names else each.split())
+        ]
+    names = {normal(str(name).strip()) for name in as_names(field, given, None)}
+    if stray := names - keys.names.keys() - {"start"}:
+        raise InputError(f"{field}: {unknown('atom', min(stray), keys.names)}")
+    return frozenset(keys.names.get(name, name) for name in names)
+
+
+class RowReader:
+    def __init__(self, keys: Keys, atoms: Sequence[str], has_spaces: bool) -> None:
+        """Where spaces check a list's length, its columns may be numbered from 1 as well as from 0."""
+        self._has_spaces = has_spaces
+        self.keys, self._n_atoms, self._actions = keys, len(atoms), sorted(keys.actions)
+        self._names = [*atoms, *self._actions, "start"]
+        self._is_label, self._is_event = holding([keys.kinds["labels"], keys.kinds["events"]], atoms)
+
+    def __call__(self, batch: Batch) -> Rows:
+        keys, places, n = self.keys, batch.places, self._n_atoms
+        values = {field: without_nan(self._field(batch, field)) for field in _VALUES}
+        events = self._listed(batch, "events")
+        names = events | self._listed(batch, "labels") | self._listed(batch, "atoms")
+        names |= self._flagged(batch, keys.atoms)
+        following = self._listed(batch, "next_labels") | self._flagged(batch, keys.next_atoms)
+        events = (events[:, :n] & ~self._is_label) | (names[:, :n] & self._is_event)
+        values["action"] = self._action(values["action"], names[:, n:-1], places)
+        return Rows(
+            places,
+            values,
+            {key: _column(batch, key) for key in keys.unread},
+            names[:, :n] & ~events,
+            events,
+            following[:, :n] & ~self._is_event,
+            *self._endings(batch),
+            names[:, -1],
+        )
+
+    def _field(self, batch: Batch, field: str) -> Column:
+        parts = {part: _column(batch, key) for key, part in self.keys.fields.get(field, {}).items()}
+        if not parts:
+            return Cells.empty(len(batch.places))
+        if self._has_spaces and all(isinstance(part, int) for part in parts):
+            return Parts(dict(enumerate(parts[part] for part in sorted(parts))))  # type: ignore[type-var]
+        return parts[None] if None in parts else _nested(parts)
+
+    def _listed(self, batch: Batch, field: str) -> Array:
+        if field not in self.keys.fields:
+            return np.zeros((len(batch.places), len(self._names)), bool)
+        column = without_nan(self._field(batch, field))
+        sets, group = batch.places.by_value(partial(listed, self.keys, field), column)
+        return holding(sets, self._names)[group]
+
+    def _flagged(self, batch: Batch, atoms: Mapping[Any, str]) -> Array:
+        holds = np.zeros((len(batch.places), len(self._names)), bool)
+        for key, name in atoms.items():
+            holds[:, self._names.index(name)] |= _flags(str(key), _column(batch, key), batch.places)
+        return holds
+
+    def _action(self, given: Column, named: Array, places: Places) -> Column:
+        if isinstance(given, Cells) and given.values.dtype == object:
+            blank = [isinstance(value, str) and not value.strip() for value in given.values]
+            given = given.only(~np.array([*blank, False])[given.index])
+        if not named.any():
+            return given
+        if (several := named.sum(axis=1) > 1).any():
+            both = ", ".join(np.array(self._actions)[named[several.argmax()]])
+            places.refuse(several, f"a step has one action, got {both}")
+        chosen = np.where(named.any(axis=1), named.argmax(axis=1), -1)
+        return otherwise(given, Cells.of(self._actions).take(chosen))
+
+    def _endings(self, batch: Batch) -> tuple[Array, Array, Array]:
+        columns, known = {field: self._field(batch, field) for field in ENDINGS}, self.keys.fields
+        terminated, truncated, done = (_flags(*each, batch.places) for each in columns.items())
+        marked = np.asarray(np.any([column.filled for column in columns.values()], axis=0))
+        done &= ~(terminated | truncated)
+        if "terminated" in known:
+            return terminated, truncated | done, marked
+        if "truncated" not in known:
+            batch.places.refuse(
+                done,
+                "'done' does not say whether the episode terminated or was cut short, and norms tell those "
+                "apart; add 'truncated' or, if no episode was cut short, give --columns "
+                f"terminated={next(iter(known.get('done', ['done'])))}",
+            )
+        return done, truncated, marked
+
+
+def _column(batch: Batch, key: Any) -> Column:
+    return batch.columns.get(key) or Cells.empty(len(batch.places))
+
+
+def _flags(what: str, column: Column, places: Places) -> Array:
+    if not column.filled.any():
+        return np.zeros(len(places), bool)
+    found, group = places.by_value(partial(truth, what), column)
+    return np.array(found, bool)[group]
+
+
+def _nested(parts: Mapping[Part, Column]) -> Parts:
+    """A field from its parts, such as ``0`` and ``1``, or ``gap.ahead`` and ``gap.behind``."""
+    inner: dict[str, dict[Part, Column]] = {}
+    for part, column in parts.items():
+        name, _, rest = str(part).partition(".")
+        inner.setdefault(name, {})[rest] = column
+    if twice := [name for name, each in inner.items() if "" in each and len(each) > 1]:
+        raise InputError(f"the entry {twice[0]!r} has a key of its own, and keys for its parts; keep one")
+    found = {name: each.get("") or _nested(each) for name, each in inner.items()}
+    if found.keys() == set(map(str, positions := range(len(found)))):
+        return Parts({position: found[str(position)] for position in positions})
+    return Parts(found)

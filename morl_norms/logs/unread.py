@@ -5,100 +5,229 @@ name is no evidence. It is let through if its values and the known keys rule tho
 the same either way.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, pairwise
-from typing import Any, NamedTuple, NoReturn
+import re
+from collections.abc import Mapping, Sequence
+from itertools import combinations, compress, product
+from typing import Any, NoReturn
+
+import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.logs.episodes import LoggedEpisode
-from morl_norms.logs.letters import Letter, Letters, differing
-from morl_norms.logs.rows import ENDINGS, is_nan, truth
-from morl_norms.product.tracker import Tracker
+from morl_norms.logs.columns import Array, Cells, Column, grouped, grown, without_nan
+from morl_norms.logs.counting import Counter
+from morl_norms.logs.coverage import Coverage
+from morl_norms.logs.episodes import Episodes, Placed
+from morl_norms.logs.kernels import CLOSED, ENDED, MARKS
+from morl_norms.logs.keys import ENDINGS, Keys
+from morl_norms.logs.letters import reads
+from morl_norms.logs.rows import listed, truth
+from morl_norms.norms.parsing import normal
 from morl_norms.result import plain
 
 # An episode in one of our own results is a log, with these keys besides.
 _OURS = ("violated", "excused", "state", "next_state", "episode.chance")
-# Past these sizes, the other readings are not tried, and the key is refused.
-_MOST_STATES, _MOST_EVENTS = 1000, 8
+# Past these sizes, the other ways to part the rows are not tried, and the key is refused.
+_MOST_STATES, _MOST_LETTERS, _MOST_EVENTS = 1000, 1000, 8
 
 
-class _Step(NamedTuple):
-    states: tuple[int, ...]
-    """The monitors' states before it."""
-    letter: Letter
-    ending: str | None
-    """``terminated``, ``truncated`` or ``unmarked`` on an episode's last step."""
+class _Values:
+    """What one key's values have been like so far."""
+
+    def __init__(self, keys: Keys) -> None:
+        self._keys, self._a_name = keys, re.compile("|".join(map(re.escape, [*keys.names, "start"])))
+        self.flags: set[bool | None] = set()
+        """The values as flags, with ``None`` for one that is no flag."""
+        self.examples: dict[str, Any] = {}
+        """A few of the distinct values."""
+        self.names_atoms, self.rises, self.is_steady = False, True, True
+        self._has_rows, self._has_gap = np.zeros(0, bool), np.zeros(0, bool)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it is empty somewhere in each episode of several rows."""
+        return bool(self._has_gap[self._has_rows].all())
+
+    @property
+    def has_neighbours(self) -> bool:
+        return bool(self._has_rows.any())
+
+    def add(self, column: Column, placed: Placed) -> None:
+        column, earlier = without_nan(column), np.flatnonzero(placed.followed)
+        numbers, codes = column.array(), column.codes()
+        first, group = grouped(codes)
+        filled, ordered = column.filled, numbers
+        if numbers is None:
+            values = [_cell(column.at(row)) for row in first.tolist()]
+            filled = np.array([value is not None for value in values])[group]
+            ordered = np.fromiter(values, object, len(values))[group]
+            self.names_atoms = self.names_atoms or any(map(self._names_atoms, values))
+        else:
+            values = [_cell(column.at(row)) for row in first[:8].tolist()]  # of which one is no flag
+        for value in values:
+            if None in self.flags and len(self.examples) > 2:
+                break
+            self.flags.add(_as_flag(value))
+            self.examples[repr(value)] = value
+        same = (codes[earlier] == codes[earlier + 1]) | ~(filled[earlier] | filled[earlier + 1])
+        self.is_steady &= bool(same.all())
+        self.rises = self.rises and bool(filled.all()) and _rises(ordered, earlier)
+        size = placed.episodes[-1] + 1
+        self._has_rows, self._has_gap = grown(self._has_rows, size), grown(self._has_gap, size)
+        self._has_rows[placed.episodes[earlier]] = self._has_gap[placed.episodes[~filled]] = True
+
+    def _names_atoms(self, value: Any) -> bool:
+        """Whether a value could be a step's labels, events or action, or an ``info`` that has them."""
+        if isinstance(value, Mapping) and value.keys() & {"labels", "events", "action"}:
+            return True
+        try:
+            return bool(self._a_name.search(normal(str(value))) and listed(self._keys, "", value))
+        except InputError:
+            return False
 
 
-def check_unread(
-    letters: Letters, episodes: Sequence[LoggedEpisode], norms: Sequence[str], horizon: int | None
-) -> tuple[str, ...]:
-    """Refuse the keys that could matter, and return the others, but for empty ones."""
-    fields = letters.columns.fields
-    named, marked = "episode" in fields, any(episode.over for episode in episodes)
-    says_it_goes_on = named or len(fields.keys() & ENDINGS) > 1
-    has_resets = episodes[0].rows[0] is not episodes[0].steps[0]
-    unread, atoms, parting, ending = [], [], [], []
-    for key in _keys(letters, episodes):
-        runs = [[_cell(row.record.get(key)) for row in episode.rows] for episode in episodes]
-        values = [value for run in runs for value in run]
-        distinct = list({repr(value): value for value in values}.values())
-        flags = set(map(_as_flag, distinct))
-        if flags == {False}:
-            continue
-        unread.append(str(key))
-        # A column of ones may be a run's number as well as a flag.
-        is_flag = None not in flags and (False in flags or isinstance(distinct[0], bool | str))
-        if is_flag or any(map(letters.columns.names_atoms, distinct)):
-            atoms.append(str(key))
-        is_clock = len(distinct) > 2 and len(values) > len(runs) and all(map(_rises, runs))
-        is_steady = all(value == run[0] for run in runs for value in run) and (named or None in flags)
-        stays_whole = (
-            has_resets
-            or (named and "step" in fields)
-            or ((named or marked) and (is_clock or is_steady))
-            or (says_it_goes_on and all(None in run for run in runs if run[1:]))
-        )
-        if not stays_whole:
-            parting.append(str(key))
-        is_constant = len(distinct) == 1 and None in flags and len(values) > len(runs)
-        if not ("terminated" in fields or "done" in fields or is_clock or is_constant):
-            ending.append(str(key))
+class UnreadKeys:
+    def __init__(self, coverage: Coverage) -> None:
+        self._coverage, keys = coverage, coverage.keys
+        self._is_ours = {"violated", "excused"} <= set(keys.unread)
+        watched = [key for key in keys.unread if not (self._is_ours and key in _OURS)]
+        self._values = {key: _Values(keys) for key in watched}
+        self._alphabet: set[tuple[bytes, bytes | None]] = set()
+        """The log's letters, each with the final letter if it ends an episode."""
 
-    if atoms:
-        _refuse(atoms, "an ending, an action or an atom")
-    steps = set(_steps(letters, episodes)) if parting or ending else set()
-    if parting and (
-        any(len(episode.steps) == horizon for episode in episodes)
-        or _order_matters(letters, steps, norms)
-        or _neighbours_matter(letters, steps, norms)
-    ):
-        _refuse(parting, "where episodes begin and end")
-    places = ("unmarked",) if set(ending).isdisjoint(parting) else ("unmarked", None)
-    if ending and any(_ending_matters(letters, step, norms) for step in steps if step.ending in places):
-        _refuse(ending, "that an episode terminated")
-    return tuple(unread)
+    def add_rows(self, placed: Placed) -> None:
+        columns, obs, keys = placed.rows.unread, placed.rows.values["obs"], self._coverage.keys
+        if not (self._coverage.reads_obs or self._is_ours) and None in keys.fields.get("obs", {}).values():
+            # Where nothing reads the observation, a "state" in words may as well be "running" or "over".
+            key = next(iter(keys.fields["obs"]))
+            if isinstance(obs, Cells) and obs.values.dtype == object and str in map(type, obs.values):
+                self._values.setdefault(key, _Values(keys))
+            columns = columns | {key: obs}
+        for key, values in self._values.items():
+            values.add(columns[key], placed)
+
+    def add_letters(self, letters: Array, final_letters: Array, ends: Array) -> None:
+        if self._values and len(self._alphabet) <= _MOST_LETTERS:
+            first, _ = grouped(ends, *letters.T, *(final_letters.T * ends))
+            self._alphabet.update(
+                (letters[at].tobytes(), final_letters[at].tobytes() if ends[at] else None) for at in first
+            )
+
+    def check(self, episodes: Episodes, counter: Counter) -> tuple[str, ...]:
+        """Refuse the keys that could matter, and return the others, but for empty ones."""
+        fields, marks = self._coverage.keys.fields, episodes.table[:, MARKS]
+        named, marked = "episode" in fields, bool((marks & (ENDED | CLOSED)).any())
+        says_it_goes_on = named or len(fields.keys() & ENDINGS) > 1
+        unread, atoms, parting, ending = [], [], [], []
+        for key, values in self._values.items():
+            flags, examples = values.flags, list(values.examples.values())
+            if flags == {False}:
+                continue
+            unread.append(str(key))
+            # A column of ones may be a run's number as well as a flag.
+            is_flag = None not in flags and (False in flags or isinstance(examples[0], bool | str))
+            if is_flag or values.names_atoms:
+                atoms.append(str(key))
+            is_clock = len(examples) > 2 and values.has_neighbours and values.rises
+            is_steady = values.is_steady and (named or None in flags)
+            stays_whole = (
+                episodes.resets
+                or (named and "step" in fields)
+                or ((named or marked) and (is_clock or is_steady))
+                or (says_it_goes_on and values.is_sparse)
+            )
+            if not stays_whole:
+                parting.append(str(key))
+            is_constant = len(examples) == 1 and None in flags and values.has_neighbours
+            if not ("terminated" in fields or "done" in fields or is_clock or is_constant):
+                ending.append(str(key))
+
+        if atoms:
+            _refuse(atoms, "an ending, an action or an atom")
+        states = self._states_if_alike(counter) if parting else set()
+        if states is None or (parting and self._neighbours_matter(counter, states)):
+            _refuse(parting, "where episodes begin and end")
+        anywhere = not set(ending).isdisjoint(parting) and self._any_ending_matters(counter, states)
+        if ending and (anywhere or _last_ending_matters(counter, marks)):
+            _refuse(ending, "that an episode terminated")
+        return tuple(unread)
+
+    def _states_if_alike(self, counter: Counter) -> set[tuple[int, ...]] | None:
+        """The states that the log's letters reach in any order, if a step counts the same in each."""
+        book = counter.problem.rulebook
+        if len(self._alphabet) > _MOST_LETTERS or (counter.episodes["steps"] == counter.horizon).any():
+            return None
+
+        def moved(states: tuple[int, ...], letter: bytes, final: bytes | None) -> tuple[Any, list[float]]:
+            move = counter.problem.reader.read(
+                states,
+                frozenset(compress(book.atoms, letter)),
+                None,
+                frozenset(),
+                frozenset(compress(book.atoms, final or b"")),
+                final is not None,
+            )
+            return move, [move.violated.get(name, 0) for name in counter.norms]
+
+        initial = counter.problem.reader.initial
+        seen, waiting = {initial}, [initial]
+        while waiting:
+            states = waiting.pop()
+            for letter in self._alphabet:
+                (move, counts), (afresh, usual) = moved(states, *letter), moved(initial, *letter)
+                if counts != usual or move.terminated != afresh.terminated or len(seen) > _MOST_STATES:
+                    return None
+                if not move.terminated and move.states not in seen:
+                    seen.add(move.states)
+                    waiting.append(move.states)
+        return seen
+
+    def _neighbours_matter(self, counter: Counter, states: set[tuple[int, ...]]) -> bool:
+        """Whether a count may rest on an atom that was worked out from a row of another episode."""
+        coverage, fields = self._coverage, self._coverage.keys.fields
+        if coverage.observes and "info" in fields and coverage.labels & coverage.missing:
+            return True
+        book, rules = counter.problem.rulebook, counter.problem.observer.rules["events"]
+        if not (coverage.reads_obs and reads(rules, "next_obs")) or "next_obs" in fields:
+            return False
+        events = coverage.own.intersection(book.atoms) - coverage.keys.kinds["labels"]
+        if len(events) > _MOST_EVENTS:
+            return True
+        subsets = [subset for size in range(len(events) + 1) for subset in combinations(events, size)]
+        for before, (letter, final) in product(states, self._alphabet):
+            rest = set(compress(book.atoms, letter)) - events
+            counts = (book.step(before, rest.union(subset)).counts[counter.chosen] for subset in subsets)
+            if final is None and len(set(map(tuple, counts))) > 1:
+                return True
+        return False
+
+    def _any_ending_matters(self, counter: Counter, states: set[tuple[int, ...]]) -> bool:
+        """Whether a termination in the middle of an episode could count."""
+        book = counter.problem.rulebook
+        if self._coverage.labels:
+            return True  # the final state is not in the log
+        return any(book.finish(each, ()).counts[counter.chosen].any() for each in states)
 
 
-def _keys(letters: Letters, episodes: Sequence[LoggedEpisode]) -> list[Any]:
-    keys = letters.columns.unread
-    if {"violated", "excused"} <= set(keys):
-        return [key for key in keys if key not in _OURS]
-    # Where nothing reads the observation, a "state" in words may as well be "running" or "over".
-    in_words = any(isinstance(row.values.get("obs"), str) for episode in episodes for row in episode.rows)
-    return [*keys, *letters.columns.fields["obs"]] if in_words and not letters.reads_obs else keys
+def _last_ending_matters(counter: Counter, marks: Array) -> bool:
+    """Whether it could count that an episode which just stops had terminated."""
+    about = counter.episodes[: len(marks)]
+    stopped = np.flatnonzero((marks[: len(about)] & ENDED == 0) & (about["steps"] > 0) & ~about["ended"])
+    return bool(not counter.reader.known[stopped].all() or counter.at_stake(stopped).any())
 
 
 def _refuse(keys: Sequence[str], meaning: str) -> NoReturn:
     raise InputError(
         f"a key that is not understood could change the counts, by telling {meaning}: rename "
-        f"{', '.join(map(repr, keys))} to what it means, such as episode, step, terminated or truncated. If "
-        f"it has no bearing on the norms, give --ignore {','.join(keys)!r} (in Python, ignore=)"
+        f"{', '.join(map(repr, keys))} to what it means, such as episode, step, terminated or truncated, or "
+        f"say so with --columns MEANING=KEY. If it has no bearing on the norms, give --ignore "
+        f"{','.join(keys)!r} (in Python, columns= and ignore=)"
     )
 
 
 def _cell(value: Any) -> Any:
-    return None if is_nan(value) or (isinstance(value, str) and not value.strip()) else plain(value)
+    if isinstance(value, str):
+        return value if value.strip() else None
+    return plain(value)
 
 
 def _as_flag(value: Any) -> bool | None:
@@ -108,64 +237,8 @@ def _as_flag(value: Any) -> bool | None:
         return None
 
 
-def _rises(values: Sequence[Any]) -> bool:
+def _rises(values: Any, earlier: Array) -> bool:
     try:
-        return None not in values and all(before < after for before, after in pairwise(values))
+        return bool(values.ndim == 1 and (values[earlier] < values[earlier + 1]).all())
     except TypeError:
         return False
-
-
-def _tracker(letters: Letters) -> Tracker:
-    return Tracker(letters.problem.observer, letters.problem.reader, None)
-
-
-def _steps(letters: Letters, episodes: Sequence[LoggedEpisode]) -> Iterator[_Step]:
-    tracker = _tracker(letters)
-    for episode in episodes:
-        states = tracker.reader.initial
-        for taken, letter in enumerate(letters.of(episode), 1):
-            yield _Step(states, letter, episode.ending if taken == len(episode.steps) else None)
-            states = letter.read(tracker, states, False).states
-
-
-def _order_matters(letters: Letters, steps: set[_Step], norms: Sequence[str]) -> bool:
-    """Whether what a step counts depends on which of the log's steps came before it."""
-    tracker = _tracker(letters)
-    alphabet = {(step.letter, step.ending == "terminated") for step in steps}
-    seen, waiting = {tracker.reader.initial}, [tracker.reader.initial]
-    while waiting:
-        states = waiting.pop()
-        for letter, ends in alphabet:
-            move, afresh = (letter.read(tracker, each, ends) for each in (states, tracker.reader.initial))
-            if differing(move, afresh, norms) or len(seen) > _MOST_STATES:
-                return True
-            if not move.terminated and move.states not in seen:
-                seen.add(move.states)
-                waiting.append(move.states)
-    return False
-
-
-def _neighbours_matter(letters: Letters, steps: set[_Step], norms: Sequence[str]) -> bool:
-    """Whether a count may rest on an atom that was worked out from a row of another episode."""
-    tracker, events = _tracker(letters), letters.from_next_row
-    if letters.from_last_row or len(events) > _MOST_EVENTS:
-        return True
-    subsets = [subset for size in range(1, len(events) + 1) for subset in combinations(events, size)]
-    return any(
-        differing(
-            letter.read(tracker, states, False),
-            letter._replace(events=letter.events.symmetric_difference(subset)).read(tracker, states, False),
-            norms,
-        )
-        for states, letter, ending in steps
-        if ending is None
-        for subset in subsets
-    )
-
-
-def _ending_matters(letters: Letters, step: _Step, norms: Sequence[str]) -> bool:
-    """Whether a termination after this step could count."""
-    if letters.labels and (step.ending is None or step.letter.next_labels is None):
-        return True  # the final state is not in the log
-    goes_on, ends = (step.letter.read(_tracker(letters), step.states, each) for each in (False, True))
-    return bool(differing(goes_on, ends, norms))

@@ -220,7 +220,7 @@ def test_observations_may_have_a_column_for_each_entry(tmp_path):
         ("lake", "obs,action,next_obs,is_terminated\n18,2,19,1", "rename 'is_terminated'"),
         ("lake", "obs,action,next_obs\n18,2,19\n0,2,1", "line 3: .* not marked terminated"),
         ("lake", "obs,action,next_obs\n18,2,19", "line 2: 'no_hole' is violated if the episode terminated"),
-        ("lake", "ep,step,obs\n1,5,0\n2,0,0", "line 2: episode 1 begins at step 5"),
+        ("lake", "episode,step,obs\n1,5,0\n2,0,0", "line 2: episode 1 begins at step 5"),
         ("lake", "episode,obs\n1,0\nn/a,1\n1,2", "line 3: .*'n/a'"),
         ("lake", "step,obs\n0,0\n2,1", "line 3: step 2 follows step 0"),
         ("lake", "obs,action\n64,1", "line 2: 64 is no observation"),
@@ -264,10 +264,12 @@ def test_info_that_was_not_logged_is_not_taken_for_empty(labels):
     assert monitor(lake, [step | {"reset_info.prob": 1}]).violations == {"n": 1}
 
 
-def test_a_log_past_the_limit_is_refused(tmp_path, monkeypatch):
+def test_only_what_is_read_whole_has_a_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("MORL_NORMS_MAX_LOG_BYTES", "10")
-    with pytest.raises(InputError, match="MORL_NORMS_MAX_LOG_BYTES"):
-        checked("obs,action\n0,1\n", tmp_path)
+    for text in ('[{"obs": 0, "action": 1}]', "obs,note\n0,more than ten letters"):
+        with pytest.raises(InputError, match="MORL_NORMS_MAX_LOG_BYTES"):
+            checked(text, tmp_path, "lake")
+    assert checked("obs,action\n0,1\n8,1\n", tmp_path, "lake").ok
 
 
 def test_any_values_give_an_audit_or_an_input_error():

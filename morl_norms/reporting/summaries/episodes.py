@@ -1,6 +1,5 @@
 """Planned and logged episodes in words."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -10,7 +9,8 @@ import numpy as np
 from morl_norms.reporting.layout import Block, Cell, Table, several, shown
 
 if TYPE_CHECKING:
-    from morl_norms.logs.audit import Audit, Finding
+    from morl_norms.logs.audit import Audit
+    from morl_norms.logs.findings import Finding
     from morl_norms.product.episode import Episode
 
 _ROWS, _MOST_ROWS = 40, 200
@@ -55,12 +55,14 @@ def in_brief(run: Episode, most: int = 40) -> str:
 
 
 def of_audit(result: Audit) -> list[Block]:
-    endings = Counter(episode.ending for episode in result.episodes)
-    marks = ", ".join(f"{number:,} {ending}" for ending, number in endings.items())
+    episodes = result.tables.episodes
+    _, firsts, numbers = np.unique(result.tables.endings, return_index=True, return_counts=True)
+    endings = sorted(zip(firsts.tolist(), numbers.tolist(), strict=True))
+    marks = ", ".join(f"{number:,} {result.episodes[first].ending}" for first, number in endings)
     headline = (
         f"{several(len(result.findings), 'violation') if result.findings else 'No violation'} in "
         f"{several(len(result.episodes), 'episode')} ({marks}) "
-        f"of {several(sum(episode.steps for episode in result.episodes), 'step')} in all."
+        f"of {several(int(episodes['steps'].sum()), 'step')} in all."
     )
     if result.at_most and result.ok:
         headline += " The budgets are shown to hold."
@@ -68,11 +70,11 @@ def of_audit(result: Audit) -> list[Block]:
         [
             name,
             total,
-            sum(episode.violations[name] > 0 for episode in result.episodes),
-            sum(episode.excused[name] for episode in result.episodes),
-            sum(name in episode.pending for episode in result.episodes),
+            int((episodes["violations"][:, norm] > 0).sum()),
+            float(episodes["excused"][:, norm].sum()),
+            int(result.tables.pending[:, norm].sum()),
         ]
-        for name, total in result.violations.items()
+        for norm, (name, total) in enumerate(result.violations.items())
     ]
     blocks: list[Block] = [headline]
     if result.findings:

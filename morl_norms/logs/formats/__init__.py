@@ -1,0 +1,1 @@
+"""Each way of keeping a log, read as batches of columns."""
