@@ -12,6 +12,7 @@ from morl_norms.environment.making import make_env
 from morl_norms.environment.user_files import FileFunction
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.files import PathLike, read_within
+from morl_norms.logs.standalone import without_environment
 from morl_norms.multiagent.environments import make_parallel
 from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.norms import Norm, Permission, RewardMachine
@@ -46,6 +47,13 @@ def load(problem: PathLike) -> Problem | MultiAgentProblem:
     path = _find(problem)
     with located(path):
         return _problem(_document(path), path)
+
+
+def load_norms(problem: PathLike) -> Problem | MultiAgentProblem:
+    """As ``load``, for ``monitor``, whose file needs no environment and then no discount."""
+    path = _find(problem)
+    with located(path):
+        return _problem(_document(path), path, needs_env=False)
 
 
 def _find(given: PathLike) -> Path:
@@ -123,15 +131,16 @@ def _modelled(keys: dict[str, Any], norms: list[Any], path: Path, settings: dict
         raise
 
 
-def _problem(document: dict[str, Any], path: Path) -> Problem | MultiAgentProblem:
+def _problem(document: dict[str, Any], path: Path, needs_env: bool = True) -> Problem | MultiAgentProblem:
     folder = path.parent.absolute()
     _table("", document, _KEYS)
     env = _table("[env]", document.get("env", {}), _ENV_KEYS)
+    alone = not needs_env and "model" not in document and env.keys() <= {"actions"}
     if "model" in document:
         if "env" in document:
             raise InputError("a [model] is simulated as it is, and takes no [env]; give one of them")
         _table("[model]", document["model"], _MODEL_KEYS, ["file"])
-    elif "parallel" not in env:
+    elif "parallel" not in env and not alone:
         _table("[env]", env, _ENV_KEYS, ["id"])
     elif "id" in env:
         raise InputError("[env] has both id, for one agent, and parallel, for many; give one of them")
@@ -148,11 +157,13 @@ def _problem(document: dict[str, Any], path: Path) -> Problem | MultiAgentProble
         if isinstance(rules := settings.get(kind), dict):
             misplaced = {key: rule for key, rule in rules.items() if not isinstance(rule, list | str)}
             _table(f"[{kind}]", misplaced, misplaced.keys() - set(_KEYS))
-    _table("", document, _KEYS, ["discount"])
+    _table("", document, _KEYS, [] if alone else ["discount"])
     for key in _FUNCTIONS:
         if isinstance(settings.get(key), str):
             with located(key):
                 settings[key] = FileFunction.named(settings[key], folder)
+    if alone:
+        return without_environment(norms, actions=env.get("actions"), path=path, **settings)
     if "model" in document:
         return _modelled(document["model"], norms, path, settings)
     if "parallel" in env:
