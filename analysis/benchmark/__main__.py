@@ -8,7 +8,17 @@ import os
 import platform
 from importlib.metadata import version
 
-from analysis.benchmark import chance, commands, conjunctions, formulas, learning, planning, scale
+from analysis.benchmark import (
+    chance,
+    commands,
+    conjunctions,
+    formulas,
+    learning,
+    logs,
+    planning,
+    scale,
+    shields,
+)
 
 PARTS = [
     *(planning.solves, planning.weights, planning.fronts),
@@ -16,6 +26,7 @@ PARTS = [
     *(learning.rates, learning.live_step, learning.sample_cost),
     *(formulas.formulas, conjunctions.conjunctions),
     *(commands.startup, commands.cases, commands.commands, scale.scale),
+    *(logs.logs, shields.shields),
 ]
 
 
