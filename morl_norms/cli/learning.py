@@ -36,6 +36,7 @@ from morl_norms.result import Result
 )
 @options.checkpoint
 @options.rounds
+@options.shield("Explore under the problem's shield, without replay.")
 def train(problem: morl_norms.Problem, **given: Any) -> Result:
     """Learn a compliant policy. Ctrl-C stops and keeps what was learned."""
     return morl_norms.train(problem, **given)

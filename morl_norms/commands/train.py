@@ -7,11 +7,13 @@ from typing import Any
 from morl_norms.checks import optional_whole
 from morl_norms.commands.arguments import configured, only_for
 from morl_norms.commands.outputs import check_outputs
-from morl_norms.errors import located
+from morl_norms.commands.shield import shield_for
+from morl_norms.errors import InputError, located
 from morl_norms.files import PathLike
 from morl_norms.learners.training import TABULAR, Training, learner_for, learner_name, trained
 from morl_norms.learning import deep
 from morl_norms.learning.samples.gathering import Sampling, Source
+from morl_norms.learning.shields.shield import Shield
 from morl_norms.multiagent.problem import MultiAgentProblem
 from morl_norms.multiagent.results import PerAgent
 from morl_norms.problem import Numbers, Problem
@@ -40,6 +42,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     checkpoint: PathLike | None = None,
     rounds: int | None = None,
+    shield: bool | Shield | PathLike | None = False,
 ) -> Training | PerAgent[Training]:
     """Learn a policy, evaluate it, and save it to ``out`` if that is given.
 
@@ -61,6 +64,7 @@ def train(
             Stable-Baselines3's keywords and ``net_arch``.
         checkpoint: A file in which a deep learner's run is saved as it goes, and from which it resumes.
         rounds: With many agents, the most turns that each gets to learn.
+        shield: Explore under a new shield, a given one or its file. There is then no replay.
 
     >>> import morl_norms
     >>> morl_norms.train(morl_norms.load("cliff")).violations
@@ -78,6 +82,15 @@ def train(
         "settings": settings,
         "checkpoint": checkpoint,
     }
+    if shield is not False and shield is not None:
+        if learner in deep.LEARNERS:
+            raise InputError(
+                "shield is only for the tabular learners. Train a network on make(problem, shield=True)"
+            )
+        only_for("learning without a shield", experience=experience)
+        check_outputs(problem, shield, out=out, plot=plot)
+        options["shield"] = shield_for(problem, shield, sampling.seed)
+        problem, replay = options["shield"].problem, False
     if isinstance(problem, MultiAgentProblem):
         from morl_norms.multiagent import answers
 

@@ -13,6 +13,7 @@ from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.samples.estimate import Estimate
 from morl_norms.learning.samples.experience import Experience
 from morl_norms.learning.samples.gathering import Sampling
+from morl_norms.learning.shields.shield import Shield
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.result import Diagnosis
@@ -33,6 +34,10 @@ class Fitted:
     diagnoses: tuple[Diagnosis, ...] = ()
     judge: Callable[[Evaluation], tuple[Evaluation, Idling]] | None = None
     """Where learning promises nothing: an evaluation with its shortfalls, and what doing nothing earns."""
+    shield: Shield | None = None
+    """What it learned under, and so is evaluated under."""
+    violations: Floats | None = None
+    """Those of the steps that it learned from, where it counts them."""
 
 
 @dataclass(frozen=True)

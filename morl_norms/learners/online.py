@@ -9,7 +9,7 @@ second.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from morl_norms.learning.samples.experience import Experience
 from morl_norms.learning.samples.recorder import Recorder
 from morl_norms.learning.samples.tally import with_rows
 from morl_norms.learning.saved.states import States
+from morl_norms.planning import graph
 from morl_norms.planning.compliance import count_discount
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
@@ -51,7 +52,8 @@ class Online(ABC):
         width, discount = 1 + len(problem.objectives), problem.discount
         measure = count_discount(problem.guarantee, discount) if weights is None else discount
         self.problem, self.steps, self.limit = problem, 0, problem.longest_episode or LONGEST
-        self.settings = np.ones((2, width))
+        self.settings = np.ones((3, width))
+        self.settings[k.EARNED] = 0
         self.settings[k.DISCOUNTS] = [discount] + [measure] * (width - 1)
         self._weights = 0.0 if weights is None else weights
         self._weigh(1.0)
@@ -117,6 +119,11 @@ class Online(ABC):
         return None
 
     @property
+    def violations(self) -> Floats:
+        """Those of all its steps so far."""
+        return -self.settings[k.EARNED, 1:]
+
+    @property
     def left(self) -> int:
         return self.budget - self.steps
 
@@ -163,10 +170,15 @@ class OnModel(Online):
         given: QSettings,
     ) -> None:
         super().__init__(problem, weights, seed, budget, given)
-        product, model = problem.product, problem.product.model
+        product, self._part = problem.product, self._explored()
+        model = self._part.model
         first, twin = model.first_choice, np.arange(len(model.successor))
         if counterfactual:
-            order = np.argsort(step := base_outcomes(product), kind="stable")
+            whole = product.model
+            step = base_outcomes(product)[
+                np.repeat(whole.only(self._part.choices), np.diff(whole.first_outcome))
+            ]
+            order = np.argsort(step, kind="stable")
             opens = np.flatnonzero(np.diff(step[order], prepend=-1))
             twin[order] = np.roll(order, -1)
             twin[order[np.append(opens[1:], len(order)) - 1]] = order[opens]
@@ -182,6 +194,10 @@ class OnModel(Online):
         cumulative = accumulated(model.first_outcome.astype(np.int64), model.probability)
         self._model = model.first_outcome, cumulative, 1 + model.starts, model.start[model.starts].cumsum()
 
+    def _explored(self) -> graph.Part:
+        """The part of the model that it may choose in."""
+        return graph.whole(self.problem.product.model)
+
     def _run(self, steps: int) -> None:
         k.simulate(*self.tables, *self._model, self.limit, steps)
         self.steps += steps
@@ -190,8 +206,8 @@ class OnModel(Online):
         product = self.problem.product
         return (
             States.of(product.table, self.problem.observer.n_actions),
-            Policy.rows_of(product),
-            product.model.action,
+            Policy.rows_of(product)[self._part.states],
+            self._part.model.action,
         )
 
 
@@ -199,6 +215,8 @@ class Live(Online):
     """Steps the environment, and numbers the product's states and outcomes as they turn up."""
 
     batch = 10_000
+    _guard: Callable[[int, int, int], int] | None = None
+    """Given the state, which of its choices was picked, and the episode's steps, says which is made."""
 
     def __init__(
         self,
@@ -215,7 +233,8 @@ class Live(Online):
         self._memories: list[tuple[int, ...]] = []
         """The step numbers and monitor states that real episodes had, as far as they are taught."""
         self._rows: list[tuple[int, ...]] = [()]
-        self._first_in_base = [0]
+        self._in_base: list[list[int]] = [[]]
+        """For each state, its choices as the recorder numbers them."""
         self._numbers: dict[Hashable, int] = {}
         self._outcomes: dict[tuple[tuple[int, ...], int], int] = {}
         self._known: dict[tuple[int, int], tuple[int, int]] = {}
@@ -230,9 +249,12 @@ class Live(Online):
     def experience(self) -> Experience:
         return self.recorder.experience()
 
+    def _choosable(self, row: tuple[int, ...]) -> Sequence[int]:
+        return self.recorder.described[row[0]][2]
+
     def _number(self, row: tuple[int, ...]) -> int:
         if (state := self._numbers.get(row)) is None:
-            state, first, allowed = len(self._rows), len(self._actions), self.recorder.described[row[0]][2]
+            state, first, allowed = len(self._rows), len(self._actions), self._choosable(row)
             stop = first + len(allowed)
             self.states, self.value = with_rows(self.states, state + 1), with_rows(self.value, state + 1)
             self.choices, self.q = with_rows(self.choices, stop), with_rows(self.q, stop)
@@ -240,7 +262,8 @@ class Live(Online):
             self._afford(stop)
             self.q[first:stop, 0] = self.value[state, 0] = self._first_value(self._largest)
             self._actions += allowed
-            self._first_in_base.append(int(self.recorder.states[row[0], base.FIRST]))
+            in_base, every = int(self.recorder.states[row[0], base.FIRST]), self.recorder.described[row[0]][2]
+            self._in_base.append([in_base + every.index(action) for action in allowed])
             self._rows.append(row)
             self._numbers[row] = state
         return state
@@ -268,7 +291,7 @@ class Live(Online):
             with_rows(self.outcomes, outcome + 1),
             with_rows(self.reward, outcome + 1),
         )
-        made = self.states[state, k.FIRST] + choice - self._first_in_base[state]
+        made = self.states[state, k.FIRST] + self._in_base[state].index(choice)
         self.outcomes[outcome], self.reward[outcome] = (made, target, outcome), reward
         if self._counterfactual:
             twin = self._ring.setdefault(step, outcome)
@@ -280,16 +303,18 @@ class Live(Online):
         if self._counterfactual and len(self._memories) < k.TWINS and memory not in self._memories:
             self._memories.append(memory)
             self._known.clear()  # every step has one more twin
+        before, choice = self._rows[state][0], self.recorder.details[step][0]
         for other in self._memories:
-            self._outcome(other, step)
+            if choice in self._in_base[self._number((before, *other))]:
+                self._outcome(other, step)
         outcome = self._outcome(memory, step)
         self._known[state, step] = result = outcome, int(self.outcomes[outcome, k.TARGET])
         return result
 
     def _run(self, steps: int) -> None:
-        recorder, known, first, act = self.recorder, self._known, self._first_in_base, k.learn_and_act
+        recorder, known, in_base, act = self.recorder, self._known, self._in_base, k.learn_and_act
         state, age, offset, limit, tables = self._state, self._age, self._offset, self.limit, self.tables
-        log, start = [], (0, *self.problem.reader.initial)
+        log, start, guard = [], (0, *self.problem.reader.initial), self._guard
         try:
             with recorder.stepping():
                 for _ in range(steps):
@@ -297,7 +322,8 @@ class Live(Online):
                         log.append(2 * (step := recorder.reset()))
                         state, age, tables = self._number((recorder.details[step][1], *start)), 0, self.tables
                         offset = act(*tables, -1, state)
-                    step, truncated = recorder.step(first[state] + offset)
+                    offset = guard(state, offset, age) if guard else offset
+                    step, truncated = recorder.step(in_base[state][offset])
                     log.append(2 * step + truncated)
                     if (result := known.get((state, step))) is None:
                         result, tables = self._meet(state, step), self.tables

@@ -24,7 +24,7 @@ FIRST, STOP, GREEDY = range(3)
 OWNER, TRIES, SEEN = range(3)
 CHOICE, TARGET, TWIN = range(3)
 # The rows of `settings`, and the entries of `run` and of `rates`.
-DISCOUNTS, WEIGHTS = range(2)
+DISCOUNTS, WEIGHTS, EARNED = range(3)
 GENERATOR, LEXICOGRAPHIC, CHANCE, STATE, AGE, FORESIGHT = range(6)
 LEFT, ALPHA, SETTLING, EPSILON, CHANGE, STEADY, UNLEARNED = range(7)
 END, UNTRIED, SEVERAL = 0, -1, -2
@@ -78,6 +78,8 @@ def _learn(
     happened: int,
 ) -> None:
     outcome = happened
+    for column in range(1, q.shape[1]):
+        settings[EARNED, column] += reward[happened, column]
     for _ in range(TWINS):
         choice, target = outcomes[outcome, CHOICE], outcomes[outcome, TARGET]
         choices[choice, TRIES] += 1

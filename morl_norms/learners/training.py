@@ -17,10 +17,12 @@ from morl_norms.learning.policies.curve import Curve
 from morl_norms.learning.policies.episodes import EPISODES, on_the_model, sampled
 from morl_norms.learning.policies.evaluation import Evaluation
 from morl_norms.learning.policies.policy import Policy
+from morl_norms.learning.policies.protocol import Actor
 from morl_norms.learning.samples.estimate import Evidence, horizon_remarks
 from morl_norms.learning.samples.experience import Experience
+from morl_norms.learning.shields.evaluation import trusting, under
 from morl_norms.problem import Problem
-from morl_norms.result import Result, by_name
+from morl_norms.result import Result, by_name, diagnosis
 from morl_norms.tradeoffs.criteria.audit import held_to_budgets
 from morl_norms.tradeoffs.deep.idling import Idling
 
@@ -55,6 +57,8 @@ class Training(Result):
     out: PathLike | None = None
     idling: Idling | None = None
     """What doing nothing earns, which a deep learner's agent must clearly beat."""
+    while_learning: dict[str, float] | None = None
+    """Without replay, the violations in all the steps that it learned from."""
 
     @property
     def task(self) -> float:
@@ -100,12 +104,15 @@ def learner_for(name: str, *common: Any, replay: bool, **options: Any) -> Learne
 
 
 def _evaluated(fitted: Fitted, episodes: int | None, seed: int) -> tuple[Evaluation, Idling | None]:
-    policy, estimate = fitted.policy, fitted.estimate
+    shield, estimate = fitted.shield, fitted.estimate
+    policy: Actor = fitted.policy if shield is None else under(shield, fitted.policy)
     evaluation = None if episodes else on_the_model(policy)
-    if not (episodes or evaluation) and estimate and fitted.stopped in ("saved", "interrupted"):
+    if not (episodes or evaluation or shield) and estimate and fitted.stopped in ("saved", "interrupted"):
         evaluation = on_experience(policy, estimate)
     episodes = episodes or (_AFTER_CTRL_C if fitted.stopped == "interrupted" else EPISODES)
     evaluation = held_to_budgets(policy.problem, evaluation or sampled(policy, episodes, seed))
+    if shield is not None:
+        return trusting(shield, evaluation), None
     return (
         fitted.judge(evaluation) if fitted.judge and fitted.stopped not in _CUT_SHORT else (evaluation, None)
     )
@@ -135,9 +142,11 @@ def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathL
         evidence=estimate.evidence if estimate else None,
         out=out,
         idling=idling,
+        while_learning=None if fitted.violations is None else by_name(problem.objectives, fitted.violations),
         diagnoses=(
             *evaluation.diagnoses,
             *fitted.diagnoses,
+            *([diagnosis("needs_shield")] if fitted.shield and fitted.shield.first_credit else []),
             *horizon_remarks(policy.problem, problem),
         ),
     )

@@ -211,6 +211,7 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         "{count:,} actions were tried too seldom to be trusted, and the shield avoids them where it can. A "
         "larger --steps lets it allow more."
     ),
+    "needs_shield": "These figures are under the shield. The policy alone need not keep the budgets.",
     "shield_gives_up": (
         "Under this shield even the controller that is best for the task {sign}. A budget or a slack "
         "leaves it more room."

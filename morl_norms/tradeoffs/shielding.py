@@ -9,7 +9,7 @@ from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.samples.estimate import Estimate
 from morl_norms.learning.samples.experience import MISS, RARE
 from morl_norms.learning.samples.gathering import Sampling
-from morl_norms.learning.samples.ties import _counts, strict_ties, tolerant_ties
+from morl_norms.learning.samples.ties import choice_counts, strict_ties, tolerant_ties
 from morl_norms.learning.saved.states import States
 from morl_norms.learning.shields.shield import Shield
 from morl_norms.planning.accuracy import DRIFT, Undecided, difference
@@ -110,7 +110,7 @@ def _budgeted(estimate: Estimate, doubtful: Mask) -> _Rule:
     costs, credit = [], {}
     room = limits - estimate.noise(policy, None, measure)
     for norm in np.flatnonzero(np.isfinite(limits)).tolist():
-        counts = _counts(model, policy, norm, measure)
+        counts = choice_counts(model, policy, norm, measure)
         own = counts[policy][model.owner]
         with np.errstate(invalid="ignore"):  # where the policy's own count is infinite, only it is offered
             costs.append(

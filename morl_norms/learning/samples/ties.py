@@ -102,7 +102,7 @@ def close_to(
 
     With ``doubt_zeros``, a choice that was never seen to violate the norm may only have been lucky.
     """
-    counts = _counts(model, policy, norm, discount)
+    counts = choice_counts(model, policy, norm, discount)
     least = counts[policy][model.owner]
     # Infinite counts are decided on the graph, which has no noise.
     if not (open_to_doubt := ((least > 0) | doubt_zeros) & np.isfinite(counts) & np.isfinite(least)).any():
@@ -110,12 +110,12 @@ def close_to(
     with np.errstate(invalid="ignore"):
         squares = np.zeros(model.n_choices)
         for other in resampled:
-            theirs = _counts(other, policy, norm, discount)
+            theirs = choice_counts(other, policy, norm, discount)
             squares += (theirs - theirs[policy][model.owner] - (counts - least)) ** 2
         return open_to_doubt & (counts - least <= sigmas * np.sqrt(squares / len(resampled)))
 
 
-def _counts(model: Model, policy: Indices, norm: int, discount: float) -> Floats:
+def choice_counts(model: Model, policy: Indices, norm: int, discount: float) -> Floats:
     """Each choice's expected count of one norm, if the policy takes over afterwards."""
     cost = scalarise(model, model.weighing(1 + norm))[1]
     chain = Chain(model, policy, discount, model.states)

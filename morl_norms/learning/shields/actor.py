@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from morl_norms.environment.failures import NoModel
-from morl_norms.environment.observations import key_of
 from morl_norms.learning.policies.protocol import Actor, Chances
 from morl_norms.learning.shields.shield import Shield
 from morl_norms.planning.model import Mask
@@ -12,7 +11,6 @@ from morl_norms.portable.shielding import Credit, Offers
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
-from morl_norms.sources.table import holding
 
 
 @dataclass
@@ -56,14 +54,7 @@ class Shielded:
 
     def planned(self, product: Product, state: int, mask: Mask) -> tuple[Chances, bool]:
         """The credit is no part of the model's states."""
-        labels, first = (
-            holding(product.table.labels, product.base_state[state]),
-            self.problem.observer.first_action,
-        )
-        where = product.monitor_states(state), int(product.step_number[state])
-        offers = self.shield.table.look_up(
-            (key_of(product.base_observation(state)), labels, *where), lambda: mask
-        )
+        offers, first = self.shield.planned_offers(product, state, mask), self.problem.observer.first_action
         if self.shield.first_credit or not offers:
             raise NoModel
         options, known = self.actor.planned(product, state, mask)

@@ -9,6 +9,7 @@ import numpy as np
 
 from morl_norms.changes.edits import in_words
 from morl_norms.checks import action_flags
+from morl_norms.environment.observations import key_of
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.learning.exports import file as exported
@@ -21,8 +22,10 @@ from morl_norms.planning.model import Mask
 from morl_norms.portable.shielding import Credit, Offers, ShieldTable
 from morl_norms.portable.states import StateNumbers, UnknownState
 from morl_norms.problem import Problem
+from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
 from morl_norms.result import Diagnosis, Result
+from morl_norms.sources.table import holding
 
 KIND = "shield"
 
@@ -83,11 +86,19 @@ class Shield(Result):
         """Those of the episode's state, or a ``LookupError`` if that is outside the model."""
         if offers := self.table.offers(episode, mask):
             return offers
-        state = state_in_words(self.problem, episode.key, episode.labels, episode.monitors, episode.steps)
+        raise self.unknown(episode.key, episode.labels, episode.monitors, episode.steps)
+
+    def planned_offers(self, product: Product, state: int, mask: Mask) -> Offers:
+        """Those of a state of the model, or none."""
+        return self.table.look_up(place_of(product, state), lambda: mask)
+
+    def unknown(self, *where: Any) -> UnknownState:
         advice = (
             "Make it from more steps" if self.status == "estimated" else "The environment has left its model"
         )
-        raise UnknownState(f"the shield does not know the state {state}. {advice}")
+        return UnknownState(
+            f"the shield does not know the state {state_in_words(self.problem, *where)}. {advice}"
+        )
 
     def flags(self, actions: list[int]) -> Mask:
         observer = self.problem.observer
@@ -199,6 +210,15 @@ class Shield(Result):
         """Write it for a machine that has only NumPy."""
         header = {"credit": self.first_credit, "ceiling": self.ceiling, "count_discount": self.count_discount}
         exported.write(path, KIND, self.problem, self.states, header, self.tables)
+
+
+def place_of(product: Product, state: int) -> tuple[Any, ...]:
+    """A state of the model as a live episode knows it: its key, labels, monitors' states and step."""
+    key, labels = (
+        key_of(product.base_observation(state)),
+        holding(product.table.labels, product.base_state[state]),
+    )
+    return key, labels, product.monitor_states(state), int(product.step_number[state])
 
 
 @dataclass

@@ -113,6 +113,9 @@ def of_training(result: Training) -> Iterator[Block]:
     weights = ", ".join(f"{name} = {shown(weight)}" for name, weight in (result.weights or {}).items())
     learner = f"The {result.learner} learner ({weights})" if weights else f"The {result.learner} learner"
     yield f"{learner} stopped after {result.steps:,} steps, {_STOPPED[result.stopped]}."
+    if result.while_learning:
+        counts = ", ".join(f"{name} {count:,.10g}" for name, count in result.while_learning.items())
+        yield f"Violations while learning: {counts}."
     if result.idling:
         held = f"Its agent {what_it_keeps(result.evaluation)}." if result.ok else "Its agent falls short."
         yield f"{held} {of_idling(result.idling)}"
