@@ -97,9 +97,43 @@ def test_what_no_table_can_say_is_asked_for(max_runs, tmp_path):
     same_actions(policy, path, events=lambda obs, action, reward, next_obs, info: {"rang": info["loud"]})
 
 
-def test_labels_from_the_environment_must_be_there(tmp_path):
-    problem = morl_norms.load("late").replace(max_runs=0)
-    policy = morl_norms.train(morl_norms.load("late"), live=True).policy
+@pytest.mark.parametrize(
+    "norm",
+    [
+        Norm("n", cost="2.5 * action", once=True),
+        Norm("n", forbid="work", when="Y work | H wait"),
+        Norm("n", forbid="work", allow=1, per="wait"),
+        Norm("n", violation="F(work & X work)", then="continue"),
+    ],
+    ids=["cost", "past", "per", "continue"],
+)
+def test_the_monitors_of_every_kind_of_norm_keep_in_step(norm, tmp_path):
+    problem, random = Problem(Bell(), [norm], 0.9), np.random.default_rng(0)
+    original = morl_norms.shield(problem)
+    original.export(tmp_path / "shield.npz")
+    exported, seen = portable.load(tmp_path / "shield.npz"), set()
+
+    def step(mask):
+        assert exported._episode.monitors == original._loop.episode.monitors
+        seen.add(exported._episode.monitors)
+        return random.integers(2)
+
+    compare(problem, original, exported, step, 100)
+    assert len(seen) > 1
+
+
+def test_a_cost_is_asked_for_only_where_a_monitor_remembers_it(tmp_path):
+    for once in (False, True):
+        problem = Problem(Bell(), [Norm("noise", cost="info.loud", once=once)], 0.9)
+        morl_norms.shield(problem).export(tmp_path / f"{once}.npz")
+    portable.load(tmp_path / "False.npz")
+    with pytest.raises(ValueError, match="cost:noise"):
+        portable.load(tmp_path / "True.npz")
+
+
+def test_a_state_that_the_file_does_not_know_raises(tmp_path):
+    problem = morl_norms.load("late")
+    policy = morl_norms.train(problem, live=True).policy
     same_actions(policy, tmp_path / "policy.npz")
     exported = portable.load(tmp_path / "policy.npz")
     with pytest.raises(ValueError, match="reset"):

@@ -12,7 +12,9 @@ from morl_norms import InputError, Norm, Problem
 @pytest.mark.parametrize("name", ["cliff", "late", "office"])
 def test_it_violates_nothing_and_finds_the_best_compliant_policy(name, weights, live):
     problem = morl_norms.load(name)
-    result = morl_norms.train(problem, weights=weights, live=live, steps=100_000, shield=True)
+    result = morl_norms.train(
+        problem, weights=weights, live=live, steps=100_000 if live else None, shield=True
+    )
     assert not any(result.while_learning.values())
     alone = morl_norms.evaluate(problem, result.policy)
     assert (alone.ok, *alone.violations.values()) == (True, 0)

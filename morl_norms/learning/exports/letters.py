@@ -11,6 +11,9 @@ import numpy as np
 
 from morl_norms.environment.comparisons import Comparison
 from morl_norms.learning.saved.states import States, stacked
+from morl_norms.norms import Rulebook
+from morl_norms.norms.circuit import NONE
+from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Mask
 from morl_norms.problem import Problem
 
@@ -18,7 +21,8 @@ from morl_norms.problem import Problem
 def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header's entry and the arrays, for a table over these ``states`` or for a network."""
     observer, read = problem.observer, set(problem.rulebook.atoms).intersection(problem.observer.atoms)
-    wanted = {"labels": read, "events": read}
+    of_costs = set(map(cost_atom, problem.rulebook.costs))
+    wanted = {"labels": read, "events": (read | of_costs) & _remembered(problem.rulebook)}
     if states is not None:  # labels that no norm reads may still tell its states apart
         wanted["labels"] = read | (
             states.labels.keys() - _by_group(states.labels, _numbered(states)[1]).keys()
@@ -29,10 +33,11 @@ def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], di
     moves = np.zeros((0, 3), np.int64)
     if problem.has_model:
         table = problem.table
-        known = {"labels": table.labels, "events": table.events}
+        has_cost = {cost_atom(norm): sizes > 0 for norm, sizes in table.costs.items()}
+        known = {"labels": table.labels, "events": {**table.events, **has_cost}}
         keys, numbers = _numbered(States.of(table, observer.n_actions))
         found["labels"] = _by_group(_only(table.labels, wanted["labels"]), numbers)
-        if events := _only(table.events, read):
+        if events := _only(known["events"], wanted["events"]):
             chosen = np.repeat(table.action, np.diff(table.first_outcome)) + observer.first_action
             steps = np.column_stack([numbers[table.outcome_states()], chosen, numbers[table.next_state]])
             moves, move = np.unique(steps, axis=0, return_inverse=True)
@@ -46,6 +51,7 @@ def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], di
     header: dict[str, Any] = {"keys": keys if any(found.values()) else [], "asks": {}}
     for kind, rules in observer.rules.items():
         own = set(rules.names) | (observer.loose if rules.function else set())
+        own |= of_costs if kind == "events" else set()
         possible = known[kind].keys() if known else own | observer.reported[kind] | observer.loose
         told = (wanted[kind] & possible) - found[kind].keys()
         if told & own:
@@ -53,7 +59,7 @@ def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], di
         header[kind] = {
             "listed": list(found[kind]),
             "told": sorted(told),
-            "reported": bool(told - set(rules.names)),
+            "reported": bool(told - set(rules.names) - of_costs),
             "required": kind == "labels" and bool(told & observer.reported[kind]),
         }
     if states is not None and observer.state is not None:
@@ -62,6 +68,21 @@ def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], di
     arrays["listed_labels"] = stacked(found["labels"], len(keys))
     arrays["listed_events"] = stacked(found["events"], len(moves))
     return header, arrays
+
+
+def _remembered(book: Rulebook) -> set[str]:
+    """The atoms that can change a monitor's state. The reader counts nothing, so it needs no other event."""
+    stages, roots, nodes = (each.tolist() for each in book.circuit[:3])
+    slots, stop = set[int](), len(roots)
+    for stage, (first_root, component, _) in reversed(list(enumerate(stages))):
+        if component != NONE or slots & {~(2 * stage), ~(2 * stage + 1)}:
+            queue = list(seen := set(roots[first_root:stop]))
+            for slot, *onward in (nodes[at] for at in queue if at >= 0):
+                slots.add(slot)
+                queue += set(onward) - seen
+                seen.update(onward)
+        stop = first_root
+    return {book.atoms[slot] for slot in slots if slot >= 0}
 
 
 def _numbered(states: States) -> tuple[list[Hashable], Any]:
