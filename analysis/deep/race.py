@@ -32,10 +32,11 @@ PROBLEMS = {
     "minigrid": lambda: morl_norms.load("minigrid").unenumerated,
     "pacman-large": lambda: morl_norms.load("pacman-large").unenumerated,
     "Acrobot": lambda: limited("Acrobot-v1", 0.99, elbow=("abs(obs[5]) > 6", 2)),
-    # The defaults were not tuned on this one. It needs MuJoCo.
+    # The defaults were not tuned on these two. They need MuJoCo.
     "Reacher": lambda: limited(
         "Reacher-v5", 0.95, shoulder=("abs(obs[6]) > 3", 2), elbow=("abs(obs[7]) > 3", 1)
     ),
+    "Hopper": lambda: limited("Hopper-v5", 0.99, speed=("obs[5] > 0.74", 5)).replace(horizon=200),
 }
 
 
