@@ -203,9 +203,9 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         "These episodes do not show that the agent beats doing nothing: it earns {task:.4g}, and the "
         "controller '{controller}' earns {idling:.4g}. More episodes narrow that."
     ),
-    "no_finite_bound": lambda norms: (
-        f"No controller has finitely many violations of {', '.join(norms)}, so the shield keeps to the "
-        "fewest discounted ones. Set a `horizon` to bound a plain count."
+    "no_finite_bound": (
+        "Violations can go on without end, so the bound is on discounted ones. Set a `horizon` to bound a "
+        "plain count. A budget or a slack leaves the task more room than the very fewest do."
     ),
     "seldom_tried": (
         "{count:,} actions were tried too seldom to be trusted, and the shield avoids them where it can. A "

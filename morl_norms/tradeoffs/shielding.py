@@ -100,7 +100,12 @@ def _strict(estimate: Estimate) -> _Rule:
             allowed, bound = wider.ruled_out_by == COMPLIANT, worst
         bound = bound + error
     guarantee = "fewest" if estimate.problem.guarantee == "fewest" else "discounted"
-    return _Rule(allowed, allowed, np.zeros((model.n_choices, 0)), {}, bound, guarantee, as_asked)
+    rule = _Rule(allowed, allowed, np.zeros((model.n_choices, 0)), {}, bound, guarantee, as_asked)
+    if np.isfinite(bound).all():
+        return rule
+    bound = most_violations(model, allowed, discount := estimate.problem.discount)
+    bound += estimate.noise(ties.policy, None, discount)
+    return replace(rule, bound=bound, guarantee="discounted", as_asked=False)
 
 
 def _budgeted(estimate: Estimate, doubtful: Mask) -> _Rule:
@@ -179,8 +184,8 @@ def _shield(estimate: Estimate, rule: _Rule, doubtful: Mask) -> Shield:
     bound = by_name(problem.objectives, rule.bound)
     if doubtful.any():
         remarks.insert(0, diagnosis("seldom_tried", count=int(doubtful.sum())))
-    elif endless := [name for name, count in bound.items() if np.isinf(count)]:
-        remarks.insert(0, diagnosis("no_finite_bound", norms=endless))
+    if rule.guarantee == "discounted" and problem.guarantee == "fewest":
+        remarks.insert(0, diagnosis("no_finite_bound"))
     return Shield(
         status=status,
         guarantee=rule.guarantee,

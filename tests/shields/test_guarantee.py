@@ -40,13 +40,21 @@ def test_every_controller_has_exactly_the_fewest(stochastic, cyclic, guarantee):
         policies = Enumeration(model, problem.discount).policies
         everyones = np.array([counts_of(model, each[policy], measure) for policy in policies])
         fewest = min(everyones.round(10).tolist())
-        if np.isinf(fewest).any():
-            assert "no_finite_bound" in shield.codes
-            continue
-        judged += 1
         allowed = [
             [choices[a] for a in offers] for offers, choices in (offered(shield, s) for s in model.states)
         ]
+        if np.isinf(fewest).any():
+            assert ("no_finite_bound" in shield.codes, shield.status) == (True, "bounded")
+            most = np.max(
+                [
+                    counts_of(model, each[[*policy]], problem.discount)
+                    for policy in itertools.product(*allowed)
+                ],
+                axis=0,
+            )
+            assert [*shield.bound.values()] == pytest.approx(most, abs=1e-9)
+            continue
+        judged += 1
         uniform = np.array([each[choices].mean(axis=0) for choices in allowed])
         # The controller that seeks violations is among the deterministic ones.
         for chances in (uniform, *(each[list(policy)] for policy in itertools.product(*allowed))):
