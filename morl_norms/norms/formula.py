@@ -90,6 +90,13 @@ def looks_ahead(formula: Formula) -> bool:
     return any(part.op in FUTURE for part in parts(formula))
 
 
+def outermost_past(formula: Formula) -> Formula | None:
+    """The first part with a past operator that stands inside no future operator."""
+    if formula.op in PAST:
+        return formula
+    return None if formula.op in FUTURE else next(filter(None, map(outermost_past, formula.args)), None)
+
+
 def size(formula: Formula) -> int:
     return sum(1 for _ in parts(formula))
 

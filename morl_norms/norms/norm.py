@@ -160,6 +160,11 @@ class Norm:
         return "punctual" if self.until is None and self.for_ is None else "maintenance"
 
     @property
+    def is_sized(self) -> bool:
+        """Whether each step says how much it counts, as for a ``cost`` without ``once``."""
+        return self.cost is not None and not self.once
+
+    @property
     def written(self) -> list[Formula]:
         """Every condition and formula in it, as the user wrote them."""
         texts = [

@@ -6,7 +6,7 @@ It extends ltlf2dfa's, and gives the same tree for whatever both accept.
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from morl_norms.errors import InputError
 from morl_norms.limits import limit, too_many
@@ -48,12 +48,22 @@ def parse_formula(text: str, syntax: str | None = None) -> Formula:
     formula = _tree(tokens, _SPOTS_LEVELS if spot else _OUR_LEVELS)
     if not spot and any(isinstance(token, Bounded) and token.marked for token in tokens):
         _check_reads_as_in_spot(tokens, formula)
+    _check_tenses(formula, text)
+    return formula
+
+
+def _check_tenses(formula: Formula, text: str) -> None:
     for part in logic.parts(formula, into_variables=False):
         if part.op in logic.PAST and logic.looks_ahead(part):
             raise InputError(
                 f"the past may stand inside the future, but no future operator inside {part.op}; got {text!r}"
             )
-    return formula
+    # On its own, H a is read at the last letter. Beside F b it would quietly come to mean a.
+    if logic.looks_ahead(formula) and (part := logic.outermost_past(formula)):
+        raise InputError(
+            f"{part!s:.80} stands outside every future operator, so it would see only the first letter; "
+            f"write F(last & …) around it to read it at the end, or use G for H and F for O; got {text!r}"
+        )
 
 
 def _check_reads_as_in_spot(tokens: list[Token], formula: Formula) -> None:
@@ -107,9 +117,13 @@ def _in_context(scanned: list[Scanned], index: int, wants_operand: bool) -> Toke
     token, _, _, operator = scanned[index]
     if operator is None or not wants_operand:
         return operator if operator in _INFIXES else token
-    following = [each.token for each in scanned[index + 1 : index + 2]]
+    if operator not in _PREFIXES:
+        return token
+    # Names such as S and W are atoms and operators by turns: `H S a` is 'H' S a, and `H S & a` is H('S') & a.
+    names = len(list(takewhile(lambda each: each.operator in _INFIXES, scanned[index + 1 :])))
+    following = [each.token for each in scanned[index + names + 1 : index + names + 2]]
     has_operand = any(isinstance(each, Formula) or each in ("(", *_PREFIXES) for each in following)
-    return operator if operator in _PREFIXES and has_operand else token
+    return operator if has_operand == (names % 2 == 0) else token
 
 
 def _ambiguity(operator: str, chains: set[str], dialect: Dialect) -> str | None:

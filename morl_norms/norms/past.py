@@ -16,7 +16,7 @@ _TRUE_BEFORE_THE_START = ("WY", "H", "P")
 
 def is_pure_past(formula: Formula) -> bool:
     """Whether it is read at a trace's last letter, and not at its first."""
-    return any(part.op in PAST for part in variables(formula)) and not looks_ahead(formula)
+    return any(part.op in PAST for part in parts(formula)) and not looks_ahead(formula)
 
 
 def inner_variables(formula: Formula) -> list[Formula]:
@@ -24,6 +24,15 @@ def inner_variables(formula: Formula) -> list[Formula]:
     found = []
     for variable in variables(formula):
         found += inner_variables(Formula("&", variable.args)) if variable.op in PAST else [variable]
+    return list(dict.fromkeys(found))
+
+
+def _operators(formula: Formula) -> list[Formula]:
+    """Its past operators, the inner first. Those in ``becomes(…)`` are left to that variable's monitor."""
+    found = []
+    for variable in reversed(variables(formula)):
+        if variable.op in PAST:
+            found += [*_operators(Formula("&", variable.args)), variable]
     return list(dict.fromkeys(found))
 
 
@@ -64,7 +73,7 @@ def memory_monitor(variable: Formula) -> Monitor:
 def past_acceptor(formula: Formula, order: Sequence[Formula]) -> Monitor:
     """The acceptor of a formula that is read at the last letter. A state has the bit of each operator."""
     diagrams = Diagrams(order)
-    inner_first = list(dict.fromkeys(part for part in reversed(list(parts(formula))) if part.op in PAST))
+    inner_first = _operators(formula)
 
     def rule(bits: tuple[bool, ...]) -> int:
         holds: dict[Formula, int] = {}

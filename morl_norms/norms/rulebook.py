@@ -83,8 +83,20 @@ class Rulebook:
         """
         if lacking := [name for name in self.costs if name not in sizes]:
             raise InputError(f"norm {lacking[0]!r} counts a cost, but the step does not say how large it is")
-        own = [sizes[norm.name] if norm.cost and not norm.once else 1.0 for norm in self.norms]
+        own = [sizes[norm.name] if norm.is_sized else 1.0 for norm in self.norms]
         return np.stack(np.broadcast_arrays(*own, *own, 1.0), axis=-1)
+
+    def units(self, largest: Mapping[str, float]) -> dict[str, float]:
+        """For each norm and objective, the count that a violation is taken to have if samples missed it.
+
+        A monitor knows its own largest count. Nothing bounds a cost, so the ``largest`` one seen stands in,
+        or 1 if none was.
+        """
+        own = {}
+        for norm in self.norms:
+            counts = [max(edge.amount, edge.closing, edge.ending) for edge in self.monitors[norm.name].edges]
+            own[norm.name] = (largest.get(norm.name) if norm.is_sized else max(counts)) or 1.0
+        return own | {name: max(own[each] for each in names) for name, names in self.members.items()}
 
     @property
     def task_component(self) -> int:

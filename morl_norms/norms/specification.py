@@ -1,7 +1,7 @@
 """A norm as an LTLf violation specification."""
 
 from morl_norms.norms.duties import Duty
-from morl_norms.norms.formula import FALSE, START, Formula, joined, negation
+from morl_norms.norms.formula import FALSE, START, Formula, joined, negation, outermost_past
 
 _LONGEST_CHAIN = 8  # a longer chain of X is abbreviated
 
@@ -19,7 +19,9 @@ def specification(duty: Duty) -> Formula:
     else:
         late = FALSE if duty.deadline == FALSE else Formula("U", (unmet, joined("&", duty.deadline, kept)))
         broken = late if duty.lapses else joined("|", late, Formula("G", (unmet,)))
-    return broken if duty.trigger == START else Formula("F", (joined("&", duty.trigger, broken),))
+    if duty.trigger == START and not outermost_past(broken):
+        return broken
+    return Formula("F", (joined("&", duty.trigger, broken),))
 
 
 def _counted(duty: Duty, steps: int, kept: Formula, unmet: Formula) -> Formula:

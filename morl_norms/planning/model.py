@@ -45,6 +45,8 @@ class Model:
     """Violation counts, never negative, of shape (rows, norms), the highest priority first."""
     start: Floats
     """Each state's chance of being the first."""
+    unit: float = 1.0
+    """How large one violation is, which is not 1 where all the norms are costs."""
 
     @property
     def n_states(self) -> int:
@@ -119,7 +121,7 @@ class Model:
         first = self.first_outcome[self.first_choice[:-1]]
         highest = np.maximum.reduceat(self.successor, first)
         lowest = np.minimum.reduceat(self.successor.view(np.uint32), first)  # where END is last
-        return int(max((highest - self.states).max(), (self.states - lowest).max(), 0))
+        return max(int((highest - self.states).max()), int((self.states - lowest).max()), 0)
 
     @cached_property
     def always_ends(self) -> bool:

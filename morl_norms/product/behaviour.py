@@ -1,5 +1,6 @@
 """What a policy does on the product, computed exactly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.evaluation import evaluate, expected_total, violations
-from morl_norms.planning.model import END, Indices
+from morl_norms.planning.model import END, Floats, Indices, Model
 from morl_norms.product.horizons import ending_within
 from morl_norms.product.planned import Product
 from morl_norms.result import by_name
@@ -52,14 +53,16 @@ def behaviour(product: Product, policy: Indices, discount: float) -> Behaviour:
                     pending[name] = float(model.start @ stuck[:-1]) + expected_total(model, policy, entering)
     if product.time_limit and ends:
         ends = ending_within(model, policy, product.time_limit, ends)
-    return Behaviour(float(values.start[0]), earns, counts, ends, pending, by_norm=_by_norm(product, policy))
+    by_norm = own_counts(product, lambda parted: violations(parted, policy))
+    return Behaviour(float(values.start[0]), earns, counts, ends, pending, by_norm=by_norm)
 
 
-def _by_norm(product: Product, policy: Indices) -> dict[str, float] | None:
+def own_counts(product: Product, counted: Callable[[Model], Floats]) -> dict[str, float] | None:
+    """What ``counted`` makes of a model whose objectives are the norms that share a rank, if any do."""
     book = product.reader.rulebook
     if not book.sharing:
         return None
     # Rows of charges that were added to the product's own are no norm's.
     charges = np.zeros((len(product.model.charges), len(book.sharing)))
     charges[: len(product.effects)] = product.effects[:, [book.names.index(name) for name in book.sharing]]
-    return by_name(book.sharing, violations(replace(product.model, charges=charges), policy))
+    return by_name(book.sharing, counted(replace(product.model, charges=charges)))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from morl_norms.errors import InputError
+from morl_norms.norms import Rulebook
 from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
@@ -113,6 +114,14 @@ def _with_sizes(
     return paired.astype(np.int32), effects[effect] * factors
 
 
+def _unit(book: Rulebook, effects: Floats) -> float:
+    """The most that a cost counts on one step, if the objectives have no other kind of norm."""
+    ranked = [index for index, norm in enumerate(book.norms) if norm.weight is None]
+    if not all(book.norms[index].is_sized for index in ranked):
+        return 1.0
+    return float(effects[:, ranked].max(initial=0.0)) or 1.0
+
+
 def build_product(
     table: BaseTable,
     reader: Reader,
@@ -154,5 +163,6 @@ def build_product(
         charge=charge,
         charges=np.ascontiguousarray(0.0 - reader.vectors(effects)[:, reader.n_task :]),
         start=start,
+        unit=_unit(reader.rulebook, effects),
     )
     return Product(model, table, reader, horizon, base_state, joint, step_number, joints, effects)

@@ -32,10 +32,11 @@ def _of_agents(front: LearnedFront) -> list[list[Any]]:
 
 def _of_points(front: Pareto) -> list[list[Any]]:
     weighted = front.norms if len(front.tasks) == 1 else (*front.tasks, *front.norms)
+    sharing = next((point.by_norm for point in front.points), None) or ()
     header = [
         *front.tasks,
         *front.norms,
-        *(f"violations of {name}" for name in front.norms),
+        *(f"violations of {name}" for name in (*front.norms, *sharing)),
         *(f"weight of {name}" for name in weighted),
         *("kind of point", "policy complies", "weights are safe", "status of front"),
     ]
@@ -43,6 +44,7 @@ def _of_points(front: Pareto) -> list[list[Any]]:
         [
             *point.value.values(),
             *point.violations.values(),
+            *(point.by_norm or {}).values(),
             *(point.weights[name] if point.weights else None for name in weighted),
             *(point.kind, point.complies, point.safe, front.status),
         ]

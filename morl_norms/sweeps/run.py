@@ -56,8 +56,10 @@ def outcome(
 def _measured(done: Any, weights: Mapping[str, float] | None, evaluation: Any) -> dict[str, Any]:
     row = {"learner": done.learner, "steps": int(done.steps), "exact": bool(evaluation.exact)}
     row |= {f"weight of {name}": float(weight) for name, weight in (weights or {}).items()}
-    for name, value in {"task": evaluation.task, **evaluation.violations}.items():
-        low, high = (evaluation.intervals or {}).get(name, (value, value))
+    intervals = (evaluation.intervals or {}) | (evaluation.by_norm_intervals or {})
+    values = {"task": evaluation.task, **evaluation.violations, **(evaluation.by_norm or {})}
+    for name, value in values.items():
+        low, high = intervals.get(name, (value, value))
         row |= dict(zip(value_columns(name), map(float, (value, low, high)), strict=True))
     if evaluation.at_most:
         verdicts = {"budget_broken": "no", "budget_not_shown": "not shown"}
@@ -73,11 +75,12 @@ def value_columns(name: str) -> tuple[str, str, str]:
 def rows(problem: AnyProblem, run: Run, measured: Rows | str) -> Rows:
     """The run's rows, with every column, in the order of the problem's own objectives."""
     agents = [{"agent": str(a)} for a in problem.agents] if isinstance(problem, MultiAgentProblem) else [{}]
-    values, lows, highs = zip(*map(value_columns, ("task", *problem.objectives)), strict=True)
+    first = problem.first if isinstance(problem, MultiAgentProblem) else problem
+    names = ("task", *problem.objectives, *first.rulebook.sharing)
+    values, lows, highs = zip(*map(value_columns, names), strict=True)
     bounds = [column for pair in zip(lows, highs, strict=True) for column in pair]
     given = {f"weight of {name}": dict(run.weights or ()).get(name) for name in problem.objectives}
     settings = {"order": " > ".join(run.order), "learner": None, **given, "seed": run.seed}
-    first = problem.first if isinstance(problem, MultiAgentProblem) else problem
     judged = ["within budgets"] if first.has_budgets else []
     blank = dict.fromkeys(
         [*values, *judged, "chance of ending", "chance of aborting", "steps", "exact", *bounds, "error"]

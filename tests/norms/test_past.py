@@ -51,7 +51,7 @@ def test_a_condition_holds_of_what_happened_up_to_its_letter():
 def test_the_past_inside_the_future(translator):
     rng, compared = random.Random(3), 0
     for _ in range(80 if translator == "builtin" else 30):
-        formula = ("&", random_mixture(rng, 2), ("F", "true"))
+        formula = (rng.choice("XFG"), random_mixture(rng, 2))
         norm = Norm("n", violation=written(formula), then="continue", translator=translator)
         try:
             book = compile_norms([norm], atoms="ab")
@@ -97,3 +97,41 @@ def test_the_final_letter_takes_the_best_action_under_a_past_operator_too():
 def test_a_condition_may_still_name_an_atom_like_an_operator():
     assert Norm("n", forbid="H & !S | Y P").written == Norm("n", forbid="'H' & !'S' | Y('P')").written
     assert counts(Norm("n", forbid="H", when="O S"), "H; S; H") == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("N S a", "'N' S a"),
+        ("H P !a", "'H' P !a"),
+        ("a S O S (b)", "a S 'O' S b"),
+        ("H S & a", "H('S') & a"),
+        ("H S S a", "H('S') S a"),
+        ("H S P S P", "'H' S 'P' S 'P'"),
+        ("N W W", "'N' W 'W'"),
+    ],
+)
+def test_an_atom_named_like_a_prefix_may_come_before_an_infix(text, meaning):
+    assert parse_formula(text) == parse_formula(meaning)
+
+
+@pytest.mark.parametrize("text", ["H a & F b", "O a -> G b", "Y a & last", "becomes(O a) | X b"])
+def test_the_past_beside_the_future_is_refused(text):
+    with pytest.raises(InputError, match="only the first letter"):
+        Norm("n", compliance=text)
+
+
+def test_the_past_inside_becomes_is_read_at_the_last_letter_too():
+    assert counts(Norm("n", violation="becomes(O a)", then="continue"), "; a; ; a") == [0, 1, 0, 0]
+    assert counts(Norm("n", violation="Y becomes(O a)", then="continue"), "; a; ; a; ") == [0, 0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("span", [{"within": 0}, {"within": 1}, {"for_": 1}, {"before": "b"}], ids=str)
+def test_the_specification_of_a_duty_from_the_start_is_read_from_the_start(span):
+    duty = Norm("duty", oblige="O a", once=True, **span)
+    spelt = Norm("spelt", violation=duty.specification, once=True)
+    book, so_far = compile_norms([duty, spelt], atoms="ab"), {(): 0}
+    for trace, reading, final in after_each_trace(book):
+        so_far[trace] = so_far[trace[:-1]] + reading.counts
+        by_duty, by_formula = so_far[trace[:-1]] + final.counts
+        assert by_duty == by_formula, trace

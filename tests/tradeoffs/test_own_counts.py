@@ -1,5 +1,7 @@
 """Norms of one rank share an objective, and results still give each one's own count."""
 
+import csv
+
 import gymnasium as gym
 import pytest
 
@@ -46,3 +48,22 @@ def test_weights_give_and_print_them(options):
     if options:
         assert result.fresh.by_norm == result.agent.by_norm
         assert result.agent.error["by_norm"] == {"top": 0, "hole": 0}
+
+
+def test_the_points_of_a_front_have_them(tmp_path):
+    """Those that count their steps too."""
+    norms = [Norm("top", forbid="top", rank=1), Norm("down", cost="2.5 * (action == 1)", rank=1)]
+    problem = lake(norms, labels=LABELS, env=gym.make("FrozenLake-v1", is_slippery=False))
+    front = morl_norms.pareto(problem, csv=(path := tmp_path / "front.csv"))
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    assert len(rows) > 1
+    for point, row in zip(front.points, rows, strict=True):
+        assert sum(point.by_norm.values()) == pytest.approx(point.violations["top+down"])
+        assert float(row["violations of down"]) == point.by_norm["down"] == 2.5 * point.actions.count("down")
+
+
+def test_a_sweep_has_a_column_for_each():
+    norms = [Norm(name, forbid=name, rank=1) for name in ("top", "hole")]
+    problem = lake(norms, labels=LABELS, env=gym.make("FrozenLake-v1", is_slippery=False))
+    (row,) = morl_norms.sweep(problem, seeds=1, jobs=1).rows
+    assert [row[f"violations of {name}"] for name in ("top+hole", "top", "hole")] == [1, 1, 0]

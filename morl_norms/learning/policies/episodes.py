@@ -122,9 +122,14 @@ def summed_up(problem: Problem, episodes: list[Totals]) -> Evaluation:
     values, counts, steps, terminated, unknown, aborted = map(np.array, columns)
     names, discounted, sharing = problem.objectives, 0.0 - values[:, 1:], problem.rulebook.sharing
     own = np.array(each_own, np.float64) if sharing and None not in each_own else None
+    # A norm whose own count was not kept is taken to have had all of its objective's.
+    members, most = problem.rulebook.members, by_name(names, counts.max(axis=0))
+    largest = {norm: most[name] for name in names for norm in members[name]}
+    units = problem.rulebook.units(largest | ({} if own is None else by_name(sharing, own.max(axis=0))))
 
     def intervals(samples: Floats, names: Sequence[str] = names) -> dict[str, Interval]:
-        return {name: interval(column, counts=True) for name, column in zip(names, samples.T, strict=True)}
+        columns = zip(names, samples.T, strict=True)
+        return {name: interval(column, counts=True, unit=units[name]) for name, column in columns}
 
     return Evaluation(
         float(values[:, 0].mean()),
@@ -154,16 +159,17 @@ def conclusive(problem: Problem, evaluation: Evaluation) -> Evaluation:
     return evaluation
 
 
-def interval(samples: Floats, counts: bool, confidence: float = 0.95) -> Interval:
+def interval(samples: Floats, counts: bool, confidence: float = 0.95, unit: float = 1.0) -> Interval:
     """Student's interval for the mean, widened by what episodes too rare to have been seen could add.
 
-    Those are taken to differ from the rest by the samples' range, and in ``counts`` by at least 1. So 300
-    clean episodes give a bound of 0.012 violations, where Student's interval alone would give 0.
+    Those are taken to differ from the rest by the samples' range, and in ``counts`` by at least the
+    ``unit``, one violation's size. So 300 clean episodes give a bound of 0.012 violations, where Student's
+    interval alone would give 0.
     """
     n, tail = len(samples), (1 - confidence) / 2
     if n < 2:
         return (0.0 if counts else -np.inf), np.inf
-    rare = (1 - tail ** (1 / n)) * max(np.ptp(samples), counts)
+    rare = (1 - tail ** (1 / n)) * max(np.ptp(samples), unit if counts else 0.0)
     reach = stdtrit(n - 1, 1 - tail) * samples.std(ddof=1) / np.sqrt(n) + rare
     low, high = float(samples.mean() - reach), float(samples.mean() + reach)
     return (max(low, 0.0) if counts else low), high

@@ -207,10 +207,11 @@ class Estimate:
         rows, by_row = Policy.rows_of(product)[owner[kept]], [each[kept] for each in draws[:2]]
         return Policy.of(self.problem, states, rows, actions[kept], *by_row, *draws[2:])
 
-    def surprises(self, policy: Indices, discount: float) -> float:
-        """How many outcomes that were never seen an episode of the policy may have.
+    def surprises(self, policy: Indices, discount: float) -> Floats:
+        """For each objective, what outcomes that were never seen may count in an episode of the policy.
 
         Those seen once stand for them (Good and Turing), and one more may have been missed by ill luck.
+        Each is taken for a violation of the largest size known.
         """
         product, seen = self.product, self.experience
         assert seen is not None
@@ -219,7 +220,9 @@ class Estimate:
             made = visits(product.model, policy, self.problem.discount)
         cells = product.base_state[product.model.owner] * seen.tries.shape[1] + product.model.action
         rates = np.bincount(cells, made, seen.tries.size) * (seen.draws / np.maximum(seen.tries, 1)).ravel()
-        return float(rates @ seen.per_action(seen.count == 1).ravel() - np.log(MISS) * rates.max())
+        missed = rates @ seen.per_action(seen.count == 1).ravel() - np.log(MISS) * rates.max()
+        units = self.problem.rulebook.units({name: sizes.max() for name, sizes in seen.costs.items()})
+        return float(missed) * np.array([units[name] for name in self.problem.objectives])
 
     def noise(self, policy: Indices, other: Indices | None = None, discount: float = 1.0) -> Floats:
         """For each norm, how much of a policy's expected count, or of its gap to ``other``'s, may be noise.

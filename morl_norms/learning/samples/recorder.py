@@ -110,7 +110,9 @@ class Recorder(Tally):
             return number
         if len(alike) >= _REWARDS:
             gaps = np.subtract(amounts, list(alike))
-            nearest = int(np.abs(gaps).sum(axis=1).argmin())
+            # Each in its own range, or merging would hide the noise of a small cost beside a large reward.
+            ranges = np.ptp(gaps, axis=0)
+            nearest = int((np.abs(gaps) / np.where(ranges > 0, ranges, np.inf)).sum(axis=1).argmin())
             number = list(alike.values())[nearest]
             self._surplus[number] += times * gaps[nearest]
             return number

@@ -1,7 +1,8 @@
 """The points of a front, each with its policy and what else people ask about it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from morl_norms.planning.front import Front
 from morl_norms.planning.model import END, Floats, Indices, Model
 from morl_norms.planning.paths import Path
 from morl_norms.problem import Problem
+from morl_norms.product.behaviour import own_counts
 from morl_norms.product.episode import Episode, episode
 from morl_norms.result import Data, by_name
 from morl_norms.tradeoffs.criteria.question import Question
@@ -47,6 +49,9 @@ class Point(Data):
     error: dict[str, float] | None = None
     """From samples, four standard errors of each ``value``."""
     violations_error: dict[str, float] | None = None
+    by_norm: dict[str, float] | None = None
+    """Where norms share a rank, each one's own part of ``violations``."""
+    by_norm_error: dict[str, float] | None = None
 
     @cached_property
     def episode(self) -> Episode:
@@ -101,8 +106,8 @@ class Describer:
 
     def of_policy(self, policy: Indices, kind: str, weights: Floats | None = None) -> Point:
         values = evaluate(self.model, policy, self.problem.discount)
-        counts = violations(self.model, policy)
-        point = self._point(values.start, counts, kind, policy[values.chain.states])
+        counted = partial(violations, policy=policy)
+        point = self._point(values.start, counted, kind, policy[values.chain.states])
         if weights is None:
             return point
         named = by_name([*self.tasks, *self.problem.objectives], weights)
@@ -113,29 +118,38 @@ class Describer:
 
         def figures(other: Model) -> Floats:
             model = replace(other, task=self.model.task)
-            return np.append(evaluate(model, policy, discount).start, violations(model, policy))
+            own = own_counts(replace(self.estimate.product, model=model), partial(violations, policy=policy))
+            values = evaluate(model, policy, discount).start
+            return np.array([*values, *violations(model, policy), *(own or {}).values()])
 
-        errors, n = self.estimate.error(figures), len(point.value)
+        cuts = np.cumsum([len(point.value), len(point.violations)])
+        of_values, of_counts, of_own = np.split(self.estimate.error(figures), cuts)
         return replace(
             point,
-            error=by_name(list(point.value), errors[:n]),
-            violations_error=by_name(self.problem.objectives, errors[n:]),
+            error=by_name(list(point.value), of_values),
+            violations_error=by_name(self.problem.objectives, of_counts),
+            by_norm_error=by_name(point.by_norm, of_own) if point.by_norm else None,
         )
 
     def of_path(self, path: Path, kind: str) -> Point:
         model, opening = self.model, np.array(path.opening, np.int32)
-        counts, later = model.charges[model.charge[opening]].sum(axis=0), opening[:0]
+        later, then, start = opening[:0], None, model.start
         if path.then is not None and (state := model.successor[opening[-1]]) != END:
-            onward = replace(model, start=np.eye(1, model.n_states, state)[0])
-            counts += violations(onward, path.then)
-            later = path.then[graph.reach(onward, model.only(path.then)).states]
+            then, start = path.then, np.eye(1, model.n_states, state)[0]
+            later = then[graph.reach(replace(model, start=start), model.only(then)).states]
+
+        def counted(charged: Model) -> Floats:
+            counts: Floats = charged.charges[charged.charge[opening]].sum(axis=0)
+            return counts if then is None else counts + violations(replace(charged, start=start), then)
+
         made = np.union1d(opening, later)
-        point = self._point(path.value, counts, kind, made)
+        point = self._point(path.value, counted, kind, made)
         if len(np.unique(model.owner[made])) == len(made):
             return point
         return replace(point, choices=later, opening=tuple(path.opening))
 
-    def _point(self, value: Floats, counts: Floats, kind: str, made: Indices) -> Point:
+    def _point(self, value: Floats, counted: Callable[[Model], Floats], kind: str, made: Indices) -> Point:
+        counts, by_norm = counted(self.model), own_counts(self.estimate.product, counted)
         names = [*self.tasks, *self.problem.objectives]
         signs = np.repeat([1.0, -1.0], [self.model.n_tasks, self.model.n_norms])
         criterion = self.criterion
@@ -145,8 +159,8 @@ class Describer:
         complies = complies and criterion.keeps(
             counts if criterion.count_discount == 1 else -value[self.model.n_tasks :]
         )
-        counted = by_name(self.problem.objectives, counts)
-        return Point(by_name(names, signs * value), counted, bool(complies), kind, None, self.estimate, made)
+        figures = by_name(names, signs * value), by_name(self.problem.objectives, counts)
+        return Point(*figures, bool(complies), kind, None, self.estimate, made, by_norm=by_norm)
 
 
 def central_weights(front: Front, n_tasks: int) -> list[Floats]:

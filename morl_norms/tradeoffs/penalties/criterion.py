@@ -127,8 +127,9 @@ class Criterion(ABC):
 
     @cached_property
     def default_margin(self) -> float:
-        """1% of the largest task reward in absolute value, or 0.01 if there is none."""
-        return 0.01 * (max(float(self.model.task.max()), -float(self.model.task.min())) or 1.0)
+        """1% of the largest task reward in absolute value, or 0.01 if there is none, per unit of cost."""
+        model = self.model
+        return 0.01 * (max(float(model.task.max()), -float(model.task.min())) or 1.0) / model.unit
 
     def counts(self, policy: Indices) -> Floats:
         """A policy's violations from the start, by the guarantee's measure."""

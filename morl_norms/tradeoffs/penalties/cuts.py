@@ -59,7 +59,7 @@ class Cuts:
             for row, key in zip(batch, self[batch]._keys(), strict=True):
                 if key not in seen and len(chosen) < most:
                     seen.add(key)
-                    chosen.append(row)
+                    chosen.append(int(row))
             if len(chosen) == most:
                 break
         return self[np.array(chosen, int)]

@@ -140,9 +140,20 @@ def _safe(target: Target, proposal: Proposal) -> bool:
         target.safe_at = _point(proposal)
         return True
     may_fail = verdict.safe is False and not target.criterion.weights_exist
-    if may_fail and (verdict.breach is None or target.has_twin(verdict.breach)):
+    if may_fail and (
+        target.has_twin(verdict.breach) if verdict.breach else not _passes_with_more_room(target, proposal)
+    ):
         return False
     raise _TooFine("too_fine")
+
+
+def _passes_with_more_room(target: Target, proposal: Proposal) -> bool:
+    """Whether a budget was only broken in a tie, because the margin is lost in the size of the weights."""
+    margin = CLEARLY * proposal.weights.max()
+    if not 0 < proposal.margin < margin:
+        return False
+    wider = nearest(target.cuts, margin, np.zeros(len(proposal.weights)))
+    return wider is not None and bool(check(target.criterion, wider.weights).safe)
 
 
 def _margin_that_parts(candidates: list[Target], too_fine: float) -> float | None:
