@@ -45,8 +45,9 @@ class Diagrams:
         self._room = limit("decision-diagram entries")
 
     def leaf(self, value: Hashable) -> int:
-        if (found := self._leaves.get(value)) is None:
-            found = self._leaves[value] = len(self.nodes)
+        # With its type, since a plain tuple of six flags can equal an edge.
+        if (found := self._leaves.get(key := (type(value), value))) is None:
+            found = self._leaves[key] = len(self.nodes)
             self.nodes.append((LEAF, found, found))
             self.values[found] = value
         return found

@@ -32,6 +32,15 @@ def test_a_formula_of_the_past_is_read_at_the_last_letter():
             assert walk(automaton, trace).amount == satisfies(formula, trace, len(trace) - 1), formula
 
 
+@pytest.mark.parametrize("n", range(1, 8))
+def test_any_number_of_past_operators(n):
+    formula = "a"
+    for _ in range(n):
+        formula = ("Y", formula)
+    automaton = translate(parse_formula(written(formula)))
+    assert [walk(automaton, ["a", *[""] * later]).amount for later in range(9)] == [k == n for k in range(9)]
+
+
 @needs_mona
 def test_mona_gives_the_very_same_monitors():
     """Down to the order of their nodes, by which saved policies know them."""

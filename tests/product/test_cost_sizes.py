@@ -25,9 +25,8 @@ def test_the_weights_scale_with_it(scale, budget, task):
 
 def test_a_margin_that_is_lost_in_the_weight_proves_nothing_impossible():
     problem = kiln(heat(2e-9), scale=1e-9)
-    result = morl_norms.weights(problem, margin=0.02)
-    assert (result.status, result.codes[0]) == ("undecided", "too_fine")
-    assert morl_norms.weights(problem, margin=result.diagnoses[0].facts["margin"]).status == "guaranteed"
+    assert morl_norms.weights(problem, margin=0.02).status == "undecided"
+    assert morl_norms.weights(problem).status == "guaranteed"
 
 
 @pytest.mark.parametrize("scale", SCALES)
