@@ -59,9 +59,9 @@ def _check_tenses(formula: Formula, text: str) -> None:
                 f"the past may stand inside the future, but no future operator inside {part.op}; got {text!r}"
             )
     # On its own, H a is read at the last letter. Beside F b it would quietly come to mean a.
-    if logic.looks_ahead(formula) and (part := logic.outermost_past(formula)):
+    if logic.looks_ahead(formula) and (outside := logic.outermost_past(formula)):
         raise InputError(
-            f"{part!s:.80} stands outside every future operator, so it would see only the first letter; "
+            f"{outside!s:.80} stands outside every future operator, so it would see only the first letter; "
             f"write F(last & …) around it to read it at the end, or use G for H and F for O; got {text!r}"
         )
 

@@ -2,13 +2,15 @@
 
 A conjunction can have few states though its parts, taken together, pass through very many: ten callers can
 be waiting in 2^10 ways, but if only one can be served, all ways with two are alike. So each part is
-translated on its own, and they are joined one at a time, the smallest first, with a minimisation after each.
+translated on its own, and they are joined, the smallest first, with a minimisation after each join.
 A disjunction is the negation of a conjunction.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import batched
 
 from morl_norms.errors import InputError
 from morl_norms.norms.diagrams import Diagrams, good_order
@@ -97,15 +99,36 @@ def _complement(automaton: Monitor) -> Monitor:
 
 
 def _joined(automata: list[Monitor], order: Sequence[Formula]) -> Monitor:
+    automata = _in_turn(automata)
+    while len(automata) > 2 and (fewer := _in_pairs(automata, order)):
+        automata = fewer
+    return reduce(partial(_both, order=order), automata)
+
+
+def _in_turn(automata: list[Monitor]) -> list[Monitor]:
     """Of parts of one size, the next is that with the fewest new variables, since it rules the most out."""
-    whole: Monitor | None = None
-    while automata:
-        read = set(whole.variables if whole else ())
-        costs = [(each.n_states, len(set(each.variables) - read)) for each in automata]
-        part = automata.pop(costs.index(min(costs)))
-        whole = part if whole is None else _both(whole, part, order)
-    assert whole is not None
-    return whole
+    left, ordered, read = list(automata), [], set[Formula]()
+    while left:
+        costs = [(each.n_states, len(set(each.variables) - read)) for each in left]
+        ordered.append(left.pop(costs.index(min(costs))))
+        read.update(ordered[-1].variables)
+    return ordered
+
+
+def _in_pairs(automata: list[Monitor], order: Sequence[Formula]) -> list[Monitor] | None:
+    """Neighbours joined, which spares a long chain from being rebuilt for each link.
+
+    It is ``None`` once a pair multiplies its states, for those parts need the others to rule some out.
+    """
+    pairs = []
+    for pair in batched(automata, 2, strict=False):
+        try:
+            pairs.append(reduce(partial(_both, order=order), pair))
+        except InputError:
+            return None
+        if pairs[-1].n_states > sum(each.n_states for each in pair):
+            return None
+    return pairs
 
 
 def _both(first: Monitor, second: Monitor, order: Sequence[Formula]) -> Monitor:

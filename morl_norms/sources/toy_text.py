@@ -66,7 +66,7 @@ def _state_attribute(probe: Env, actions: Sequence[int]) -> str:
         same = {name for name, value in whole.items() if value == observation}
         names = same if names is None else names & same
         allowed = np.flatnonzero(action_flags(probe.action_masks(), len(actions)))  # type: ignore[attr-defined]
-        observation, _, terminated, truncated, _ = probe.step(actions[rng.choice(allowed)])
+        observation, _, terminated, truncated, _ = probe.step(actions[int(rng.choice(allowed))])
         if terminated or truncated:
             observation, _ = probe.reset()
     if not names or len(names) > 1:

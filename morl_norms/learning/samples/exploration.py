@@ -111,7 +111,7 @@ class Exploration:
                 return
             policies, stochastic = _policies(estimated), _stochastic(seen)
             used = _used(estimated, policies, seen)
-            wanted = np.full(seen.tries.shape, math.ceil(_REPEATS / max(seen.open_actions.sum(), 1)))
+            wanted = np.full(seen.tries.shape, math.ceil(_REPEATS / max(int(seen.open_actions.sum()), 1)))
             wanted[used] = np.maximum(wanted[used], _REHEARSALS)
             # Without a sign of chance there is nothing to plan by, so the rounds can be few.
             repeats = min(self._quota, _ENOUGH) if stochastic.any() else min(16 * self._quota, _ENOUGH)

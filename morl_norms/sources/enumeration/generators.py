@@ -179,7 +179,7 @@ class _RandomState(_NumPy, np.random.RandomState):  # type: ignore[misc]
     def random_sample(self, size: Any = None) -> Any:
         return self.random(size)
 
-    def rand(self, *shape: int) -> Any:
+    def rand(self, *shape: Any) -> Any:
         return self.random(shape or None)
 
     def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
