@@ -53,3 +53,9 @@ def test_mona_agrees_on_the_callers():
 def test_a_part_that_is_too_large_alone_is_translated_with_the_rest(monkeypatch):
     monkeypatch.setenv("MORL_NORMS_MAX_MONITOR_STATES", "200")
     assert translate(parse_formula("F(a & X[12] b) & WX G !a")).n_states == 15
+
+
+@pytest.mark.parametrize("link", ["!s{1} W s{0}", "G(s{0} -> F s{1})", "G(s{0} -> WX s{1})"])
+def test_a_chain_that_is_joined_in_pairs_gives_the_monitor_of_the_whole(link):
+    formula = parse_formula(" & ".join(f"({link.format(k, k + 1)})" for k in range(7)))
+    assert translate(formula) == future_acceptor(formula, good_order(formula))

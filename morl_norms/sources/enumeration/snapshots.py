@@ -145,7 +145,7 @@ class Simulator:
         self._slots = [(self._own[number], name) for number, name in self._state]
         places = [self._state.index(each) for each in sorted(roles.carried)]
         self.carried, self.carried_names = (
-            places and itemgetter(*places),
+            itemgetter(*places) if places else None,
             [self.names[each] for each in places],
         )
 
