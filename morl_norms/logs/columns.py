@@ -2,18 +2,17 @@
 
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from morl_norms.environment.comparisons import _entry
 from morl_norms.errors import InputError
+from morl_norms.logs.grouping import Array, among, grouped, numbered
 
-Array = NDArray[Any]
 _NO_ENTRY = InputError
 """Stands for an entry that a value lacks, where another value has ``None`` there."""
 
@@ -203,35 +202,6 @@ def _exactly(value: Any) -> bytes | int:
         return id(value)
 
 
-def numbered[Key](keys: Sequence[Key]) -> tuple[list[Key], Array]:
-    """The distinct keys, and each one's place among them."""
-    distinct = list(dict.fromkeys(keys))
-    if len(distinct) == len(keys):
-        return distinct, np.arange(len(keys))
-    places = dict(zip(distinct, range(len(distinct)), strict=True))
-    return distinct, np.fromiter(map(places.__getitem__, keys), np.intp, len(keys))
-
-
-def among(kept: Array) -> Array:
-    """Each row's place among those that are kept, or -1."""
-    return np.where(kept, np.cumsum(kept) - 1, -1)
-
-
-def grouped(*codes: Array) -> tuple[Array, Array]:
-    """Group the rows that agree in all of ``codes``: each group's first row, and each row's group."""
-    key, size, rows = np.zeros(len(codes[0]), np.int64), 1, np.arange(len(codes[0]))
-    for each in codes:
-        width = int(each.max(initial=0)) + 1
-        key, size = key * width + each, size * width
-        if size > 4 * len(rows):
-            distinct, key = np.unique(key, return_inverse=True)
-            size = len(distinct)
-    first = np.full(size, len(rows))
-    np.minimum.at(first, key, rows)
-    leads = first[key] == rows
-    return rows[leads], (np.cumsum(leads) - 1)[first[key]]
-
-
 def joined(columns: Sequence[Column]) -> Column:
     """The rows of one column after those of another."""
     used = [column for column in columns if column.filled.any()]
@@ -273,54 +243,6 @@ def otherwise(column: Column, other: Column) -> Column:
     return joined([column, other.take(rows[wanted])]).take(np.where(wanted, len(rows) + among(wanted), rows))
 
 
-@dataclass(frozen=True)
-class Places:
-    """Where rows are in their log."""
-
-    unit: str
-    """Such as ``line``."""
-    numbers: Array
-    """[row, 2]: its number and, in a record that is a whole episode, its entry from 1."""
-
-    @classmethod
-    def of(cls, unit: str, numbers: Any, entries: Any = 0) -> Places:
-        return cls(unit, np.column_stack(np.broadcast_arrays(numbers, entries)).astype(np.uint32))
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, row: int) -> str:
-        number, entry = self.numbers[row]
-        return f"{self.unit} {number}, entry {entry}" if entry else f"{self.unit} {number}"
-
-    def take(self, rows: Array) -> Places:
-        return Places(self.unit, self.numbers[rows])
-
-    def refuse(self, rows: Array, cause: str) -> None:
-        """Raise an error at the first of the ``rows`` that is true, if any is."""
-        if rows.any():
-            raise InputError(f"{self[int(rows.argmax())]}: {cause}")
-
-    def by_group(self, function: Callable[[int], Any], *codes: Array) -> tuple[list[Any], Array]:
-        """What ``function`` gives for one row of each group, and each row's group. Errors name the row."""
-        first, group = grouped(*codes)
-        results = []
-        for row in first.tolist():
-            try:
-                results.append(function(row))
-            except InputError as error:
-                raise InputError(f"{self[row]}: {error}") from error.__cause__
-        return results, group
-
-    def by_value(self, function: Callable[[Any], Any], column: Column) -> tuple[list[Any], Array]:
-        return self.by_group(lambda row: function(column.at(row)), column.codes())
-
-    def mapped(self, function: Callable[[Any], Any], column: Column) -> Column:
-        """``function`` of each value. Empty rows stay so."""
-        results, group = self.by_value(lambda value: None if value is None else function(value), column)
-        return Cells.of(results).take(group)
-
-
 def without_nan(column: Column) -> Column:
     """NaN is how pandas and NumPy leave a cell empty."""
     if not isinstance(column, Cells) or column.values.ndim > 1 or column.values.dtype.kind in "biu":
@@ -330,12 +252,3 @@ def without_nan(column: Column) -> Column:
     else:
         is_nan = np.isnan(column.values)
     return column.only(~np.append(is_nan, False)[column.index])
-
-
-def grown(array: Array, rows: int, fill: int = 0) -> Array:
-    """``array``, with room for at least so many rows."""
-    if rows <= len(array):
-        return array
-    larger = np.full((rows + rows // 4, *array.shape[1:]), fill, array.dtype)
-    larger[: len(array)] = array
-    return larger

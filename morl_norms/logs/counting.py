@@ -1,20 +1,23 @@
 """What the norms count on logged steps, by the kernel that also steps the live product."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.logs import kernels
-from morl_norms.logs.columns import Array, Places, grown
 from morl_norms.logs.episodes import Steps
+from morl_norms.logs.grouping import Array, grown
 from morl_norms.logs.letters import LetterReader, Letters
+from morl_norms.logs.places import Places
+from morl_norms.norms.costs import cost_atom
 from morl_norms.problem import Problem
 
 _NO_FINAL_STATE = (
     "the episode terminates here, and norms read its final state, which the log lacks. A row has the state "
     "before its action: add next_obs or next_labels, or one more row with no action. If rows have the state "
-    "after their action, open each episode with a row for its reset"
+    "after their action, open each episode with a row for its reset. If final states were not kept, as in "
+    "some of D4RL's files, --columns truncated=terminals reads those episodes as cut short"
 )
 
 
@@ -27,7 +30,7 @@ class Counter:
         self.problem, self.reader, self.norms, self.horizon = problem, reader, norms, horizon
         book, observer = problem.rulebook, problem.observer
         self.chosen = np.array([book.names.index(name) for name in norms], np.intp)
-        names = [*observer.atoms, *observer.action_names]
+        names = [*observer.atoms, *observer.action_names, *map(cost_atom, book.costs)]
         self._slots = np.array([names.index(name) for name in book.atoms], np.intp)
         self.states = np.zeros((0, len(book.sizes)), np.int32)
         totals = [(name, float, (len(norms),)) for name in ("violations", "discounted", "excused")]
@@ -57,7 +60,7 @@ class Counter:
         lengths = np.diff(opens, append=len(episodes))
         taken = self.episodes["steps"][episodes] + np.arange(len(episodes)) - np.repeat(opens, lengths) + 1
         letters = self.reader(steps, taken == 1)
-        read = self._as_read(letters.labels | letters.events, letters.action)
+        read = self._as_read(letters.labels | letters.events, letters.action, letters.costs)
         final = self._as_read(letters.next_labels)
         ends = steps.terminated | (taken == (self.horizon or 0))
         effects = np.empty((len(episodes), 2 * len(book.names) + 1))
@@ -72,6 +75,8 @@ class Counter:
             ends,
             effects,
         )
+        if book.costs:
+            effects *= book.factors(letters.costs)
         self._check_ends(steps, taken, ends)
         steps.places.refuse(ends & ~letters.known, _NO_FINAL_STATE)
         counts, excused = effects[:, self.chosen], effects[:, len(book.names) + self.chosen]
@@ -90,17 +95,28 @@ class Counter:
 
     def at_stake(self, episodes: Array) -> Array:
         """[episode, norm]: whether it would be violated if the episode terminated after its last step."""
-        book = self.problem.rulebook
-        effects = np.empty((len(episodes), 2 * len(book.names) + 1))
-        kernels.finish(
-            book.circuit, self.states[episodes], self._as_read(self.reader.labels[episodes]), effects
-        )
-        return np.asarray(effects[:, self.chosen] != 0)
+        return np.asarray(self.final_counts(self.states[episodes], self.reader.labels[episodes]) != 0)
 
-    def _as_read(self, atoms: Array, action: Array | None = None) -> Array:
+    def final_counts(self, states: Array, labels: Array | None = None) -> Array:
+        """[episode, norm]: what terminating counts, with the monitors in these states."""
+        book = self.problem.rulebook
+        if labels is None:
+            labels = np.zeros((len(states), len(self.problem.observer.atoms)), bool)
+        effects = np.empty((len(states), 2 * len(book.names) + 1))
+        kernels.finish(book.circuit, states, self._as_read(labels), effects)
+        return effects[:, self.chosen]
+
+    def _as_read(
+        self, atoms: Array, action: Array | None = None, costs: Mapping[str, Array] | None = None
+    ) -> Array:
+        """Letters in the monitors' order. A final one has no action and no cost."""
         actions = np.arange(len(self.problem.observer.action_names))
         taken = np.full(len(atoms), -1) if action is None else action
-        return np.ascontiguousarray(np.hstack([atoms, taken[:, None] == actions])[:, self._slots], np.uint8)
+        costly = [
+            costs[name] > 0 if costs else np.zeros(len(atoms), bool) for name in self.problem.rulebook.costs
+        ]
+        letters = np.column_stack([atoms, taken[:, None] == actions, *costly])
+        return np.ascontiguousarray(letters[:, self._slots], np.uint8)
 
     def _check_ends(self, steps: Steps, taken: Array, ends: Array) -> None:
         episodes = steps.episodes

@@ -12,6 +12,7 @@ from morl_norms.errors import InputError
 from morl_norms.logs.formats.delimited import TITLE
 from morl_norms.logs.keys import Keys
 from morl_norms.logs.rows import Rows
+from morl_norms.norms.costs import cost_atom
 from morl_norms.problem import Problem
 
 
@@ -35,7 +36,8 @@ class Coverage:
     def __init__(self, problem: Problem, keys: Keys, contents: Contents) -> None:
         observer = self._observer = problem.observer
         self.keys, self.contents = keys, contents
-        read, fields = frozenset(problem.rulebook.atoms), keys.fields
+        book, fields = problem.rulebook, keys.fields
+        read = frozenset(book.atoms).difference(map(cost_atom, book.costs))
         self.labels = read - keys.actions - keys.kinds["events"]
         """The atoms read that are labels, or may be."""
         own = observer.loose if observer.has_function else NOTHING

@@ -14,10 +14,12 @@ import numpy as np
 from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.logs import kernels
-from morl_norms.logs.columns import Array, Cells, Column, Places, grown, numbered, otherwise
+from morl_norms.logs.columns import Cells, Column, otherwise
 from morl_norms.logs.formats.cells import Written
+from morl_norms.logs.grouping import Array, grown, numbered
 from morl_norms.logs.kernels import CLOSED, ENDED, FIRST, LAST, MARKS, NAME, NUMBERED, STEPS, UNNUMBERED
 from morl_norms.logs.keys import Keys
+from morl_norms.logs.places import Places
 from morl_norms.logs.rows import Rows
 from morl_norms.result import plain
 

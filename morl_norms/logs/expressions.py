@@ -7,13 +7,14 @@ step of each group, so its meaning and its errors are those of the live product.
 import ast
 import operator
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from morl_norms.environment.comparisons import _SPELLINGS, _TOKENS
-from morl_norms.logs.columns import Array, Cells, Column, grouped
+from morl_norms.logs.columns import Cells, Column
+from morl_norms.logs.grouping import Array, grouped
 
 Variables = Mapping[str, Column]
 
@@ -89,8 +90,8 @@ class _NotNumbers(Exception):
 def _value(node: ast.expr, variables: Variables, doubtful: Array) -> Any:
     """Marks the ``doubtful`` steps, on which a value is missing or the arithmetic may differ."""
 
-    def applied(function: Any, left: ast.expr, right: ast.expr) -> Any:
-        operands = [_value(each, variables, doubtful) for each in (left, right)]
+    def applied(function: Any, *nodes: ast.expr) -> Any:
+        operands = [_value(each, variables, doubtful) for each in nodes]
         if len({each.dtype for each in operands if isinstance(each, np.ndarray)}) > 1:
             raise _NotNumbers  # the precision would depend on whether a value is Python's or NumPy's
         return function(*operands)
@@ -100,8 +101,10 @@ def _value(node: ast.expr, variables: Variables, doubtful: Array) -> Any:
             return constant
         case ast.Name(id="true" | "false" as word):
             return word == "true"
-        case ast.Call(args=[argument]):
-            return abs(_value(argument, variables, doubtful))
+        case ast.Call(func=ast.Name(id="abs"), args=[argument]):
+            return applied(abs, argument)
+        case ast.Call(func=ast.Name(id="min" | "max" as name), args=arguments):
+            return applied(partial(_extreme, np.minimum if name == "min" else np.maximum), *arguments)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return -_value(operand, variables, doubtful)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
@@ -119,6 +122,14 @@ def _value(node: ast.expr, variables: Variables, doubtful: Array) -> Any:
     values = _floats(column)
     doubtful |= ~(column.filled & (np.abs(values) < _EXACT))
     return values
+
+
+def _extreme(choose: Any, *operands: Any) -> Any:
+    result = reduce(choose, operands)
+    constants = [each for each in operands if not isinstance(each, np.ndarray)]
+    if len(constants) == len(operands) or (result.dtype != float and any(constants)):
+        raise _NotNumbers  # NumPy would change the constant's precision
+    return result
 
 
 def _floats(column: Column) -> Array:

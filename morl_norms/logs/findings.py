@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.logs.columns import Array, Places
+from morl_norms.logs.grouping import Array
+from morl_norms.logs.places import Places
 
 
 @dataclass(frozen=True)

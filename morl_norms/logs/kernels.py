@@ -1,16 +1,12 @@
 """Compiled loops over a batch: parting rows into episodes, and stepping each episode's monitors."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from morl_norms.logs.grouping import Array
 from morl_norms.norms.circuit import Circuit
 from morl_norms.norms.kernels import read_final
 from morl_norms.product.kernels import advance
 from morl_norms_envs.compiling import kernel
-
-Array = NDArray[Any]
 
 UNNUMBERED = np.iinfo(np.int64).min
 # What is known of an episode: its name, its steps, how many have a number, the first and last, and its marks.

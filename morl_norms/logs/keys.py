@@ -103,7 +103,10 @@ class Keys:
         if (plain := re.sub(r"[\s-]+", "_", name.lower())) in _FIELDS:
             return plain, None
         if (part := _PART.fullmatch(name)) and _FIELDS.get(part["whole"].lower()) in _COMPOUND:
-            return part["whole"].lower(), part["key"] or int(part["index"])
+            entry = part["key"] or int(part["index"])
+            if name.startswith(f"{part['whole']}/"):  # HDF5's paths, as in infos/door/gap
+                entry = part["key"].replace("/", ".")
+            return part["whole"].lower(), entry
         return None
 
     def _take(self, names: Mapping[Any, str]) -> None:
@@ -116,8 +119,13 @@ class Keys:
         self.next_atoms = _replaced(self.next_atoms, spelt["next_atom"])
         found = {_FIELDS[each]: spelt[each] for each in reversed(_FIELDS) if each in spelt}
         for field, keys in found.items():
-            adds = field.endswith("info") and None not in keys.values()
-            self.fields[field] = _one_each(_replaced(self.fields.get(field, {}), keys) if adds else keys)
+            before = self.fields.get(field, {})
+            if field == "truncated":  # a declared key is one more way to be cut short
+                self.fields[field] = before | _one_each(keys)
+            elif field.endswith("info") and None not in keys.values():
+                self.fields[field] = _one_each(_replaced(before, keys))
+            else:
+                self.fields[field] = _one_each(keys)
 
 
 def _replaced[Meaning](old: Mapping[Any, Meaning], new: Mapping[Any, Meaning]) -> dict[Any, Meaning]:

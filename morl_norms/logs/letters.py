@@ -3,6 +3,7 @@
 The observer reads one step of each group that its rules cannot tell apart.
 """
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -14,12 +15,14 @@ from morl_norms.environment.observations import key_of
 from morl_norms.environment.observing import OWN
 from morl_norms.errors import InputError
 from morl_norms.logs import values
-from morl_norms.logs.columns import Array, Cells, Column, Places, grown
+from morl_norms.logs.columns import Cells, Column
+from morl_norms.logs.costs import sizes_of
 from morl_norms.logs.coverage import Coverage
 from morl_norms.logs.episodes import States, Steps
 from morl_norms.logs.expressions import Variables, deciding
+from morl_norms.logs.grouping import Array, grown
+from morl_norms.logs.places import Places
 from morl_norms.logs.rows import holding
-from morl_norms.logs.values import PartOfInfo, Unlogged
 from morl_norms.problem import Problem
 
 _UNKNOWN_STATE = (
@@ -38,6 +41,7 @@ class Letters(NamedTuple):
     next_labels: Array
     known: Array
     """Whether the log tells ``next_labels``."""
+    costs: dict[str, Array]
 
 
 def reads(rules: AtomRules, variable: str) -> bool:
@@ -51,13 +55,14 @@ class LetterReader:
     """Reads the steps of one log, a batch at a time."""
 
     def __init__(self, problem: Problem, coverage: Coverage) -> None:
-        self.problem, self.observer, self.coverage = problem, problem.observer, coverage
+        self.problem, self.observer, self.coverage = problem, copy.copy(problem.observer), coverage
+        self.observer.meters = {}  # costs differ within a group, and are measured apart
         self.labels, self.known = np.zeros((0, len(self.observer.atoms)), bool), np.zeros(0, bool)
         """For each episode, the labels of its latest state, and whether the log tells them."""
 
-    def __call__(self, steps: Steps, first: Array) -> Letters:
+    def __call__(self, logged: Steps, first: Array) -> Letters:
         """``first`` says which steps begin their episodes."""
-        steps, episodes, places = self.typed(steps), steps.episodes, steps.places
+        steps, episodes, places = self._typed(logged), logged.episodes, logged.places
         self.labels, self.known = (grown(each, episodes[-1] + 1) for each in (self.labels, self.known))
         places.refuse(~steps.before.obs.filled, _UNKNOWN_STATE)
         if len(at := np.flatnonzero(first)):
@@ -72,9 +77,10 @@ class LetterReader:
         places.refuse(~was_known, _UNKNOWN_STATE)
         closes = np.roll(opens, -1)
         self.labels[episodes[closes]], self.known[episodes[closes]] = next_labels[closes], known[closes]
-        return Letters(labels, action, events | steps.events, next_labels, known)
+        costs = sizes_of(self.problem, self.coverage.keys, logged, action)
+        return Letters(labels, action, events | steps.events, next_labels, known, costs)
 
-    def typed(self, steps: Steps) -> Steps:
+    def _typed(self, steps: Steps) -> Steps:
         """The steps with their values as the environment gave them, where anything reads those."""
         problem, coverage, places = self.problem, self.coverage, steps.places
         action, reward = steps.action, steps.reward
@@ -91,17 +97,17 @@ class LetterReader:
         )
         return Steps(places, steps.episodes, before, action, reward, steps.events, after, steps.terminated)
 
-    def variables(self, steps: Steps) -> Variables:
+    def _variables(self, steps: Steps) -> Variables:
         """What a rule for events reads of typed steps, for ``expressions``."""
         return {
-            "obs": self._own(steps.before.obs),
+            "obs": values.own(self.problem, steps.before.obs),
             "action": steps.action,
             "reward": steps.reward,
-            "next_obs": self._own(steps.after.obs),
+            "next_obs": values.own(self.problem, steps.after.obs),
             "info": steps.after.info,
         }
 
-    def arguments(self, steps: Steps, row: int) -> tuple[Any, Any, Any, Any, Mapping[str, Any]]:
+    def _arguments(self, steps: Steps, row: int) -> tuple[Any, Any, Any, Any, Mapping[str, Any]]:
         """One typed step for ``Observer.step``. What the log lacks refuses to be read."""
         observer = self.observer
         obs, action, reward = steps.before.obs.at(row), steps.action.at(row), steps.reward.at(row)
@@ -110,13 +116,13 @@ class LetterReader:
         if action is None and observer.n_actions and reads(observer.rules["events"], "action"):
             raise InputError("the problem's events need this step's action")
         if action is None:
-            action = observer.first_action if observer.n_actions else Unlogged("action")
+            action = observer.first_action if observer.n_actions else values.Unlogged("action")
         return (
             obs,
             action,
-            Unlogged("reward") if reward is None else reward,
+            values.or_unlogged("reward", reward),
             obs if next_obs is None else next_obs,
-            self._info(steps.after.info.at(row), "info"),
+            values.info(self.coverage.keys, steps.after.info.at(row), "info"),
         )
 
     def _check_unnamed(self, action: Column, places: Places) -> None:
@@ -134,14 +140,12 @@ class LetterReader:
             return values.observations(self.problem, column, places)
         return Cells.of([{OWN: 0} if self.observer.widened else 0]).take(np.zeros(len(places), np.intp))
 
-    def _own(self, obs: Column) -> Column:
-        return (obs.entry(OWN) or obs) if self.observer.widened else obs
-
     def _at_start(self, states: States, places: Places) -> tuple[Array, Array]:
         def seen(row: int) -> Names | None:
             if not self._can_see(states, row):
                 return None
-            return self.observer.start(states.obs.at(row), self._info(states.info.at(row), "reset_info"))
+            info = values.info(self.coverage.keys, states.info.at(row), "reset_info")
+            return self.observer.start(states.obs.at(row), info)
 
         if not self.coverage.observes:
             return self._seen([None], np.zeros(len(places), np.intp))
@@ -154,7 +158,7 @@ class LetterReader:
         def seen(row: int) -> tuple[int, Names, Names | None]:
             index, events, labels = None, NOTHING, None
             if self.coverage.observes:
-                arguments = self.arguments(steps, row)
+                arguments = self._arguments(steps, row)
                 index, events, labels = observer.step(*arguments)
                 if steps.action.at(row) is None and "action" not in arguments[-1]:
                     index = None
@@ -166,7 +170,7 @@ class LetterReader:
         codes = [steps.action.codes() if observer.n_actions else steps.action.filled]
         if self.coverage.observes:
             codes += self._of_states(steps.after, places)
-            codes += _of_rules(observer.rules["events"], self.variables(steps), "next_obs", places)
+            codes += _of_rules(observer.rules["events"], self._variables(steps), "next_obs", places)
         found, group = places.by_group(seen, *codes)
         actions, events, labels = zip(*found, strict=True)
         return np.array(actions)[group], holding(events, observer.atoms)[group], *self._seen(labels, group)
@@ -179,7 +183,7 @@ class LetterReader:
             yield np.array([*(isinstance(value, Mapping) for value in info.values), False])[info.index]
         for key in ("labels", "events", "action"):
             yield (info.entry(key) or info).codes()
-        variables = {"obs": self._own(states.obs), "info": info}
+        variables = {"obs": values.own(self.problem, states.obs), "info": info}
         yield from _of_rules(self.observer.rules["labels"], variables, "obs", places)
 
     def _seen(self, found: Any, group: Array) -> tuple[Array, Array]:
@@ -204,13 +208,6 @@ class LetterReader:
         coverage = self.coverage
         named = states.labelled & coverage.labels.isdisjoint(coverage.missing)
         return labels | states.labels, seen | named | (not coverage.labels)
-
-    def _info(self, info: Any, field: str) -> Mapping[str, Any]:
-        if not isinstance(info, Mapping | None):
-            raise InputError(f"{field} must be a dictionary, got {info!r:.80}")
-        entries = {"labels": (), **(info or {})}
-        whole = info is not None and None in self.coverage.keys.fields.get("info", {None: None}).values()
-        return entries if whole else PartOfInfo(entries, field)
 
 
 def _of_rules(rules: AtomRules, variables: Variables, listed: str, places: Places) -> Iterator[Array]:

@@ -80,7 +80,7 @@ class _Pass:
         resets = acts and not reader(first).values["action"].filled[0]
         self._episodes = Episodes(keys, self._atoms, acts, resets, bool(coverage.labels))
         self._counter = Counter(problem, LetterReader(problem, coverage), request.norms, request.horizon)
-        self._unread = UnreadKeys(coverage)
+        self._unread = UnreadKeys(self._counter, coverage)
 
     def over(self, batches: Iterable[Batch]) -> tuple[Tables, tuple[str, ...]]:
         counter, episodes = self._counter, self._episodes
@@ -90,7 +90,7 @@ class _Pass:
         if not counter.episodes["steps"].any():
             raise InputError("it has no steps")
         episodes.check_beginnings(counter.places("first"))
-        unread = self._unread.check(episodes, counter)
+        unread = self._unread.check(episodes)
         if not self._coverage.contents.marks_endings:
             self._check_stops()
         return self._tables(), unread

@@ -11,9 +11,11 @@ import numpy as np
 from morl_norms.checks import flag
 from morl_norms.environment.atoms import NOTHING, Names, as_names
 from morl_norms.errors import InputError, unknown
-from morl_norms.logs.columns import Array, Cells, Column, Parts, Places, joined, otherwise, without_nan
+from morl_norms.logs.columns import Cells, Column, Parts, joined, otherwise, without_nan
 from morl_norms.logs.formats.batch import Batch
+from morl_norms.logs.grouping import Array
 from morl_norms.logs.keys import ENDINGS, Keys, Part
+from morl_norms.logs.places import Places
 from morl_norms.norms.parsing import normal
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False, "": False}
@@ -111,7 +113,7 @@ class RowReader:
         return Rows(
             places,
             values,
-            {key: _column(batch, key) for key in keys.unread},
+            {key: batch.column(key) for key in keys.unread},
             names[:, :n] & ~events,
             events,
             following[:, :n] & ~self._is_event,
@@ -120,7 +122,7 @@ class RowReader:
         )
 
     def _field(self, batch: Batch, field: str) -> Column:
-        parts = {part: _column(batch, key) for key, part in self.keys.fields.get(field, {}).items()}
+        parts = {part: batch.column(key) for key, part in self.keys.fields.get(field, {}).items()}
         if not parts:
             return Cells.empty(len(batch.places))
         if self._has_spaces and all(isinstance(part, int) for part in parts):
@@ -137,7 +139,7 @@ class RowReader:
     def _flagged(self, batch: Batch, atoms: Mapping[Any, str]) -> Array:
         holds = np.zeros((len(batch.places), len(self._names)), bool)
         for key, name in atoms.items():
-            holds[:, self._names.index(name)] |= _flags(str(key), _column(batch, key), batch.places)
+            holds[:, self._names.index(name)] |= _flags(str(key), batch.column(key), batch.places)
         return holds
 
     def _action(self, given: Column, named: Array, places: Places) -> Column:
@@ -153,9 +155,13 @@ class RowReader:
         return otherwise(given, Cells.of(self._actions).take(chosen))
 
     def _endings(self, batch: Batch) -> tuple[Array, Array, Array]:
-        columns, known = {field: self._field(batch, field) for field in ENDINGS}, self.keys.fields
-        terminated, truncated, done = (_flags(*each, batch.places) for each in columns.items())
-        marked = np.asarray(np.any([column.filled for column in columns.values()], axis=0))
+        known = self.keys.fields
+        marked, flags = np.zeros(len(batch.places), bool), np.zeros((len(ENDINGS), len(batch.places)), bool)
+        for holds, field in zip(flags, ENDINGS, strict=True):
+            for key in known.get(field, ()):
+                holds |= _flags(str(key), batch.column(key), batch.places)
+                marked |= batch.column(key).filled
+        terminated, truncated, done = flags
         done &= ~(terminated | truncated)
         if "terminated" in known:
             return terminated, truncated | done, marked
@@ -167,10 +173,6 @@ class RowReader:
                 f"terminated={next(iter(known.get('done', ['done'])))}",
             )
         return done, truncated, marked
-
-
-def _column(batch: Batch, key: Any) -> Column:
-    return batch.columns.get(key) or Cells.empty(len(batch.places))
 
 
 def _flags(what: str, column: Column, places: Places) -> Array:

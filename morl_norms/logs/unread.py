@@ -7,27 +7,25 @@ the same either way.
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import combinations, compress, product
 from typing import Any, NoReturn
 
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Array, Cells, Column, grouped, grown, without_nan
+from morl_norms.logs.columns import Cells, Column, without_nan
 from morl_norms.logs.counting import Counter
 from morl_norms.logs.coverage import Coverage
+from morl_norms.logs.cuts import Cuts
 from morl_norms.logs.episodes import Episodes, Placed
+from morl_norms.logs.grouping import Array, grouped, grown
 from morl_norms.logs.kernels import CLOSED, ENDED, MARKS
 from morl_norms.logs.keys import ENDINGS, Keys
-from morl_norms.logs.letters import reads
 from morl_norms.logs.rows import listed, truth
 from morl_norms.norms.parsing import normal
 from morl_norms.result import plain
 
 # An episode in one of our own results is a log, with these keys besides.
 _OURS = ("violated", "excused", "state", "next_state", "episode.chance")
-# Past these sizes, the other ways to part the rows are not tried, and the key is refused.
-_MOST_STATES, _MOST_LETTERS, _MOST_EVENTS = 1000, 1000, 8
 
 
 class _Values:
@@ -86,13 +84,12 @@ class _Values:
 
 
 class UnreadKeys:
-    def __init__(self, coverage: Coverage) -> None:
+    def __init__(self, counter: Counter, coverage: Coverage) -> None:
+        self._counter, self._cuts = counter, Cuts(counter, coverage)
         self._coverage, keys = coverage, coverage.keys
         self._is_ours = {"violated", "excused"} <= set(keys.unread)
         watched = [key for key in keys.unread if not (self._is_ours and key in _OURS)]
         self._values = {key: _Values(keys) for key in watched}
-        self._alphabet: set[tuple[bytes, bytes | None]] = set()
-        """The log's letters, each with the final letter if it ends an episode."""
 
     def add_rows(self, placed: Placed) -> None:
         columns, obs, keys = placed.rows.unread, placed.rows.values["obs"], self._coverage.keys
@@ -106,13 +103,10 @@ class UnreadKeys:
             values.add(columns[key], placed)
 
     def add_letters(self, letters: Array, final_letters: Array, ends: Array) -> None:
-        if self._values and len(self._alphabet) <= _MOST_LETTERS:
-            first, _ = grouped(ends, *letters.T, *(final_letters.T * ends))
-            self._alphabet.update(
-                (letters[at].tobytes(), final_letters[at].tobytes() if ends[at] else None) for at in first
-            )
+        if self._values:
+            self._cuts.add(letters, final_letters, ends)
 
-    def check(self, episodes: Episodes, counter: Counter) -> tuple[str, ...]:
+    def check(self, episodes: Episodes) -> tuple[str, ...]:
         """Refuse the keys that could matter, and return the others, but for empty ones."""
         fields, marks = self._coverage.keys.fields, episodes.table[:, MARKS]
         named, marked = "episode" in fields, bool((marks & (ENDED | CLOSED)).any())
@@ -143,69 +137,12 @@ class UnreadKeys:
 
         if atoms:
             _refuse(atoms, "an ending, an action or an atom")
-        states = self._states_if_alike(counter) if parting else set()
-        if states is None or (parting and self._neighbours_matter(counter, states)):
+        if parting and self._cuts.could_count(terminations=False):
             _refuse(parting, "where episodes begin and end")
-        anywhere = not set(ending).isdisjoint(parting) and self._any_ending_matters(counter, states)
-        if ending and (anywhere or _last_ending_matters(counter, marks)):
+        anywhere = not set(ending).isdisjoint(parting) and self._cuts.could_count(terminations=True)
+        if ending and (anywhere or _last_ending_matters(self._counter, marks)):
             _refuse(ending, "that an episode terminated")
         return tuple(unread)
-
-    def _states_if_alike(self, counter: Counter) -> set[tuple[int, ...]] | None:
-        """The states that the log's letters reach in any order, if a step counts the same in each."""
-        book = counter.problem.rulebook
-        if len(self._alphabet) > _MOST_LETTERS or (counter.episodes["steps"] == counter.horizon).any():
-            return None
-
-        def moved(states: tuple[int, ...], letter: bytes, final: bytes | None) -> tuple[Any, list[float]]:
-            move = counter.problem.reader.read(
-                states,
-                frozenset(compress(book.atoms, letter)),
-                None,
-                frozenset(),
-                frozenset(compress(book.atoms, final or b"")),
-                final is not None,
-            )
-            return move, [move.violated.get(name, 0) for name in counter.norms]
-
-        initial = counter.problem.reader.initial
-        seen, waiting = {initial}, [initial]
-        while waiting:
-            states = waiting.pop()
-            for letter in self._alphabet:
-                (move, counts), (afresh, usual) = moved(states, *letter), moved(initial, *letter)
-                if counts != usual or move.terminated != afresh.terminated or len(seen) > _MOST_STATES:
-                    return None
-                if not move.terminated and move.states not in seen:
-                    seen.add(move.states)
-                    waiting.append(move.states)
-        return seen
-
-    def _neighbours_matter(self, counter: Counter, states: set[tuple[int, ...]]) -> bool:
-        """Whether a count may rest on an atom that was worked out from a row of another episode."""
-        coverage, fields = self._coverage, self._coverage.keys.fields
-        if coverage.observes and "info" in fields and coverage.labels & coverage.missing:
-            return True
-        book, rules = counter.problem.rulebook, counter.problem.observer.rules["events"]
-        if not (coverage.reads_obs and reads(rules, "next_obs")) or "next_obs" in fields:
-            return False
-        events = coverage.own.intersection(book.atoms) - coverage.keys.kinds["labels"]
-        if len(events) > _MOST_EVENTS:
-            return True
-        subsets = [subset for size in range(len(events) + 1) for subset in combinations(events, size)]
-        for before, (letter, final) in product(states, self._alphabet):
-            rest = set(compress(book.atoms, letter)) - events
-            counts = (book.step(before, rest.union(subset)).counts[counter.chosen] for subset in subsets)
-            if final is None and len(set(map(tuple, counts))) > 1:
-                return True
-        return False
-
-    def _any_ending_matters(self, counter: Counter, states: set[tuple[int, ...]]) -> bool:
-        """Whether a termination in the middle of an episode could count."""
-        book = counter.problem.rulebook
-        if self._coverage.labels:
-            return True  # the final state is not in the log
-        return any(book.finish(each, ()).counts[counter.chosen].any() for each in states)
 
 
 def _last_ending_matters(counter: Counter, marks: Array) -> bool:

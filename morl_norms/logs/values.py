@@ -9,9 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from morl_norms.environment.observations import typed
+from morl_norms.environment.observing import OWN
 from morl_norms.errors import InputError, unknown
-from morl_norms.logs.columns import Cells, Column, Parts, Places
+from morl_norms.logs.columns import Cells, Column, Parts
 from morl_norms.logs.keys import Keys
+from morl_norms.logs.places import Places
 from morl_norms.problem import Problem
 from morl_norms.result import plain
 
@@ -37,16 +39,43 @@ class PartOfInfo(dict[str, Any]):
     """The entries of ``info`` that the log has, where it may have left others out."""
 
     def __init__(self, entries: Mapping[str, Any], field: str) -> None:
-        super().__init__(entries)
+        super().__init__(
+            (key, PartOfInfo(entry, f"{field}.{key}") if isinstance(entry, dict) else entry)
+            for key, entry in entries.items()
+        )
         self.field = field
 
     def __contains__(self, key: Any) -> bool:
         if not super().__contains__(key) and key not in ("action", "labels", "events"):
-            raise InputError(f"it reads {self.field}[{key!r}], which the log lacks")
+            self.__missing__(key)
         return super().__contains__(key)
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise InputError(
+            f"it reads {self.field}[{key!r}], which the log lacks here; if another key holds it, "
+            f"give --columns {self.field}.{key}=KEY"
+        )
 
     def get(self, key: str, default: Any = None) -> Any:
         return super().get(key) if key in self else default
+
+
+def or_unlogged(what: str, value: Any) -> Any:
+    return Unlogged(what) if value is None else value
+
+
+def info(keys: Keys, given: Any, field: str) -> Mapping[str, Any]:
+    """One row's ``info`` or ``reset_info``."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{field} must be a dictionary, got {given!r:.80}")
+    entries = {"labels": (), **(given or {})}
+    is_whole = given is not None and None in keys.fields.get("info", {None: None}).values()
+    return entries if is_whole else PartOfInfo(entries, field)
+
+
+def own(problem: Problem, obs: Column) -> Column:
+    """Observations without the attributes that ``observe`` added."""
+    return (obs.entry(OWN) or obs) if problem.observer.widened else obs
 
 
 def observations(problem: Problem, column: Column, places: Places) -> Column:

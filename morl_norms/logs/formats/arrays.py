@@ -12,8 +12,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Array, Cells, Places
+from morl_norms.logs.columns import Cells
 from morl_norms.logs.formats.batch import Batch, library, reading, rows_within
+from morl_norms.logs.grouping import Array
+from morl_norms.logs.places import Places
 
 
 def flattened(arrays: Mapping[Any, Any], prefix: str = "") -> dict[Any, Any]:

@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Column, Places
+from morl_norms.logs.columns import Cells, Column
+from morl_norms.logs.places import Places
 
 ROWS = 2**15
 BYTES = 2**23
@@ -18,6 +19,10 @@ class Batch(NamedTuple):
 
     columns: Mapping[Any, Column]
     places: Places
+
+    def column(self, key: Any) -> Column:
+        """An empty one, if only other batches have the key."""
+        return self.columns.get(key) or Cells.empty(len(self.places))
 
 
 Source = Callable[[], Iterator[Batch]]

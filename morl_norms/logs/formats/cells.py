@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.logs.columns import Cells, among, numbered
+from morl_norms.logs.columns import Cells
+from morl_norms.logs.grouping import among, numbered
 
 _WORDS = {"": None, "none": None, "null": None, "nan": math.nan, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d*)?|\.\d+)([eE][-+]?\d+)?")

@@ -9,11 +9,11 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.limits import limit
-from morl_norms.logs.columns import Places
 from morl_norms.logs.formats import batch
 from morl_norms.logs.formats.batch import Batch
 from morl_norms.logs.formats.cells import column_of
 from morl_norms.logs.formats.records import unique
+from morl_norms.logs.places import Places
 
 _QUOTED = re.compile(r'"[^"]*"?')
 TITLE = "If the first line is a title, delete it or put # before it"

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Cells, Column, Places, joined
+from morl_norms.logs.columns import Cells, joined
 from morl_norms.logs.formats import batch
 from morl_norms.logs.formats.arrays import flattened
 from morl_norms.logs.formats.batch import Batch, library, reading
+from morl_norms.logs.places import Places
 
 _OF_STEPS = ("actions", "rewards", "terminations", "truncations")
 _OF_STATES = ("observations", "infos")
@@ -35,18 +36,18 @@ def from_folder(folder: Path) -> Iterator[Batch]:
 
 
 def from_dataset(dataset: Any) -> Iterator[Batch]:
-    waiting: list[tuple[int, dict[str, Column]]] = []
+    waiting: list[Batch] = []
     rows = size = 0
     for episode in dataset.iterate_episodes():
-        length = len(episode.rewards) + 1
-        columns = _columns(episode, length)
-        waiting.append((length, dict(columns)))
-        rows, size = rows + length, size + sum(each.values.nbytes for each in columns.values())
+        places = Places.of("episode", episode.id, np.arange(len(episode.rewards) + 1))
+        columns = _columns(episode, len(places))
+        waiting.append(Batch(columns, places))
+        rows, size = rows + len(places), size + sum(each.values.nbytes for each in columns.values())
         if rows >= batch.ROWS or size >= batch.BYTES:
-            yield _batch(waiting)
+            yield _joined(waiting)
             waiting, rows, size = [], 0, 0
     if waiting:
-        yield _batch(waiting)
+        yield _joined(waiting)
 
 
 def _columns(episode: Any, length: int) -> dict[str, Cells]:
@@ -74,12 +75,9 @@ def _by_key(value: Any) -> Any:
     return {} if value is None else value
 
 
-def _batch(episodes: list[tuple[int, dict[str, Column]]]) -> Batch:
-    keys = dict.fromkeys(key for _, columns in episodes for key in columns)
+def _joined(episodes: list[Batch]) -> Batch:
+    keys = dict.fromkeys(key for each in episodes for key in each.columns)
     return Batch(
-        {
-            key: joined([columns.get(key) or Cells.empty(length) for length, columns in episodes])
-            for key in keys
-        },
-        Places.of("observation", np.concatenate([np.arange(length) for length, _ in episodes])),
+        {key: joined([each.column(key) for each in episodes]) for key in keys},
+        Places("episode", np.concatenate([each.places.numbers for each in episodes])),
     )

@@ -9,9 +9,10 @@ from itertools import batched, chain
 from typing import Any
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Cells, Places
+from morl_norms.logs.columns import Cells
 from morl_norms.logs.formats import batch
 from morl_norms.logs.formats.batch import Batch
+from morl_norms.logs.places import Places
 
 Records = tuple[Sequence[int], Sequence[Any]]
 """Their numbers, such as those of their lines, and their values."""

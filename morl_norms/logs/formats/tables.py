@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.logs.columns import Array, Cells, Column, Places, among
+from morl_norms.logs.columns import Cells, Column
 from morl_norms.logs.formats import batch
 from morl_norms.logs.formats.arrays import from_arrays
 from morl_norms.logs.formats.batch import Batch, Source, library, reading, rows_within
 from morl_norms.logs.formats.records import unique
+from morl_norms.logs.grouping import Array, among
+from morl_norms.logs.places import Places
 
 
 def from_pandas(frame: Any) -> Iterator[Batch]:
