@@ -68,7 +68,10 @@ class Cells(Column):
         if type(None) in kinds:
             index = among(np.array([value is not None for value in values]))
             values, kinds = [value for value in values if value is not None], kinds - {type(None)}
-        if kinds in ({int}, {float}, {bool}):
+        if kinds == {str}:
+            values, among_texts = numbered(values)
+            index = np.append(among_texts, -1)[index]
+        elif kinds in ({int}, {float}, {bool}):
             with suppress(OverflowError):
                 return cls(np.array(values, kinds.pop()), index)
         return cls(np.fromiter(values, object, len(values)), index)

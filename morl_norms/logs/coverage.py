@@ -7,7 +7,8 @@ that never held.
 from dataclasses import dataclass
 from itertools import compress
 
-from morl_norms.environment.atoms import NOTHING, Names
+from morl_norms.environment.atoms import NOTHING, AtomRules, Names
+from morl_norms.environment.comparisons import Comparison
 from morl_norms.errors import InputError
 from morl_norms.logs.formats.delimited import TITLE
 from morl_norms.logs.keys import Keys
@@ -32,6 +33,13 @@ class Contents:
         )
 
 
+def reads(rules: AtomRules, variable: str) -> bool:
+    """Whether the rules may read one of their variables."""
+    if rules.function or (rules.listed and variable == "next_obs"):
+        return True
+    return any(not isinstance(test, Comparison) or variable in test.reads for test in rules.tests.values())
+
+
 class Coverage:
     def __init__(self, problem: Problem, keys: Keys, contents: Contents) -> None:
         observer = self._observer = problem.observer
@@ -44,13 +52,22 @@ class Coverage:
         self.own = own.union(*(rules.names for rules in observer.rules.values()))
         """The atoms that the problem's own rules give."""
         self.raw = any(observer.rules.values()) and "obs" in fields
+        """Whether the log has what those rules read, as far as its keys tell."""
+        if not any(reads(rules, obs) for rules in observer.rules.values() for obs in ("obs", "next_obs")):
+            self.raw |= bool((read & self.own) - self._named())
         self.missing = read - self._named()
         """The atoms read that the log does not name."""
         says_next = "next_obs" in fields and not ("next_labels" in fields or keys.next_atoms)
         self.observes = (self.raw or not any(observer.rules.values())) and bool(
             self.missing or says_next or "info" in fields
         )
-        self.reads_obs = self.raw and self.observes
+        self.reads_obs = self.raw and self.observes and "obs" in fields
+        if (self.missing or book.costs) and keys.unread == keys.all:
+            wanted = min(self.missing or book.costs)
+            raise InputError(
+                f"the norms read {wanted!r}, and no key of the log is understood: {_shown(keys)}. "
+                f"Say what they mean with --columns. {TITLE}"
+            )
         self._check()
 
     def holds_for(self, contents: Contents) -> bool:
@@ -74,11 +91,9 @@ class Coverage:
         keys = self.keys
         for name in sorted(self.missing):
             if source := self._lacking(name):
-                hint = f". {TITLE}" if keys.unread == keys.all else ""
                 raise InputError(
                     f"the norms read {name!r}, and the log does not say when it holds: add {source}, or a "
-                    f"column {name!r}, or say with --columns which key that is. It has "
-                    f"{', '.join(f'{key!r:.80}' for key in keys.all[:20]) or 'no keys'}{hint}"
+                    f"column {name!r}, or say with --columns which key that is. It has {_shown(keys)}"
                 )
         lacking = self.labels - self.missing - set(keys.next_atoms.values())
         if lacking and keys.next_atoms and "next_labels" not in keys.fields:
@@ -96,3 +111,7 @@ class Coverage:
             return f"{kind}, or info with obs"
         reported = keys.has_info(kind) or (name in self._observer.loose and keys.has_info("events"))
         return None if reported else f"{kind} or info"
+
+
+def _shown(keys: Keys) -> str:
+    return ", ".join(f"{key!r:.80}" for key in keys.all[:20]) or "no keys"

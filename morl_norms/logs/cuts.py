@@ -6,9 +6,8 @@ import numpy as np
 
 from morl_norms.logs import kernels
 from morl_norms.logs.counting import Counter
-from morl_norms.logs.coverage import Coverage
+from morl_norms.logs.coverage import Coverage, reads
 from morl_norms.logs.grouping import Array, grouped
-from morl_norms.logs.letters import reads
 
 # Past these sizes we do not look, and answer that they could.
 _MOST_STATES, _MOST_LETTERS, _MOST_EVENTS = 1000, 1000, 8

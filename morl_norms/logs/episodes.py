@@ -59,6 +59,10 @@ class Steps:
     events: Array
     after: States
     terminated: Array
+    info: Column
+    """That of the step's own row."""
+    closing_info: Column
+    """That of a row for the final state, if one follows."""
 
 
 class Placed(NamedTuple):
@@ -237,7 +241,7 @@ class Episodes:
             followed | self._says_labels,
         )
         terminated = rows.terminated[at] | ((closing >= 0) & rows.terminated[closing])
-        return _steps(placed, at, _states(rows, at, "reset_info"), after, terminated)
+        return _steps(placed, at, _states(rows, at, "reset_info"), after, terminated, closing)
 
 
 def _of_steps(values: dict[str, Column]) -> dict[str, Column]:
@@ -246,7 +250,8 @@ def _of_steps(values: dict[str, Column]) -> dict[str, Column]:
 
 def _after_resets(placed: Placed, earlier: Array) -> Steps:
     rows, at = placed.rows, earlier + 1
-    return _steps(placed, at, _states(rows, earlier, "info"), _states(rows, at, "info"), rows.terminated[at])
+    before, after = _states(rows, earlier, "info"), _states(rows, at, "info")
+    return _steps(placed, at, before, after, rows.terminated[at], np.full(len(at), -1))
 
 
 def _states(rows: Rows, at: Array, info: str) -> States:
@@ -255,12 +260,11 @@ def _states(rows: Rows, at: Array, info: str) -> States:
     )
 
 
-def _steps(placed: Placed, at: Array, before: States, after: States, terminated: Array) -> Steps:
-    rows = placed.rows
-    action, reward = (rows.values[field].take(at) for field in ("action", "reward"))
-    return Steps(
-        rows.places.take(at), placed.episodes[at], before, action, reward, rows.events[at], after, terminated
-    )
+def _steps(placed: Placed, at: Array, before: States, after: States, ends: Array, closing: Array) -> Steps:
+    rows, episodes = placed.rows, placed.episodes[at]
+    action, reward, info = (rows.values[field].take(at) for field in ("action", "reward", "info"))
+    infos = (info, rows.values["info"].take(closing))
+    return Steps(rows.places.take(at), episodes, before, action, reward, rows.events[at], after, ends, *infos)
 
 
 def _name(column: Column, row: int) -> tuple[Any, Hashable]:

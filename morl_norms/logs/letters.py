@@ -5,6 +5,7 @@ The observer reads one step of each group that its rules cannot tell apart.
 
 import copy
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from morl_norms.errors import InputError
 from morl_norms.logs import values
 from morl_norms.logs.columns import Cells, Column
 from morl_norms.logs.costs import sizes_of
-from morl_norms.logs.coverage import Coverage
+from morl_norms.logs.coverage import Coverage, reads
 from morl_norms.logs.episodes import States, Steps
 from morl_norms.logs.expressions import Variables, deciding
 from morl_norms.logs.grouping import Array, grown
@@ -42,13 +43,6 @@ class Letters(NamedTuple):
     known: Array
     """Whether the log tells ``next_labels``."""
     costs: dict[str, Array]
-
-
-def reads(rules: AtomRules, variable: str) -> bool:
-    """Whether the rules may read one of their variables."""
-    if rules.function or (rules.listed and variable == "next_obs"):
-        return True
-    return any(not isinstance(test, Comparison) or variable in test.reads for test in rules.tests.values())
 
 
 class LetterReader:
@@ -95,7 +89,7 @@ class LetterReader:
         before, after = (
             each._replace(obs=self._obs(each.obs, places)) for each in (steps.before, steps.after)
         )
-        return Steps(places, steps.episodes, before, action, reward, steps.events, after, steps.terminated)
+        return replace(steps, before=before, action=action, reward=reward, after=after)
 
     def _variables(self, steps: Steps) -> Variables:
         """What a rule for events reads of typed steps, for ``expressions``."""

@@ -16,6 +16,7 @@ from morl_norms.logs.formats.batch import Batch
 from morl_norms.logs.grouping import Array
 from morl_norms.logs.keys import ENDINGS, Keys, Part
 from morl_norms.logs.places import Places
+from morl_norms.logs.values import Unlogged
 from morl_norms.norms.parsing import normal
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False, "": False}
@@ -125,8 +126,12 @@ class RowReader:
         parts = {part: batch.column(key) for key, part in self.keys.fields.get(field, {}).items()}
         if not parts:
             return Cells.empty(len(batch.places))
-        if self._has_spaces and all(isinstance(part, int) for part in parts):
-            return Parts(dict(enumerate(parts[part] for part in sorted(parts))))  # type: ignore[type-var]
+        if all(isinstance(part, int) for part in parts):
+            whole = Parts(dict(enumerate(parts[part] for part in sorted(parts))))  # type: ignore[type-var]
+            if self._has_spaces or parts.keys() == whole.parts.keys():
+                return whole
+            unclear = Unlogged(field, "has columns that are not numbered 0, 1, 2 and so on")
+            return Cells.of([unclear]).take(np.where(whole.filled, 0, -1))
         return parts[None] if None in parts else _nested(parts)
 
     def _listed(self, batch: Batch, field: str) -> Array:

@@ -14,6 +14,7 @@ from morl_norms.errors import InputError, unknown
 from morl_norms.logs.columns import Cells, Column, Parts
 from morl_norms.logs.keys import Keys
 from morl_norms.logs.places import Places
+from morl_norms.logs.standalone import NoEnvironment
 from morl_norms.problem import Problem
 from morl_norms.result import plain
 
@@ -115,19 +116,19 @@ def actions(problem: Problem, keys: Keys, column: Column, places: Places) -> Col
 
 
 def rewards(problem: Problem, column: Column, places: Places) -> Column:
-    size = len(problem.base.reward_names)
+    size = None if isinstance(problem.env, NoEnvironment) else len(problem.base.reward_names)
 
     def one(written: Any) -> Any:
         if isinstance(written, Real):
             return written
         with suppress(ValueError):
             parts = np.asarray(written)
-            if parts.dtype.kind in "biuf" and parts.size == size:
+            if parts.dtype.kind in "biuf" and size in (None, parts.size):
                 return parts
         return Unlogged("reward", f"is {written!r:.80}; write each of its numbers plainly, such as -1234.5")
 
     array = column.array()
-    if array is None or (array.ndim > 1 and array[0].size != size):
+    if array is None or (array.ndim > 1 and size not in (None, array[0].size)):
         return places.mapped(one, column)
     return column if array.ndim == 1 else Cells.of(array).only(column.filled)
 

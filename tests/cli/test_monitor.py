@@ -51,6 +51,18 @@ def test_columns_can_be_declared_to_have_no_bearing(tmp_path):
     assert run("pacifist", log, "--ignore", "won", "--ignore", "was sunny").exit_code == 0
 
 
+def test_a_file_of_norms_and_atoms_and_a_log_with_its_own_names(tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('atoms = ["red"]\n[[norm]]\nname = "n"\nforbid = "red"\n')
+    (log := tmp_path / "log.csv").write_text("light,stopped\n1,0\n0,0\n1,1\n")
+    assert run(rules, log).exit_code == 2
+    for columns in (
+        ["--columns", "red=light,truncated=stopped"],
+        ["--columns=red=light", "--ignore=stopped"],
+    ):
+        result = run(rules, log, *columns, "--json")
+        assert (result.exit_code, json.loads(result.stdout)["violations"]) == (1, {"n": 2})
+
+
 @pytest.mark.parametrize("name", ["pacifist", "early"])
 def test_a_counterexample_is_a_log(name):
     problem = morl_norms.load(name)

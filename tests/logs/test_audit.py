@@ -213,6 +213,7 @@ def test_observations_may_have_a_column_for_each_entry(tmp_path):
     [
         ("lake", "", "no steps"),
         ("lake", "position,action\n3,1", "read 'hole', and the log does not say"),
+        ("lake", "position,move\n3,1", "no key of the log is understood: 'position', 'move'"),
         ("lake", "labels\nhoel", "line 2: labels: unknown atom 'hoel'; did you mean 'hole'"),
         ("lake", "labels\nhole\n\nhole", "line 3 is empty"),
         ("lake", "obs,action,terminated\n18,2,1", "line 2: .* final state, which the log lacks"),

@@ -82,7 +82,7 @@ def test_data_frames(batches, tmp_path):
 
 def test_what_pandas_reads_from_a_csv_file_is_that_log(tmp_path):
     pandas = pytest.importorskip("pandas")
-    text = "episode,labels,action,terminated\n1,at_home,east,\n1,at_danger attack,fight,\n1,at_market,,true\n"
+    text = "episode,labels,action,terminated\n1,at_home,east,\n1,at_danger attack,fight,\n1,at_market,,1\n"
     (path := tmp_path / "a.csv").write_text(text)
     expected = monitor(load("pacifist"), path).episodes
     for options in ({}, {"dtype_backend": "numpy_nullable"}, {"dtype_backend": "pyarrow"}):

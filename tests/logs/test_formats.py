@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from morl_norms import InputError, Norm, load, monitor
+from morl_norms import InputError, Norm, Problem, load, monitor
 from morl_norms.result import plain
-from tests.logs.oven import AHEAD, NORMS, assert_as_live, d4rl, lived, oven, reading, records
+from tests.logs.oven import AHEAD, NORMS, Oven, assert_as_live, d4rl, live, lived, oven, reading, records
 
 CROSSING = [Norm("n", forbid="cross", when="red")]
 NAMES = {"labels": ["red"], "actions": ["wait", "cross"]}
@@ -105,6 +105,27 @@ def test_bad_columns(columns, message, tmp_path):
 
 def test_norms_and_atoms_are_enough():
     assert_as_live(d4rl(lived()), NORMS + AHEAD, **reading(gust="next_obs[1] > obs[1]"))
+
+
+def test_rules_that_read_no_observation_need_none(batches):
+    rules = {"labels": {"open": "info.door.gap > 0.5"}, "events": {"loss": "reward < 0"}}
+    problem = Problem(Oven, [Norm("n", forbid="open & loss"), Norm("m", forbid="open")], 0.9, **rules)
+    steps = live(problem)
+    rows = [without(without(row, "obs"), "next_obs") for row in records(steps)]
+    with pytest.raises(InputError, match="reset_info"):
+        monitor(problem, rows)
+    rows = [row | {"reset_info": {"door": {"gap": 0}}} if row["step"] == 1 else row for row in rows]
+    assert all(assert_as_live(rows, problem, steps).violations.values())
+    with pytest.raises(InputError, match="reward, which the log lacks"):
+        monitor(problem, [without(row, "reward") for row in rows])
+
+
+def test_vectors_without_an_environment():
+    norms = [Norm("n", cost="abs(reward[1])")]
+    assert monitor(norms, {"rewards": np.array([[1, -2], [1, -3]])}).violations == {"n": 5}
+    assert monitor(norms, {"reward_0": [1], "reward_1": [-2]}).violations == {"n": 2}
+    with pytest.raises(InputError, match="not numbered 0, 1, 2"):
+        monitor([Norm("n", cost="obs[1]")], {"obs_1": [1], "obs_2": [2]})
 
 
 def test_a_very_long_cell_and_semicolons_in_a_quoted_header(tmp_path):

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Cells
+from morl_norms.logs.columns import Cells, Column
 from morl_norms.logs.formats.batch import Batch, library, reading, rows_within
-from morl_norms.logs.grouping import Array
+from morl_norms.logs.grouping import Array, among
 from morl_norms.logs.places import Places
 
 
@@ -57,7 +57,10 @@ def from_arrays(given: Mapping[Any, Any]) -> Iterator[Batch]:
         yield Batch(columns, Places.of("index", np.arange(start, stop)))
 
 
-def _cells(piece: Any) -> Cells:
+def _cells(piece: Any) -> Column:
+    if isinstance(piece, np.ma.MaskedArray):
+        is_masked = np.ma.getmaskarray(piece).reshape(len(piece), -1).any(axis=1)
+        return Cells.of(piece.data[~is_masked]).take(among(~is_masked))
     return Cells.of(piece if isinstance(piece, list | tuple) else np.asarray(piece))
 
 

@@ -30,11 +30,10 @@ class _Series:
 
     def __getitem__(self, rows: slice) -> Any:
         piece = self._series.iloc[rows]
-        if isinstance(piece.dtype, np.dtype) and piece.dtype.kind in "biuf":
-            return piece.to_numpy()
-        if piece.dtype.kind == "f":  # in its own precision
-            return piece.to_numpy(piece.dtype.numpy_dtype, na_value=np.nan)
-        return np.where(piece.isna(), None, piece.to_numpy(object))
+        kind = getattr(piece.dtype, "numpy_dtype", piece.dtype)
+        is_number = isinstance(kind, np.dtype) and kind.kind in "biuf"
+        values = piece.to_numpy(kind, na_value=kind.type(0)) if is_number else piece.to_numpy(object)
+        return np.ma.MaskedArray(values, piece.isna().to_numpy())
 
 
 def from_parquet(path: Path) -> Iterator[Batch]:
@@ -70,7 +69,7 @@ def _columns(prefix: str, fields: Any, arrays: Any) -> Iterator[tuple[str, Colum
         if types.is_struct(array.type):
             yield from _columns(f"{prefix}{field.name}.", array.type, array.flatten())
         elif array.null_count:
-            filled = array.is_valid().to_numpy(zero_copy_only=False)
+            filled = _plain(array.is_valid())
             yield prefix + field.name, _cells(array.drop_null()).take(among(filled))
         else:
             yield prefix + field.name, _cells(array)
@@ -83,10 +82,17 @@ def _cells(array: Any) -> Cells:
         return Cells.of(numbers)
     if types.is_string(array.type) or types.is_large_string(array.type):
         coded = array.dictionary_encode()
-        return Cells.of(coded.dictionary.to_pylist()).take(coded.indices.to_numpy())
+        return Cells.of(coded.dictionary.to_pylist()).take(_plain(coded.indices))
     if types.is_temporal(array.type):
         return Cells.of(array.to_numpy(zero_copy_only=False))
     return Cells.of(array.to_pylist(maps_as_pydicts="strict"))
+
+
+def _plain(array: Any) -> Array:
+    """Numbers or flags with no nulls. ``to_numpy`` would import pandas, at a cost of 60 MB."""
+    if array.type == "bool":
+        return np.from_dlpack(array.cast("uint8")).view(bool)
+    return np.from_dlpack(array)
 
 
 def _numbers(array: Any) -> Array | None:
@@ -97,9 +103,9 @@ def _numbers(array: Any) -> Array | None:
     if array.null_count or not len(array):
         return None
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
-        return np.asarray(array.to_numpy(zero_copy_only=False))
+        return _plain(array)
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        lengths = array.value_lengths().to_numpy()
+        lengths = _plain(array.value_lengths())
         if (lengths == lengths[0]).all() and (inner := _numbers(array.flatten())) is not None:
             return inner.reshape(len(array), lengths[0], *inner.shape[1:])
     return None
