@@ -118,17 +118,15 @@ class Cells(Column):
         if self.values.dtype != object:
             if not len(self.values):
                 return self
-            has = (
-                isinstance(key, int)
-                and self.values.ndim > 1
-                and -self.values.shape[1] <= key < self.values.shape[1]
-            )
-            return Cells(self.values[:, key], self.index) if has else None
+            entries = self.values.shape[1] if self.values.ndim > 1 else 0
+            if isinstance(key, int) and -entries <= key < entries:
+                return Cells(self.values[:, key], self.index)
+            return None
         found = [*(_entry_or_none(value, key) for value in self.values), _NO_ENTRY]
         if not any(value is None for value in found):
             found = [None if value is _NO_ENTRY else value for value in found]
-        entries = Cells.of(found)
-        return Cells(entries.values, entries.index[self.index])
+        cells = Cells.of(found)
+        return Cells(cells.values, cells.index[self.index])
 
 
 @dataclass(frozen=True)

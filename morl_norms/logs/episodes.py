@@ -24,7 +24,7 @@ from morl_norms.logs.rows import Rows
 from morl_norms.result import plain
 
 _FAULTS = {
-    kernels.NO_RESET: "the log's first episode opens with a row for its reset, but this one does not",
+    kernels.NO_RESET: "the log's first row has no action, so it is a reset, but this episode opens with none",
     kernels.NO_STEP: "it has no action, and follows no step whose outcome it could be",
     kernels.UNMARKED: "the row before it has no action, and is marked neither terminated nor truncated",
     kernels.LATE_START: "it lists 'start', but the row before it is marked neither terminated nor truncated",

@@ -114,8 +114,8 @@ def _value(node: ast.expr, variables: Variables, doubtful: Array) -> Any:
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _RELATIONS for op in ops):
             links = zip(ops, [left, *rest], rest, strict=False)
             holds = np.ones(len(doubtful))
-            for op, first, second in links:
-                holds *= applied(_RELATIONS[type(op)], first, second)
+            for relation, first, second in links:
+                holds *= applied(_RELATIONS[type(relation)], first, second)
             return holds
     if (column := _column(node, variables)) is None:
         raise _NotNumbers

@@ -19,7 +19,7 @@ class NoEnvironment(gym.Env[Any, Any]):
         self.action_space = spaces.Discrete(len(actions)) if actions else spaces.Space()
         self.label_names, self.event_names = names.get("labels"), names.get("events")
 
-    def reset(self, **_: Any) -> NoReturn:  # type: ignore[override]
+    def reset(self, **_: Any) -> NoReturn:
         raise InputError("the problem has no environment")
 
 

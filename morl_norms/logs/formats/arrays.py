@@ -20,7 +20,7 @@ from morl_norms.logs.places import Places
 
 def flattened(arrays: Mapping[Any, Any], prefix: str = "") -> dict[Any, Any]:
     """The arrays of nested dictionaries, under keys such as ``infos.gap``."""
-    flat = {}
+    flat: dict[Any, Any] = {}
     for key, value in arrays.items():
         if isinstance(value, Mapping):
             flat |= flattened(value, f"{prefix}{key}.")

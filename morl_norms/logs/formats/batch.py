@@ -43,9 +43,10 @@ def library(module: str, extra: str) -> Any:
 @contextmanager
 def reading(kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Report a library's complaint about a file as bad input."""
+    complaints: tuple[type[Exception], ...] = (OSError, ValueError, *errors)
     try:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, *errors) as error:
+    except complaints as error:
         raise InputError(f"cannot read it as {kind}: {error}") from None
