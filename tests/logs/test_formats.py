@@ -2,12 +2,16 @@
 
 import csv
 import json
+import os
 import re
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium import spaces
+from gymnasium.wrappers import TransformObservation
 
 from morl_norms import InputError, Norm, Problem, load, monitor
 from morl_norms.result import plain
@@ -118,6 +122,29 @@ def test_rules_that_read_no_observation_need_none(batches):
     assert all(assert_as_live(rows, problem, steps).violations.values())
     with pytest.raises(InputError, match="reward, which the log lacks"):
         monitor(problem, [without(row, "reward") for row in rows])
+
+
+def test_observations_that_are_dictionaries(batches):
+    def split(obs):
+        return {"heat": obs[..., :1], "draught": obs[..., 1:]}
+
+    space = spaces.Dict({name: spaces.Box(-9, 9, (1,)) for name in ("heat", "draught")})
+    norms = [Norm("cool", forbid="hot"), Norm("rise", cost="max(0, next_obs.heat - obs.heat)")]
+    problem = Problem(
+        lambda: TransformObservation(Oven(), split, space), norms, 0.9, labels={"hot": "obs.heat > 1"}
+    )
+    steps, arrays = live(problem), d4rl(lived())
+    assert_as_live(records(steps), problem, steps)
+    arrays |= {key: split(arrays[key]) for key in ("observations", "next_observations")}
+    assert all(assert_as_live(arrays, problem, steps).violations.values())
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe(batches, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    text = "".join(json.dumps(row) + "\n" for row in plain(records(lived())))
+    threading.Thread(target=pipe.write_text, args=(text,), daemon=True).start()
+    assert_as_live(pipe)
 
 
 def test_vectors_without_an_environment():
