@@ -14,15 +14,17 @@ import numpy as np
 from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.logs import kernels
-from morl_norms.logs.columns import Array, Cells, Column, Places, grown, numbered, otherwise
+from morl_norms.logs.columns import Cells, Column, otherwise
 from morl_norms.logs.formats.cells import Written
+from morl_norms.logs.grouping import Array, grown, numbered
 from morl_norms.logs.kernels import CLOSED, ENDED, FIRST, LAST, MARKS, NAME, NUMBERED, STEPS, UNNUMBERED
 from morl_norms.logs.keys import Keys
+from morl_norms.logs.places import Places
 from morl_norms.logs.rows import Rows
 from morl_norms.result import plain
 
 _FAULTS = {
-    kernels.NO_RESET: "the log's first episode opens with a row for its reset, but this one does not",
+    kernels.NO_RESET: "the log's first row has no action, so it is a reset, but this episode opens with none",
     kernels.NO_STEP: "it has no action, and follows no step whose outcome it could be",
     kernels.UNMARKED: "the row before it has no action, and is marked neither terminated nor truncated",
     kernels.LATE_START: "it lists 'start', but the row before it is marked neither terminated nor truncated",
@@ -57,6 +59,10 @@ class Steps:
     events: Array
     after: States
     terminated: Array
+    info: Column
+    """That of the step's own row."""
+    closing_info: Column
+    """That of a row for the final state, if one follows."""
 
 
 class Placed(NamedTuple):
@@ -235,7 +241,7 @@ class Episodes:
             followed | self._says_labels,
         )
         terminated = rows.terminated[at] | ((closing >= 0) & rows.terminated[closing])
-        return _steps(placed, at, _states(rows, at, "reset_info"), after, terminated)
+        return _steps(placed, at, _states(rows, at, "reset_info"), after, terminated, closing)
 
 
 def _of_steps(values: dict[str, Column]) -> dict[str, Column]:
@@ -244,7 +250,8 @@ def _of_steps(values: dict[str, Column]) -> dict[str, Column]:
 
 def _after_resets(placed: Placed, earlier: Array) -> Steps:
     rows, at = placed.rows, earlier + 1
-    return _steps(placed, at, _states(rows, earlier, "info"), _states(rows, at, "info"), rows.terminated[at])
+    before, after = _states(rows, earlier, "info"), _states(rows, at, "info")
+    return _steps(placed, at, before, after, rows.terminated[at], np.full(len(at), -1))
 
 
 def _states(rows: Rows, at: Array, info: str) -> States:
@@ -253,12 +260,11 @@ def _states(rows: Rows, at: Array, info: str) -> States:
     )
 
 
-def _steps(placed: Placed, at: Array, before: States, after: States, terminated: Array) -> Steps:
-    rows = placed.rows
-    action, reward = (rows.values[field].take(at) for field in ("action", "reward"))
-    return Steps(
-        rows.places.take(at), placed.episodes[at], before, action, reward, rows.events[at], after, terminated
-    )
+def _steps(placed: Placed, at: Array, before: States, after: States, ends: Array, closing: Array) -> Steps:
+    rows, episodes = placed.rows, placed.episodes[at]
+    action, reward, info = (rows.values[field].take(at) for field in ("action", "reward", "info"))
+    infos = (info, rows.values["info"].take(closing))
+    return Steps(rows.places.take(at), episodes, before, action, reward, rows.events[at], after, ends, *infos)
 
 
 def _name(column: Column, row: int) -> tuple[Any, Hashable]:

@@ -12,13 +12,15 @@ import numpy as np
 from numpy.lib import format as npy
 
 from morl_norms.errors import InputError
-from morl_norms.logs.columns import Array, Cells, Places
+from morl_norms.logs.columns import Cells, Column
 from morl_norms.logs.formats.batch import Batch, library, reading, rows_within
+from morl_norms.logs.grouping import Array, among
+from morl_norms.logs.places import Places
 
 
 def flattened(arrays: Mapping[Any, Any], prefix: str = "") -> dict[Any, Any]:
     """The arrays of nested dictionaries, under keys such as ``infos.gap``."""
-    flat = {}
+    flat: dict[Any, Any] = {}
     for key, value in arrays.items():
         if isinstance(value, Mapping):
             flat |= flattened(value, f"{prefix}{key}.")
@@ -55,7 +57,10 @@ def from_arrays(given: Mapping[Any, Any]) -> Iterator[Batch]:
         yield Batch(columns, Places.of("index", np.arange(start, stop)))
 
 
-def _cells(piece: Any) -> Cells:
+def _cells(piece: Any) -> Column:
+    if isinstance(piece, np.ma.MaskedArray):
+        is_masked = np.ma.getmaskarray(piece).reshape(len(piece), -1).any(axis=1)
+        return Cells.of(piece.data[~is_masked]).take(among(~is_masked))
     return Cells.of(piece if isinstance(piece, list | tuple) else np.asarray(piece))
 
 
