@@ -40,8 +40,13 @@ def read_within(path: Path, kind: str) -> str:
         raise InputError(f"cannot read the {kind}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"the {kind} is not UTF-8 text; save it as UTF-8") from None
-    _read[real_path(path)] = kind
+    protect(path, kind)
     return text
+
+
+def protect(path: PathLike, kind: str) -> None:
+    """Note that this file was read, so that no later command writes over it."""
+    _read[real_path(path)] = kind
 
 
 def _sources(target: Path) -> Iterator[tuple[PathLike, str]]:

@@ -66,7 +66,7 @@ def _truth(value: Any) -> bool:
     return bool(value)
 
 
-def _entry(whole: Any, key: Any) -> Any:
+def entry_of(whole: Any, key: Any) -> Any:
     if isinstance(whole, Mapping):
         if key not in whole:
             raise MissingEntry(unknown("key", str(key), map(str, whole)))
@@ -120,9 +120,9 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
                 raise InputError(unknown("variable", name, variables))
             return operator.itemgetter(variables.index(name))
         case ast.Attribute(value=whole, attr=key):
-            return applied(_entry, whole, ast.Constant(key))
+            return applied(entry_of, whole, ast.Constant(key))
         case ast.Subscript(value=whole, slice=index):
-            return applied(_entry, whole, index)
+            return applied(entry_of, whole, index)
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return applied(lambda *parts: list(parts), *items)
         case ast.Call(func=ast.Name(id="abs"), args=[argument], keywords=[]):
@@ -147,12 +147,16 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
 
 
 @lru_cache(maxsize=1024)
+def syntax_tree(text: str) -> ast.expr:
+    python = _TOKENS.sub(lambda m: " " if m[0].isspace() else _SPELLINGS.get(m[0], m[0]), text)
+    return ast.parse(python.strip(), mode="eval").body
+
+
 def _parse(text: str, variables: tuple[str, ...]) -> tuple[Term, frozenset[str]]:
     if len(text) > MAX_LENGTH:
         raise InputError(f"it is longer than {MAX_LENGTH} characters; use a list or a function")
-    python = _TOKENS.sub(lambda m: " " if m[0].isspace() else _SPELLINGS.get(m[0], m[0]), text).strip()
     try:
-        tree = ast.parse(python, mode="eval").body
+        tree = syntax_tree(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         hint = "; write == to compare" if re.search(r"(?<![<>=!])=(?!=)", text) else ""
         raise InputError(f"{getattr(error, 'msg', error)}{hint}") from None

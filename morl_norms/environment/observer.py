@@ -99,7 +99,7 @@ class Observer:
         self.action_names = name_list("actions", names)
         # Under a wrapper that translates actions, only the environment can say which of its own it took.
         translated = any(isinstance(layer, gym.ActionWrapper) for layer in layers(env))
-        self._ignore_report, self._need_report = (
+        self.ignores_report, self._need_report = (
             translated and bool(given),
             translated and not given and names,
         )
@@ -177,7 +177,7 @@ class Observer:
         return index, events, labels
 
     def _carried_out(self, action: Any, info: Mapping[str, Any]) -> Any:
-        if self._ignore_report or not self.action_names:
+        if self.ignores_report or not self.action_names:
             return action
         if "action" not in info:
             raise InputError(f"{self._prefix}a wrapper changes the actions, so give their names in actions")

@@ -83,8 +83,9 @@ def _held_to_budgets(problem: Problem, result: Audit) -> Audit:
         name: norms for name, norms in problem.rulebook.members.items() if set(norms) <= set(result.norms)
     }
     counts = result.tables.episodes["discounted" if discounted else "violations"]
+    units = problem.rulebook.units(by_name(result.norms, result.tables.episodes["violations"].max(axis=0)))
     intervals = {
-        name: interval(counts[:, list(map(result.norms.index, norms))].sum(axis=1), counts=True)
+        name: interval(counts[:, list(map(result.norms.index, norms))].sum(axis=1), True, unit=units[name])
         for name, norms in members.items()
     }
     at_most = {name: budgets[name] for name in members if name in budgets}

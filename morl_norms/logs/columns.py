@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.environment.comparisons import _entry
+from morl_norms.environment.comparisons import entry_of
 from morl_norms.errors import InputError
 from morl_norms.logs.grouping import Array, among, grouped, numbered
 
@@ -174,7 +174,7 @@ def _entry_or_none(value: Any, key: str | int) -> Any:
     if isinstance(value, dict):
         return value.get(key, _NO_ENTRY)
     try:
-        return _entry(value, key)
+        return entry_of(value, key)
     except TypeError, LookupError, InputError:
         return _NO_ENTRY
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from morl_norms.environment.comparisons import _SPELLINGS, _TOKENS
+from morl_norms.environment.comparisons import syntax_tree
 from morl_norms.logs.columns import Cells, Column
 from morl_norms.logs.grouping import Array, grouped
 
@@ -39,14 +39,9 @@ _RELATIONS = {
 
 
 @lru_cache(maxsize=1024)
-def _parsed(text: str) -> ast.expr:
-    python = _TOKENS.sub(lambda m: " " if m[0].isspace() else _SPELLINGS.get(m[0], m[0]), text)
-    return ast.parse(python.strip(), mode="eval").body
-
-
 def deciding(text: str, variables: Variables) -> Iterator[Array]:
     """Codes such that the comparison gives the same on steps that agree in all of them."""
-    return _deciding(_parsed(text), variables)
+    return _deciding(syntax_tree(text), variables)
 
 
 def numbers(text: str, variables: Variables) -> tuple[Array, Array]:
@@ -54,7 +49,7 @@ def numbers(text: str, variables: Variables) -> tuple[Array, Array]:
 
     The other steps need the expression itself, which gives the same on those with the same code.
     """
-    return _numbers(_parsed(text), variables)
+    return _numbers(syntax_tree(text), variables)
 
 
 def _deciding(node: ast.expr, variables: Variables) -> Iterator[Array]:

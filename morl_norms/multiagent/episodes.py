@@ -31,6 +31,7 @@ def sampled_together(
         for own_seed in seeds_of(episodes, seed):
             env.reset(seed=own_seed)
             rewards: dict[Agent, list[Floats]] = {}
+            violated: dict[Agent, list[Mapping[str, float]]] = {agent: [] for agent in acts}
             ended, unknown = dict.fromkeys(acts, False), dict.fromkeys(acts, 0)
             aborted: list[Agent] = []
             for _ in range(longest or problem.first.longest_episode or LONGEST):
@@ -44,13 +45,14 @@ def sampled_together(
                 if any(action is None for action in actions.values()):
                     aborted = list(actions)
                     break
-                _, paid, terminated, _, _ = env.step(actions)
+                _, paid, terminated, _, infos = env.step(actions)
                 for agent in actions:
                     rewards[agent].append(paid[agent])
+                    violated[agent].append(infos[agent]["violated"])
                     ended[agent] = terminated[agent]
             for agent, vectors in rewards.items():
                 fate = ended[agent], unknown[agent], agent in aborted
-                played[agent].append(Totals.of(problem.agents[agent], vectors, *fate))
+                played[agent].append(Totals.of(problem.agents[agent], vectors, *fate, violated[agent]))
     if absent := [agent for agent in acts if not played[agent]]:
         raise InputError(f"{absent[0]} took part in none of the {episodes:,} episodes")
     own = {

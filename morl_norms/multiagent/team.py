@@ -11,6 +11,7 @@ from morl_norms.environment.streams import independent_copy
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.multiagent.environments import Agent, View, make_parallel, parallel_class, parts_of, turns_of
 from morl_norms.norms import Norm, Permission
+from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Floats
 from morl_norms.problem import Problem
 from morl_norms.saved_weights import read_weights
@@ -151,6 +152,7 @@ def _refuse_to_read_waiting(problem: Problem) -> None:
     of_actions |= {
         name for name, test in events.tests.items() if "action" in getattr(test, "reads", ["action"])
     }
+    of_actions |= {cost_atom(name) for name, meter in observer.meters.items() if "action" in meter.reads}
     if read := of_actions.intersection(problem.rulebook.atoms):
         raise InputError(
             f"the agents take turns, and {min(read)!r} could hold of one that only waits. Give the "

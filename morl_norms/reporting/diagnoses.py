@@ -154,6 +154,10 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         f"{_range(low, high)} "
         f"violations in an episode. {'More episodes narrow that.' if at_most else 'No samples can show 0.'}"
     ),
+    "cost_unseen": lambda norm: (
+        f"No episode had any cost of {norm}, so its interval takes a rare one to be 1. A larger one would "
+        "widen it in proportion."
+    ),
     "slack_not_judged": lambda norms: (
         f"A slack counts from the fewest violations, which only a model tells here, so {', '.join(norms)} "
         "had no budget. Give `at_most`."

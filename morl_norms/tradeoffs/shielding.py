@@ -78,7 +78,9 @@ def _charged(estimate: Estimate, doubt: Floats) -> Estimate:
     if not doubt.any():
         return estimate
     model = estimate.product.model
-    counts = model.charges[model.charge] + np.repeat(doubt, np.diff(model.first_outcome))[:, None]
+    counts = (
+        model.charges[model.charge] + np.repeat(doubt, np.diff(model.first_outcome))[:, None] * estimate.units
+    )
     charged = replace(model, charges=counts, charge=np.arange(len(counts), dtype=np.int32))
     return replace(estimate, product=replace(estimate.product, model=charged))
 

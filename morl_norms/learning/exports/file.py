@@ -44,7 +44,7 @@ def write(
         "n_monitors": len(book.sizes),
         "action_names": observer.action_names,
         "first_action": observer.first_action,
-        "reports_action": not observer._ignore_report,
+        "reports_action": not observer.ignores_report,
         "own_entry": OWN if observer.widened else None,
         "letters": of_letters,
     }

@@ -221,8 +221,14 @@ class Estimate:
         cells = product.base_state[product.model.owner] * seen.tries.shape[1] + product.model.action
         rates = np.bincount(cells, made, seen.tries.size) * (seen.draws / np.maximum(seen.tries, 1)).ravel()
         missed = rates @ seen.per_action(seen.count == 1).ravel() - np.log(MISS) * rates.max()
-        units = self.problem.rulebook.units({name: sizes.max() for name, sizes in seen.costs.items()})
-        return float(missed) * np.array([units[name] for name in self.problem.objectives])
+        return float(missed) * self.units
+
+    @property
+    def units(self) -> Floats:
+        """For each objective, the size of a violation that the samples missed."""
+        costs = self.product.table.costs
+        units = self.problem.rulebook.units({name: sizes.max() for name, sizes in costs.items()})
+        return np.array([units[name] for name in self.problem.objectives])
 
     def noise(self, policy: Indices, other: Indices | None = None, discount: float = 1.0) -> Floats:
         """For each norm, how much of a policy's expected count, or of its gap to ``other``'s, may be noise.

@@ -54,7 +54,7 @@ def _of_path(path: Path, names: Collection[str]) -> Source:
         return partial(minari.from_folder, folder)
     if path.is_dir():
         raise InputError("it is a folder, and no Minari dataset, which has data/metadata.json")
-    files._read[files.real_path(path)] = "log"  # so that no later command writes over it
+    files.protect(path, "log")
     if suffix in _BY_SUFFIX and path.is_file():
         return partial(_BY_SUFFIX[suffix], path)
     return text_source(path, names)

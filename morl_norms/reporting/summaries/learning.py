@@ -71,6 +71,8 @@ def figures(result: Evaluation) -> Iterator[Block]:
         budgets = (result.at_most or {}) if kind == kinds[-1][0] else {}
         for name, mean in means.items():
             lines[f"{kind} of {name}"] = mean, (intervals or {}).get(name), budgets.get(name)
+    for name, mean in (result.by_norm or {}).items():
+        lines[f"violations of {name} alone"] = mean, (result.by_norm_intervals or {}).get(name), None
     rows: list[list[Cell]] = []
     for title, (mean, interval, budget) in lines.items():
         reach = interval and max(interval[1] - mean, mean - interval[0])

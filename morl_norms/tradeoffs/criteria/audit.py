@@ -47,6 +47,10 @@ def held_to_budgets(problem: Problem, evaluation: Evaluation) -> Evaluation:
     intervals = (evaluation.discounted_intervals if discounted else evaluation.intervals) or {}
     counts = {name: intervals.get(name, (mean, mean)) for name, mean in (means or {}).items()}
     found = (*evaluation.diagnoses, *breaches(problem, budgets, counts))
+    sized = {norm.name for norm in problem.rulebook.norms if norm.is_sized}
+    for name, members in problem.rulebook.members.items():
+        if name in budgets and name in intervals and sized & {*members} and not evaluation.violations[name]:
+            found += (diagnosis("cost_unseen", norm=name),)
     return replace(
         evaluation, at_most=budgets, guarantee="discounted" if discounted else "fewest", diagnoses=found
     )
