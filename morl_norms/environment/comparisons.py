@@ -147,6 +147,7 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)
 def syntax_tree(text: str) -> ast.expr:
     python = _TOKENS.sub(lambda m: " " if m[0].isspace() else _SPELLINGS.get(m[0], m[0]), text)
     return ast.parse(python.strip(), mode="eval").body

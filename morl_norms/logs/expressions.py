@@ -7,7 +7,7 @@ step of each group, so its meaning and its errors are those of the live product.
 import ast
 import operator
 from collections.abc import Iterator, Mapping
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,6 @@ _RELATIONS = {
 }
 
 
-@lru_cache(maxsize=1024)
 def deciding(text: str, variables: Variables) -> Iterator[Array]:
     """Codes such that the comparison gives the same on steps that agree in all of them."""
     return _deciding(syntax_tree(text), variables)

@@ -201,6 +201,9 @@ class _Random(_Draws, random.Random):
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
         return int(self.choice(range(start) if stop is None else range(start, stop, step)))
 
+    def randint(self, a: int, b: int) -> int:
+        return self.randrange(a, b + 1)
+
     def choice(self, seq: Any) -> Any:
         return seq[self._below(len(seq))]
 
