@@ -139,7 +139,7 @@ def trained(problem: Problem, learner: Learner, episodes: int | None, out: PathL
         evaluation=evaluation,
         curve=fitted.curve(),
         experience=fitted.experience,
-        evidence=estimate.evidence if estimate else None,
+        evidence=estimate.evidence if estimate and not fitted.shield else None,
         out=out,
         idling=idling,
         while_learning=None if fitted.violations is None else by_name(problem.objectives, fitted.violations),

@@ -37,7 +37,7 @@ def trusting(shield: Shield, evaluation: Evaluation) -> Evaluation:
     def stands(found: Diagnosis) -> bool:
         if found.code == "budget_broken":
             return bool(2 * found.facts["low"] - found.facts["high"] > found.facts["at_most"])
-        return found.code != "budget_not_shown"
+        return found.code not in ("budget_not_shown", "cost_unseen")
 
     if shield.status == "estimated":
         return evaluation
