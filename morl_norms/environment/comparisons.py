@@ -147,12 +147,12 @@ def _term(node: ast.expr, variables: tuple[str, ...], depth: int) -> Term:
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(maxsize=1024)
 def syntax_tree(text: str) -> ast.expr:
     python = _TOKENS.sub(lambda m: " " if m[0].isspace() else _SPELLINGS.get(m[0], m[0]), text)
     return ast.parse(python.strip(), mode="eval").body
 
 
+@lru_cache(maxsize=1024)
 def _parse(text: str, variables: tuple[str, ...]) -> tuple[Term, frozenset[str]]:
     if len(text) > MAX_LENGTH:
         raise InputError(f"it is longer than {MAX_LENGTH} characters; use a list or a function")

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from morl_norms.environment import comparisons
 from morl_norms.environment.comparisons import Comparison
 from morl_norms.errors import InputError
 
@@ -108,3 +109,9 @@ def test_random_text_never_gives_a_traceback():
         except InputError as error:
             assert str(error).startswith("label 'x': ")
     assert answered
+
+
+def test_a_comparison_is_compiled_once_and_not_on_every_step(monkeypatch):
+    near = comparisons.Comparison("near", "obs < 3.25", ("obs",))
+    monkeypatch.setattr(comparisons, "_term", None)
+    assert (near(3), near(4)) == (True, False)
