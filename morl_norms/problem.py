@@ -113,11 +113,10 @@ class Problem:
             if isinstance(self.task, str | Path):
                 put("task", RewardMachine.read(self.task))
 
-            reading = {key: getattr(self, key) for key in _OF_THE_BASE} | {"costs": costs_of(norms)}
+            costs = costs_of(norms)
+            reading = {key: getattr(self, key) for key in _OF_THE_BASE} | {"costs": costs}
             # Costs are read from steps, as events are. A base that reads more of them will do.
-            if _reuse and any(
-                _reuse.observer.costs.get(name) != rule for name, rule in costs_of(norms).items()
-            ):
+            if _reuse and any(_reuse.observer.costs.get(name) != rule for name, rule in costs.items()):
                 _reuse = None
             put("base", _reuse or Base(self.env, prefix=f"{self.path}: " if self.path else "", **reading))
             put("env", self.base.env)

@@ -6,9 +6,7 @@ import click
 
 import morl_norms
 from morl_norms.cli import options
-from morl_norms.cli.interrupts import safe_interrupts
-from morl_norms.cli.running import command
-from morl_norms.cli.status import status_line
+from morl_norms.cli.running import ORDER, command, working
 from morl_norms.result import Result
 
 
@@ -30,7 +28,7 @@ from morl_norms.result import Result
 @options.plot("the state diagrams")
 @click.option("--states", type=int, help="How many states to show.  [default: 50, and 6 in a picture]")
 @options.budgets
-@click.option("--order", metavar="A,B,...", help="Another priority order, highest first.")
+@click.option("--order", **ORDER)
 def monitor(problem: str, ignore: tuple[str, ...], **given: Any) -> Result:
     """Show the norms' automata, or list each violation in a LOG of episodes.
 
@@ -38,6 +36,5 @@ def monitor(problem: str, ignore: tuple[str, ...], **given: Any) -> Result:
     action and events by name, or obs, action and next_obs; and terminated or truncated. PROBLEM needs only
     norms and atoms. The exit status is 1 if a norm is violated.
     """
-    click.get_current_context().with_resource(safe_interrupts())
-    with status_line():
+    with working():
         return morl_norms.monitor(problem, ignore=",".join(ignore) or (), **given)

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout
 from functools import wraps
 from typing import Any
 
@@ -16,6 +16,7 @@ from morl_norms.errors import InputError
 from morl_norms.result import Result
 
 Command = Callable[..., Result]
+ORDER: dict[str, Any] = {"metavar": "A,B,...", "help": "Another priority order, highest first."}
 
 
 class BadInput(click.ClickException):
@@ -53,14 +54,21 @@ def command(function: Command) -> click.Command:
     return made
 
 
+def working() -> AbstractContextManager[Any]:
+    """Show progress in the block, and catch signals until the command ends.
+
+    A result is then printed before a signal sets the exit status.
+    """
+    click.get_current_context().with_resource(safe_interrupts())
+    return status_line()
+
+
 def problem_command(function: Command) -> click.Command:
     """Make a command of a function that takes a loaded problem first."""
 
     @wraps(function)
     def on_problem(problem: str, order: str | None, **options: Any) -> Result:
-        # Until the command ends, so that a result is printed before a signal sets the exit status.
-        click.get_current_context().with_resource(safe_interrupts())
-        with status_line():
+        with working():
             loaded = morl_norms.load(problem)
             if order is not None:
                 loaded = loaded.reordered(order)
@@ -68,7 +76,5 @@ def problem_command(function: Command) -> click.Command:
 
     made = command(on_problem)
     made.params.insert(0, click.Argument(["problem"]))
-    made.params.insert(
-        -1, click.Option(["--order"], metavar="A,B,...", help="Another priority order, highest first.")
-    )
+    made.params.insert(-1, click.Option(["--order"], **ORDER))
     return made

@@ -21,7 +21,6 @@ from morl_norms.learning.policies.episodes import LONGEST
 from morl_norms.learning.policies.policy import Policy
 from morl_norms.learning.random_numbers import accumulated
 from morl_norms.learning.samples import explore_kernels as base
-from morl_norms.learning.samples.estimate import base_outcomes
 from morl_norms.learning.samples.experience import Experience
 from morl_norms.learning.samples.recorder import Recorder
 from morl_norms.learning.samples.tally import with_rows
@@ -175,9 +174,8 @@ class OnModel(Online):
         first, twin = model.first_choice, np.arange(len(model.successor))
         if counterfactual:
             whole = product.model
-            step = base_outcomes(product)[
-                np.repeat(whole.only(self._part.choices), np.diff(whole.first_outcome))
-            ]
+            explored = np.repeat(whole.only(self._part.choices), np.diff(whole.first_outcome))
+            step = product.table.outcomes_of(product.base_state)[explored]
             order = np.argsort(step, kind="stable")
             opens = np.flatnonzero(np.diff(step[order], prepend=-1))
             twin[order] = np.roll(order, -1)

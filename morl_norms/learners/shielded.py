@@ -7,7 +7,8 @@ import numpy as np
 
 from morl_norms.learners import q_kernels as k
 from morl_norms.learners.online import Live, OnModel
-from morl_norms.learning.shields.shield import Shield, place_of
+from morl_norms.learning.policies.protocol import place_of
+from morl_norms.learning.shields.shield import Shield
 from morl_norms.planning import graph
 from morl_norms.planning.accuracy import ROUGH
 from morl_norms.planning.model import END

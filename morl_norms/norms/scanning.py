@@ -96,6 +96,7 @@ class Scanned(NamedTuple):
 
 
 def scan(text: str, dialect: Dialect) -> Iterator[Scanned]:
+    spellings = _SPELLINGS | _MODAL | (_ONLY_SPOTS if dialect.spot else {})
     for match in _TOKEN.finditer(text):
         written, column = match[0], match.start()
         if norm := match["norm"]:
@@ -111,7 +112,6 @@ def scan(text: str, dialect: Dialect) -> Iterator[Scanned]:
         elif match["word"] and written.lower() not in _SPELLINGS:
             yield from _word(written, column, dialect)
         else:
-            spellings = _SPELLINGS | _MODAL | _ONLY_SPOTS if dialect.spot else _SPELLINGS | _MODAL
             yield Scanned(spellings.get(written.lower(), written), column, written)
 
 

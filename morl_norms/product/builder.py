@@ -6,7 +6,6 @@ import numpy as np
 
 from morl_norms.errors import InputError
 from morl_norms.norms import Rulebook
-from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
 from morl_norms.product.growth import MAX_STATES, check_growth, check_size
@@ -41,7 +40,7 @@ def _classes(
 def _letters(table: BaseTable, reader: Reader) -> tuple[Indices, Bits, Indices, Bits]:
     """Each state's class and each class's part of a letter; then the same for outcomes."""
     book = reader.rulebook
-    events = {**table.events, **{cost_atom(norm): sizes > 0 for norm, sizes in table.costs.items()}}
+    events = table.events_read
     if lacking := set(book.atoms) - {*table.labels, *events, *reader.action_names}:
         raise InputError(f"the table does not say where {sorted(lacking)} hold")
     blank = book.letter(())[None]
@@ -103,11 +102,7 @@ def _with_sizes(
     sizes, kind = np.unique(
         np.column_stack([table.costs[name] for name in names]), axis=0, return_inverse=True
     )
-    first = table.first_outcome[table.first_choice]
-    widths = np.diff(first)[base_state]
-    base_outcome = np.repeat(first[base_state] - (np.cumsum(widths) - widths), widths) + np.arange(
-        len(charge)
-    )
+    base_outcome = table.outcomes_of(base_state)
     pairs, paired = np.unique(charge * np.int64(len(sizes)) + kind.ravel()[base_outcome], return_inverse=True)
     effect, size = np.divmod(pairs, len(sizes))
     factors = reader.rulebook.factors(dict(zip(names, sizes[size].T, strict=True)))

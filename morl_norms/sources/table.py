@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
+from morl_norms.norms.costs import cost_atom
 from morl_norms.planning.model import Floats, Indices, Mask
 
 
@@ -57,6 +58,11 @@ class BaseTable:
         return len(self.action_names) or int(self.outcome_actions().max()) + 1
 
     @property
+    def events_read(self) -> dict[str, Mask]:
+        """The events as monitors read them, with one for each cost that holds where it is above 0."""
+        return {**self.events, **{cost_atom(norm): sizes > 0 for norm, sizes in self.costs.items()}}
+
+    @property
     def space(self) -> spaces.Space[Any] | None:
         """The space of the observations, where they are no plain array of numbers."""
         return None
@@ -83,6 +89,12 @@ class BaseTable:
         return np.repeat(
             np.arange(self.n_states, dtype=np.int32), np.diff(self.first_outcome[self.first_choice])
         )
+
+    def outcomes_of(self, states: Indices) -> NDArray[np.int64]:
+        """The outcomes of each of ``states`` in turn. Those of a product's base states match its own."""
+        first = self.first_outcome[self.first_choice]
+        widths = np.diff(first)[states]
+        return np.repeat(first[states] - (np.cumsum(widths) - widths), widths) + np.arange(widths.sum())
 
     def outcome_actions(self) -> Indices:
         """The action that each outcome carries out."""

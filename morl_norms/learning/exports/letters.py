@@ -33,8 +33,7 @@ def letters(problem: Problem, states: States | None) -> tuple[dict[str, Any], di
     moves = np.zeros((0, 3), np.int64)
     if problem.has_model:
         table = problem.table
-        has_cost = {cost_atom(norm): sizes > 0 for norm, sizes in table.costs.items()}
-        known = {"labels": table.labels, "events": {**table.events, **has_cost}}
+        known = {"labels": table.labels, "events": table.events_read}
         keys, numbers = _numbered(States.of(table, observer.n_actions))
         found["labels"] = _by_group(_only(table.labels, wanted["labels"]), numbers)
         if events := _only(known["events"], wanted["events"]):

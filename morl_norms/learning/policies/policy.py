@@ -11,13 +11,13 @@ import numpy as np
 from morl_norms.checks import action_flags
 from morl_norms.environment.atoms import Names
 from morl_norms.environment.failures import NoModel
-from morl_norms.environment.observations import in_words, key_of
+from morl_norms.environment.observations import in_words
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.learning.exports import file as exported
 from morl_norms.learning.policies.agent import Agent
 from morl_norms.learning.policies.controllers import Controller
-from morl_norms.learning.policies.protocol import Chances, unknown_state
+from morl_norms.learning.policies.protocol import Chances, place_of, unknown_state
 from morl_norms.learning.saved import archive
 from morl_norms.learning.saved.identity import fingerprints_of, trained_for
 from morl_norms.learning.saved.states import States
@@ -28,7 +28,6 @@ from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
 from morl_norms.sources.labelling import NoInfo
-from morl_norms.sources.table import holding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,14 +151,13 @@ class Policy:
         return None if self.fallback is None else self.fallback.act(episode, mask)[0], False
 
     def planned(self, product: Product, state: int, mask: Mask) -> tuple[Chances, bool]:
-        table, where = product.table, (product.monitor_states(state), int(product.step_number[state]))
+        table = product.table
         if (
             len(self._numbers.by_key) < len(self.states)
             and not self.states.labels.keys() <= table.labels.keys()
         ):
             raise NoModel  # it tells states apart by labels that the table lacks
-        labels = holding(table.labels, product.base_state[state])
-        options = self.options(key_of(product.base_observation(state)), labels, *where, mask)
+        options = self.options(*place_of(product, state), mask)
         if options or self.fallback is None:
             return options, bool(options)
         return self.fallback.planned(product, state, mask)[0], False

@@ -4,12 +4,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from morl_norms.environment.atoms import Names
-from morl_norms.environment.observations import in_words
+from morl_norms.environment.observations import in_words, key_of
 from morl_norms.planning.model import Mask
 from morl_norms.portable.states import UnknownState
 from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
+from morl_norms.sources.table import holding
 
 Chances = Mapping[int, float]
 """The chance of each action, counted from 0."""
@@ -38,6 +39,13 @@ class Actor(Protocol):
 
     def with_fallback(self, fallback: Any) -> Actor:
         """Itself, with this controller for the states that it has not learned. ``None`` changes nothing."""
+
+
+def place_of(product: Product, state: int) -> tuple[Hashable, Names, tuple[int, ...], int]:
+    """A state of the model as a live episode knows it: its key, labels, monitors' states and step."""
+    key = key_of(product.base_observation(state))
+    labels = holding(product.table.labels, product.base_state[state])
+    return key, labels, product.monitor_states(state), int(product.step_number[state])
 
 
 def state_in_words(

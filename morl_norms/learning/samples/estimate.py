@@ -138,7 +138,7 @@ class Estimate:
         sizes, first = np.diff(table.first_outcome), table.first_outcome[:-1]
         tries = seen.tries[table.outcome_states()[first], table.action]
         count = table.probability * np.repeat(np.maximum(tries, 1), sizes)
-        base_outcome = base_outcomes(self.product)
+        base_outcome = table.outcomes_of(self.product.base_state)
         random, models = np.random.default_rng(seen.steps), []
         for _ in range(RESAMPLES):
             drawn = random.gamma(count)
@@ -252,13 +252,6 @@ def horizon_remarks(problem: Problem, asked: Problem | None = None) -> Iterator[
             yield diagnosis(
                 "time_limit_is_horizon", horizon=horizon, asked=asked.horizon, tell_make=tell_make
             )
-
-
-def base_outcomes(product: Product) -> Indices:
-    """Each outcome's number in the table. A product state has those of its base state, in the same order."""
-    table, own = product.table, product.model.first_outcome[product.model.first_choice]
-    shift = table.first_outcome[table.first_choice[product.base_state]] - own[:-1]
-    return np.repeat(shift, np.diff(own)) + np.arange(own[-1])
 
 
 def estimate(problem: Problem, experience: Experience, new_steps: int = 0) -> Estimate:

@@ -9,11 +9,10 @@ import numpy as np
 
 from morl_norms.changes.edits import in_words
 from morl_norms.checks import action_flags
-from morl_norms.environment.observations import key_of
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike
 from morl_norms.learning.exports import file as exported
-from morl_norms.learning.policies.protocol import state_in_words
+from morl_norms.learning.policies.protocol import place_of, state_in_words
 from morl_norms.learning.samples import reuse
 from morl_norms.learning.samples.estimate import Evidence
 from morl_norms.learning.saved import archive, identity
@@ -25,7 +24,6 @@ from morl_norms.problem import Problem
 from morl_norms.product.planned import Product
 from morl_norms.product.tracker import Tracker
 from morl_norms.result import Diagnosis, Result
-from morl_norms.sources.table import holding
 
 KIND = "shield"
 
@@ -210,15 +208,6 @@ class Shield(Result):
         """Write it for a machine that has only NumPy."""
         header = {"credit": self.first_credit, "ceiling": self.ceiling, "count_discount": self.count_discount}
         exported.write(path, KIND, self.problem, self.states, header, self.tables)
-
-
-def place_of(product: Product, state: int) -> tuple[Any, ...]:
-    """A state of the model as a live episode knows it: its key, labels, monitors' states and step."""
-    key, labels = (
-        key_of(product.base_observation(state)),
-        holding(product.table.labels, product.base_state[state]),
-    )
-    return key, labels, product.monitor_states(state), int(product.step_number[state])
 
 
 @dataclass

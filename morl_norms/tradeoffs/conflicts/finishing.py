@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from morl_norms.learning.samples.estimate import base_outcomes
 from morl_norms.planning import graph
 from morl_norms.planning.model import END, Mask
 from morl_norms.product.planned import Product
@@ -24,7 +23,7 @@ class Finishing:
             last = np.repeat(
                 product.step_number[model.owner] == product.horizon - 1, np.diff(model.first_outcome)
             )
-            runs_out = last & ~product.table.terminated[base_outcomes(product)]
+            runs_out = last & ~product.table.terminated[product.table.outcomes_of(product.base_state)]
         self._finishes = model.any_outcome(ends & ~runs_out)
         self._choices, self._asked = ~model.any_outcome(runs_out), np.ones(model.n_states, np.bool_)
         if not self.together([]):
