@@ -33,6 +33,8 @@ NO_SHARE = 1e-20
 
 SETTLED = 1e-15
 """Iteration stops when no value moves by more than this."""
+NOISE = 4 * SETTLED
+"""Rounding alone can keep values moving by this much, and by more in a choice with many outcomes."""
 FEW_ROUNDINGS, MANY_ROUNDINGS = 10 * SETTLED, 100 * SETTLED
 """What rounding can add to a short sum, and to one whose terms were themselves worked out."""
 ROUNDING = float(np.finfo(np.float64).eps)

@@ -9,7 +9,7 @@ LARGEST_DENSE = 160
 _WORK, _ROOM = 1500, 4_000_000
 """A larger component is eliminated if its band is so narrow that this takes at most so many operations for
 each of its entries, which is about the cost of sweeps, and so many numbers of memory."""
-_TINY = float(np.finfo(np.float64).tiny)
+TINY = float(np.finfo(np.float64).tiny)
 
 
 @kernel()
@@ -52,7 +52,7 @@ def solve_components(
     chance of leaving it.
     """
     width = total.shape[1]
-    band = np.empty(0)
+    band, stop = np.empty(0, np.float64), np.empty(len(leak), np.int64)
     for component in range(begin, len(cyclic)):
         low, high = bounds[component], bounds[component + 1]
         closed, below, above = True, 0, 0
@@ -77,10 +77,17 @@ def solve_components(
             if size > LARGEST_DENSE and dear:
                 return component
             if len(band) < room:
-                band = np.empty(room)
-            _eliminate(
-                first, column, weight, low, band, below, above, leak[low:], reward[low:high], total[low:]
-            )
+                band = np.empty(room, np.float64)
+            for place in range(room):
+                band[place] = 0.0
+            for i in range(size):
+                stop[i] = i + 1
+                for entry in range(first[low + i], first[low + i + 1]):
+                    j = column[entry] - low
+                    if j >= 0:
+                        band[below + i * (below + above) + j] += weight[entry]
+                        stop[i] = max(stop[i], j + 1)
+            eliminate(band, below, above, stop, leak[low:], reward[low:high], total[low:])
         # An infinity spreads through a component, however small the chances on its way.
         for k in range(width):
             earned = 0.0
@@ -93,40 +100,22 @@ def solve_components(
 
 
 @kernel(error_model="numpy", fastmath={"reassoc"})
-def _eliminate(
-    first: ndarray,
-    column: ndarray,
-    weight: ndarray,
-    low: int,
-    band: ndarray,
-    below: int,
-    above: int,
-    leak: ndarray,
-    reward: ndarray,
-    total: ndarray,
-) -> None:
-    """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman), so nothing cancels.
+def eliminate(
+    band: ndarray, below: int, above: int, stop: ndarray, leak: ndarray, reward: ndarray, total: ndarray
+) -> float:
+    """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman). Returns the least pivot.
 
-    No entry is further from the diagonal than ``below`` and ``above``, and ``band`` holds only the others.
+    Entry ``(i, j)`` is ``band[below + i * (below + above) + j]``, and those of row ``i`` end before ``stop[i]``.
     """
-    (size, width), stride = reward.shape, below + above
-    stop = np.empty(size, np.int64)  # where each row's entries end
-    for place in range(size * (stride + 1)):
-        band[place] = 0.0
-    for i in range(size):
-        stop[i] = i + 1
-        for entry in range(first[low + i], first[low + i + 1]):
-            j = column[entry] - low
-            if j >= 0:
-                band[below + i * stride + j] += weight[entry]
-                stop[i] = max(stop[i], j + 1)
+    (size, width), stride, least = reward.shape, below + above, np.inf
     for pivot in range(size):
         # Unsigned indices let the loops be vectorised.
         source, length = uint64(below + pivot * stride + pivot + 1), uint64(stop[pivot] - pivot - 1)
         away = leak[pivot]
         for step in range(length):
             away += band[source + uint64(step)]
-        band[below + pivot * stride + pivot] = away = max(away, _TINY)
+        band[below + pivot * stride + pivot] = away = max(away, TINY)
+        least = min(least, away)
         for i in range(pivot + 1, min(pivot + below + 1, size)):
             if band[below + i * stride + pivot] > 0.0:
                 share, target = (
@@ -147,6 +136,7 @@ def _eliminate(
                 chance = band[uint64(row) + uint64(j)]
                 earned += chance * total[uint64(j), uint64(k)] if chance > 0.0 else 0.0
             total[i, k] = earned / band[row + i]
+    return least
 
 
 @kernel()

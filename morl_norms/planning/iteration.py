@@ -1,6 +1,6 @@
 """Iterating to the optimal values of one scalar reward.
 
-Without cycles this is one backward pass. With cycles it is modified policy iteration: Gauss-Seidel sweeps
+This is modified policy iteration, for a model that is mostly one large component: Gauss-Seidel sweeps
 that improve the policy alternate with cheaper ones that follow it, until no value moves by more than about
 10⁻¹⁵ of its own size. The policy is evaluated exactly on small or narrow models, and wherever all this is
 slow.
@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from morl_norms.planning import value_kernels
-from morl_norms.planning.accuracy import CLEARLY, ROUGH, SETTLED, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import CLEARLY, NOISE, ROUGH, UNDERFLOW, Undecided
 from morl_norms.planning.chain import Chain
 from morl_norms.planning.chain_kernels import LARGEST_DENSE
 from morl_norms.planning.model import Floats, Indices, Model
@@ -23,8 +23,6 @@ from morl_norms.planning.relaxation_kernels import unloop
 _ROUNDS = 1000
 _CHEAP_BAND = 10_000_000
 """Up to this many operations, eliminating a banded chain is quicker than sweeping it."""
-_NOISE = 4 * SETTLED
-"""Rounding alone can keep values moving by this much, and by more in a choice with many outcomes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +38,16 @@ class Iteration:
     size: Floats
 
     @property
-    def _size_tolerance(self) -> float:
+    def size_tolerance(self) -> float:
         """Sizes only scale the tolerances, so a percent is close enough."""
         return max(0.01 * (1 - self.discount), CLEARLY)
 
+    @property
+    def vectors(self) -> tuple[Floats, Floats, Indices]:
+        return self.value, self.size, self.policy
+
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
-        if self.model.acyclic:
-            self._improve(tolerance, 0, self.model.n_states, self.value, self.size, self.policy)
-        else:
-            self._iterate(tolerance, warm)
-        if not np.isfinite(self.size.max()):
-            raise Undecided("overflow")
-
-    def _iterate(self, tolerance: float, warm: bool) -> None:
         model, discount = self.model, self.discount
         # From a cold start, discounted sweeps reach the optimum sooner than many exact evaluations do.
         narrow = (warm or discount == 1) and model.n_states * model.bandwidth**2 <= _CHEAP_BAND
@@ -61,16 +55,17 @@ class Iteration:
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
         if discount == 1 or (warm and small):
             self._evaluate()
-        rounding = _NOISE * (1 + np.sqrt(len(model.successor) / model.n_choices))
-        improve, vectors = partial(self._improve, tolerance), (self.value, self.size, self.policy)
+        rewards, outcomes = (self.reward, self.reward_size, discount), len(model.successor) / model.n_choices
+        improve = partial(value_kernels.sweep, *model.rows, *rewards, tolerance)
         change, waited = np.inf, 0
         for turn in range(_ROUNDS):
             before, waited = change, waited + 1
-            halves = in_halves(improve, model.n_states, 8, *vectors, order=model.blocks[0])
+            halves = in_halves(improve, model.n_states, 8, *self.vectors)
             changes, growths, switches = zip(*halves, strict=True)
             change, growth, switched = max(changes), max(growths), sum(switches)
-            stuck = max(before, change) <= _NOISE or before <= change <= rounding
-            if growth <= self._size_tolerance and (change <= tolerance or stuck):
+            if growth <= self.size_tolerance and value_kernels.has_settled(
+                before, change, tolerance, outcomes
+            ):
                 return
             # Extrapolation can overshoot. At discount 1 that could lead to a policy that never ends, and if
             # it has not worked in a hundred rounds, steady progress is the safer way.
@@ -84,18 +79,10 @@ class Iteration:
             else:
                 # The values need only be as close to the policy's as that is to its last form.
                 share = switched / model.n_states
-                enough = max(tolerance, _NOISE, change * min(share, 0.1))
-                sizes_lag = growth > max(self._size_tolerance, 3 * change)
+                enough = max(tolerance, NOISE, change * min(share, 0.1))
+                sizes_lag = growth > max(self.size_tolerance, 3 * change)
                 self._follow(thin, enough, 4 if share < ROUGH else 1, sizes_lag, bold)
         raise Undecided("not_settled")
-
-    def _improve(
-        self, tolerance: float, low: int, high: int, *vectors: np.ndarray
-    ) -> tuple[float, float, int]:
-        model, rewards = self.model, (self.reward, self.reward_size, self.discount)
-        return value_kernels.sweep(
-            *model.rows, *model.blocks, *rewards, tolerance, not model.acyclic, low, high, *vectors
-        )
 
     def _follow(self, thin: bool, enough: float, tries: int, sizes_too: bool, bold: bool) -> None:
         """Bring the values nearer to the policy's, by sweeps that are cheap as they compare no choices."""
@@ -109,7 +96,7 @@ class Iteration:
                 break
         np.add(cancelled, np.abs(value), out=size)
         if sizes_too:
-            relaxation.approach(factor * self.reward_size[policy], size, size, self._size_tolerance, bold)
+            relaxation.approach(factor * self.reward_size[policy], size, size, self.size_tolerance, bold)
             np.maximum(size, np.abs(value), out=size)
 
     def _evaluate(self) -> None:

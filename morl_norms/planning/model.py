@@ -48,13 +48,23 @@ class Model:
     unit: float = 1.0
     """How large one violation is, which is not 1 where all the norms are costs."""
 
+    @classmethod
+    def of_moves(
+        cls, first_choice: Indices, first_outcome: Indices, successor: Indices, probability: Floats
+    ) -> Model:
+        """A model with no objectives and no start, for a solver that is given its rewards apart."""
+        nothing, none = np.zeros((0, 0)), np.zeros(0, np.int32)
+        return cls(
+            first_choice, none, first_outcome, successor, probability, nothing, none, nothing, np.zeros(0)
+        )
+
     @property
     def n_states(self) -> int:
         return len(self.first_choice) - 1
 
     @property
     def n_choices(self) -> int:
-        return len(self.action)
+        return len(self.first_outcome) - 1
 
     @property
     def n_norms(self) -> int:
@@ -98,22 +108,41 @@ class Model:
         return graph_kernels.predecessors(self.n_states, self.first_outcome, self.successor)
 
     @cached_property
+    def _components(self) -> tuple[Indices, Indices, Mask, Mask]:
+        first, loops = self.first_outcome[self.first_choice], np.zeros(self.n_states, np.bool_)
+        order = np.arange(self.n_states - 1, -1, -1, dtype=np.int32)
+        if graph_kernels.only_ascends(first, self.successor):
+            return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_), loops
+        # Searching from the last state first keeps the order close to that of memory.
+        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, order)
+        several = np.diff(bounds) > 1
+        loops[order[bounds[:-1][cyclic & ~several]]] = True
+        opens = np.flatnonzero(several | np.append(True, several[:-1]))
+        return order, np.append(bounds[opens], bounds[-1]), several[opens], loops
+
+    @property
     def blocks(self) -> tuple[Indices, Indices, Mask]:
-        """The states with successors first, cut into blocks, and whether each block is a cycle's component.
+        """The states with successors first, cut into blocks, and whether each is a component of several states.
 
         One pass solves a block that is not.
         """
-        first = self.first_outcome[self.first_choice]
-        if graph_kernels.only_ascends(first, self.successor):
-            order = np.arange(self.n_states - 1, -1, -1, dtype=np.int32)
-            return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_)
-        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, self.states)
-        opens = np.flatnonzero(cyclic | np.append(True, cyclic[:-1]))
-        return order, np.append(bounds[opens], bounds[-1]), cyclic[opens]
+        return self._components[:3]
 
     @property
+    def loops(self) -> Mask:
+        """Whether a state's only cycle is to stay put."""
+        return self._components[3]
+
+    @cached_property
+    def place(self) -> Indices:
+        """Where each state is in the order of ``blocks``. The last entry is -1, for the end."""
+        place = np.full(self.n_states + 1, -1, np.int32)
+        place[self.blocks[0]] = self.states
+        return place
+
+    @cached_property
     def acyclic(self) -> bool:
-        return not self.blocks[2].any()
+        return not (self.blocks[2].any() or self.loops.any())
 
     @cached_property
     def bandwidth(self) -> int:

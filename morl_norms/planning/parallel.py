@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from morl_norms.planning.model import Indices, Model
+from morl_norms.planning.model import Model
 
 ROOM = 8_000_000
 """How many outcomes' worth of solutions may be in memory at once, unless one alone is more."""
@@ -29,10 +29,8 @@ def parallel_map[Item, Answer](
             yield from pool.map(job, items[low : low + threads])
 
 
-def in_halves[Answer](
-    job: Callable[..., Answer], rows: int, cost: int, *vectors: np.ndarray, order: Indices | None = None
-) -> list[Answer]:
-    """Sweep on two cores: ``job(low, high, *vectors)`` updates the entries ``low:high`` (of ``order``).
+def in_halves[Answer](job: Callable[..., Answer], rows: int, cost: int, *vectors: np.ndarray) -> list[Answer]:
+    """Sweep on two cores: ``job(low, high, *vectors)`` updates the entries ``low:high``.
 
     Each half sees the other's entries as they were, and overlaps it so that stale ones are far from its own.
     The cut does not depend on the machine, so no result does. A row has the ``cost`` of that many cheap ones.
@@ -42,9 +40,8 @@ def in_halves[Answer](
     middle, overlap, copies = rows // 2, rows // 40, [vector.copy() for vector in vectors]
     upper = _helpers(os.getpid()).submit(job, middle - overlap, rows, *copies)
     answers = [job(0, middle + overlap, *vectors), upper.result()]
-    theirs = slice(middle, rows) if order is None else order[middle:]
     for vector, copy in zip(vectors, copies, strict=True):
-        vector[theirs] = copy[theirs]
+        vector[middle:rows] = copy[middle:rows]
     return answers
 
 

@@ -16,6 +16,7 @@ from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import CLEARLY, FEW_ROUNDINGS, ROUNDING, SETTLED, TIE, UNDERFLOW, Undecided
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Floats, Indices, Mask, Model
+from morl_norms.planning.topological import settle
 
 _CHUNK = 1 << 21
 
@@ -130,7 +131,7 @@ def solve_rewards(
     policy = model.first_choice[:-1].copy() if policy is None else policy.copy()
     value, size = np.zeros((2, model.n_states + 1)) if guess is None else np.array([guess.value, guess.size])
     solution = Solution(model, float(discount), reward, reward_size, policy, value, size)
-    solution.settle(tolerance, warm)
+    settle(solution, tolerance, warm)
     return solution
 
 

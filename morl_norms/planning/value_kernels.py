@@ -3,14 +3,14 @@
 import numpy as np
 from numpy import ndarray, uint32
 
-from morl_norms.planning.accuracy import SETTLED, TIE, UNDERFLOW
+from morl_norms.planning.accuracy import NOISE, SETTLED, TIE, UNDERFLOW
 from morl_norms_envs.compiling import kernel
 
 ONE = uint32(1)  # unsigned indices spare numba its check for negative ones
 
 
 @kernel(inline="always")
-def _expect(
+def expect(
     first_outcome: ndarray, successor: ndarray, probability: ndarray, x: ndarray, choice: int
 ) -> float:
     total = 0.0
@@ -81,9 +81,7 @@ def back_up(
     backed = np.empty(len(choices))
     for row in range(len(choices)):
         choice = uint32(choices[row])
-        backed[row] = reward[choice] + discount * _expect(
-            first_outcome, successor, probability, value, choice
-        )
+        backed[row] = reward[choice] + discount * expect(first_outcome, successor, probability, value, choice)
     return backed
 
 
@@ -112,67 +110,62 @@ def compare(
     return loss, terms, ties
 
 
+@kernel(inline="always")
+def has_settled(before: float, change: float, tolerance: float, outcomes: float) -> bool:
+    """Whether the last two changes show that sweeps have done what they can, with so many outcomes a choice."""
+    return (
+        change <= tolerance or max(before, change) <= NOISE or before <= change <= NOISE * (1 + outcomes**0.5)
+    )
+
+
 @kernel(error_model="numpy")
 def sweep(
     first_choice: ndarray,
     first_outcome: ndarray,
     successor: ndarray,
     probability: ndarray,
-    order: ndarray,
-    bounds: ndarray,
-    cyclic: ndarray,
     reward: ndarray,
     reward_size: ndarray,
     discount: float,
     tolerance: float,
-    tracked: bool,
-    begin: int,
-    end: int,
+    low: int,
+    high: int,
     value: ndarray,
     size: ndarray,
     policy: ndarray,
 ) -> tuple[float, float, int]:
-    """Improve values and policy in place, block by block, for the entries ``begin:end`` of ``order``.
+    """Improve the values and the policy of the states ``low:high`` in place, downwards and then upwards.
 
-    A block without cycles takes one pass. One with cycles is swept to and fro. If ``tracked``, it returns
-    the largest relative changes of a value and of a size, and how many choices changed.
+    Returns the largest relative changes of a value and of a size, and how many choices changed.
     """
-    unsettled = growth = 0.0
+    change = growth = 0.0
     switched = 0
-    for block in range(len(cyclic)):
-        low, high, looping = max(bounds[block], begin), min(bounds[block + 1], end), cyclic[block]
-        change = 0.0
-        for turn in range(2):
-            for step in range(low, high):
-                state = uint32(order[uint32(low + high - 1 - step if turn & 1 else step)])
-                held = chosen = uint32(policy[state])
-                best = kept = -np.inf
-                for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
-                    q = reward[choice] + discount * _expect(
-                        first_outcome, successor, probability, value, choice
-                    )
-                    if choice == held:
-                        kept = q
-                    if q > best:
-                        best, chosen = q, uint32(choice)
-                # Switching for a rounding error's worth could go round in circles, or into an endless loop.
-                # Outside the cycles too: tied choices can differ in size, which would then never settle.
-                if tracked and best - kept <= SETTLED * size[state]:
-                    best, chosen = kept, held
-                gross = reward_size[chosen] + discount * _expect(
-                    first_outcome, successor, probability, size, chosen
-                )
-                if tracked:
-                    moved = abs(best - value[state]) - UNDERFLOW
-                    if moved > change * gross:
-                        change = moved / (gross + UNDERFLOW)
-                    moved = abs(gross - size[state]) - UNDERFLOW
-                    if moved > growth * gross:
-                        growth = moved / (gross + UNDERFLOW)
-                    if chosen != held:
-                        switched += 1
-                value[state], size[state], policy[state] = best, gross, chosen
-            if change <= tolerance or not looping:
-                break
-        unsettled = max(unsettled, change)
-    return unsettled, growth, switched
+    for turn in range(2):
+        for step in range(low, high):
+            state = uint32(step if turn else low + high - 1 - step)
+            held = chosen = uint32(policy[state])
+            best = kept = -np.inf
+            for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
+                q = reward[choice] + discount * expect(first_outcome, successor, probability, value, choice)
+                if choice == held:
+                    kept = q
+                if q > best:
+                    best, chosen = q, uint32(choice)
+            # Switching for a rounding error's worth could go round in circles, or into an endless loop.
+            if best - kept <= SETTLED * size[state]:
+                best, chosen = kept, held
+            gross = reward_size[chosen] + discount * expect(
+                first_outcome, successor, probability, size, chosen
+            )
+            moved = abs(best - value[state]) - UNDERFLOW
+            if moved > change * gross:
+                change = moved / (gross + UNDERFLOW)
+            moved = abs(gross - size[state]) - UNDERFLOW
+            if moved > growth * gross:
+                growth = moved / (gross + UNDERFLOW)
+            if chosen != held:
+                switched += 1
+            value[state], size[state], policy[state] = best, gross, chosen
+        if change <= tolerance:
+            break
+    return change, growth, switched
