@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import morl_norms
+from analysis.benchmark import public_models
 from morl_norms import Norm, Problem
 
 SEED = 7
@@ -125,11 +126,11 @@ def sparse(n_states, discount, n_norms):
 
 def problem(kind, *arguments):
     makers = {maker.__name__: maker for maker in (merchant, grid, ice, stock, airspace, timed, sparse)}
-    return {**makers, "example": morl_norms.load}[kind](*arguments)
+    return {**makers, "example": morl_norms.load, "public": public_models.problem}[kind](*arguments)
 
 
 def label(family):
     made = problem(*family)
-    name = Path(family[1]).stem if family[0] == "example" else family[0]
+    name = Path(family[1]).stem if family[0] in ("example", "public") else family[0]
     norms = f"{len(made.objectives)} norm{'s' * (len(made.objectives) != 1)}"
     return f"{name}, {made.product.model.n_states:,} states, {norms}, γ {made.discount}"

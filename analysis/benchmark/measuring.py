@@ -89,6 +89,10 @@ def times(ratio):
     return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
 
 
+def goal(ratio, target):
+    return times(target) + (" (missed)" if ratio < target else "")
+
+
 def heading(title, *columns):
     print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{' --- |' * len(columns)}", flush=True)
 
@@ -111,5 +115,13 @@ def race(label, ours, peers, target, agree=None):
     name, peer = min(peers.items(), key=lambda item: item[1].seconds)
     ratio, over = peer.seconds / ours.seconds, "> " * peer.stopped
     memory = " / ".join("-" if each.megabytes is None else f"{each.megabytes:,.0f}" for each in (ours, peer))
-    goal = times(target) + (" (missed)" if ratio < target else "")
-    row(label, duration(ours.seconds), name, over + duration(peer.seconds), over + times(ratio), goal, memory)
+    row(
+        label,
+        duration(ours.seconds),
+        name,
+        over + duration(peer.seconds),
+        over + times(ratio),
+        goal(ratio, target),
+        memory,
+    )
+    return ratio

@@ -11,6 +11,8 @@ from analysis.benchmark.measuring import contest, measure, race, race_heading
 from morl_norms.planning.front import convex_front
 from morl_norms.planning.solver import solve
 
+_FRONT_PEERS = {"Storm": ("storm_front",), "LinearSupport": ("linear_support", "quantecon")}
+
 
 def _solving(family, who, warm):
     problem = families.problem(*family)
@@ -25,8 +27,14 @@ def _solving(family, who, warm):
     return lambda: job() / scale
 
 
-def solves(quick):
+def race_solve(family, target, warm=False):
     contenders = {"QuantEcon": "quantecon", "mdpsolver": "mdpsolver", "Storm": "storm"}
+    others = contest(_solving, {name: (family, who, warm) for name, who in contenders.items()})
+    ours = measure(_solving, family, "ours", warm)
+    return race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-9)
+
+
+def solves(quick):
     acyclic = [("merchant", 10, 0.9, 2), ("merchant", 16, 0.99, 2, 9), ("timed", 40, 0.99, 1, 200)]
     at_099 = [
         ("grid", 500, 0.99, 1),
@@ -48,9 +56,15 @@ def solves(quick):
     ):
         race_heading(title)
         for family in [(inputs[0][0], 12, 0.9, 1)] if quick else inputs:
-            others = contest(_solving, {name: (family, who, warm) for name, who in contenders.items()})
-            ours = measure(_solving, family, "ours", warm)
-            race(families.label(family), ours, others, target, lambda a, b: abs(a - b) <= 1e-9)
+            race_solve(family, target, warm)
+
+
+def _afresh(family, problem):
+    """The problem with nothing worked out on its model. A public model's product is built again too."""
+    if family[0] == "public":
+        return problem.replace(discount=problem.discount)
+    vars(problem)["product"] = replace(problem.product, model=replace(problem.product.model))
+    return problem
 
 
 def _fronting(family, who, *options):
@@ -64,7 +78,9 @@ def _fronting(family, who, *options):
     tolerance = 1e-4 / convex_front(model, discount, objectives, 1).unit.max()
 
     def job():
-        front = convex_front(replace(model), discount, objectives, 10**6, tolerance=tolerance)
+        front = convex_front(
+            _afresh(family, problem).product.model, discount, objectives, 10**6, tolerance=tolerance
+        )
         return np.array([vertex.value for vertex in front.vertices])
 
     return job
@@ -77,6 +93,12 @@ def _same_front(ours, theirs):
     return np.abs(gap).max() <= 1e-3 * max(np.abs(ours).max(), 1)
 
 
+def race_front(family, target, contenders=_FRONT_PEERS):
+    others = contest(_fronting, {name: (family, *who) for name, who in contenders.items()})
+    ours = measure(_fronting, family, "ours", patience=300)
+    return race(families.label(family), ours, others, target, _same_front)
+
+
 def fronts(quick):
     inputs = [("example", "pacifist"), ("merchant", 10, 0.9, 2), ("merchant", 14, 0.95, 3, 8)]
     inputs += [("example", "lake"), ("grid", 12, 0.95, 1), ("grid", 40, 0.99, 1), ("sparse", 300, 0.9, 1)]
@@ -85,7 +107,7 @@ def fronts(quick):
         (
             "The convex front",
             inputs,
-            {"LinearSupport": ("linear_support", "quantecon"), "Storm": ("storm_front",)},
+            _FRONT_PEERS,
         ),
         (
             "The convex front, with our own solver lent to the peer",
@@ -95,15 +117,7 @@ def fronts(quick):
     ):
         race_heading(title)
         for family in chosen[:1] if quick else chosen:
-            others = contest(_fronting, {name: (family, *who) for name, who in contenders.items()})
-            target = 10 if families.problem(*family).product.model.acyclic else 2
-            race(
-                families.label(family),
-                measure(_fronting, family, "ours", patience=300),
-                others,
-                target,
-                _same_front,
-            )
+            race_front(family, 10 if families.problem(*family).product.model.acyclic else 2, contenders)
 
 
 def _compliant(points):
@@ -120,8 +134,9 @@ def _weighing(family, who):
     if who == "ours":
 
         def ours():
-            vars(problem)["product"] = replace(problem.product, model=replace(model))  # nothing stays cached
-            return np.append(1.0, list(morl_norms.weights(problem).threshold.values()))
+            found = morl_norms.weights(_afresh(family, problem))
+            threshold, counts = (np.array(list(each.values())) for each in (found.threshold, found.bound))
+            return np.append(1.0, threshold), found.task - threshold @ counts
 
         ours()
         return ours
@@ -136,13 +151,18 @@ def _weighing(family, who):
     return theirs
 
 
-def _ties_on_the_front(threshold, points):
-    """Whether Storm's compliant vertex is optimal at our threshold.
+def _ties_on_the_front(ours, points):
+    """Whether the optimum on Storm's front, at our threshold, is the value of our compliant agent.
 
     Its own threshold is no test: a front known to 10⁻⁴ misses the temptations far from the start.
     """
-    compliant = _compliant(points)
-    return (points @ threshold).max() - compliant @ threshold <= 1e-3 * np.abs(points * threshold).max()
+    threshold, value = ours
+    return abs((points @ threshold).max() - value) <= 1e-3 * np.abs(points * threshold).max()
+
+
+def race_weights(family, target):
+    ours, storm = (measure(_weighing, family, who) for who in ("ours", "storm"))
+    return race(families.label(family), ours, {"Storm": storm}, target, _ties_on_the_front)
 
 
 def weights(quick):
@@ -156,6 +176,4 @@ def weights(quick):
     inputs += [("grid", 12, 0.95, 2), ("grid", 60, 0.99, 2), ("sparse", 2000, 0.9, 3)]
     inputs += [("stock", 30, 0.99, 2), ("airspace", 12, 0.95, 4)]
     for family in inputs[:1] if quick else inputs:
-        ours, storm = (measure(_weighing, family, who) for who in ("ours", "storm"))
-        target = 20 if families.problem(*family).product.model.acyclic else 5
-        race(families.label(family), ours, {"Storm": storm}, target, _ties_on_the_front)
+        race_weights(family, 20 if families.problem(*family).product.model.acyclic else 5)

@@ -41,7 +41,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """``numba.njit`` with these options, without the GIL, and cached wherever there is a folder for it."""
 
     def compiled(function: Callable[..., Any]) -> Any:
-        made, name = njit(nogil=True, **options)(function), function.__qualname__
+        made, name = njit(nogil=True, no_cfunc_wrapper=True, **options)(function), function.__qualname__
         if made is not function:  # as it is under NUMBA_DISABLE_JIT
             # numba names the cache's files after the function.
             function.__qualname__ = f"{name}-{_digest(function.__module__)}"

@@ -18,10 +18,15 @@ from morl_norms.planning.model import Floats, Indices, Mask, Model
 class Chain:
     """The Markov chain of a policy, over the states that it reaches from ``roots``."""
 
-    def __init__(self, model: Model, policy: Indices, discount: float, roots: Indices) -> None:
+    def __init__(
+        self, model: Model, policy: Indices, discount: float, roots: Indices, largest: int | None = None
+    ) -> None:
+        """It has no ``states`` if it is seen to have a component of over ``largest``."""
         low, high = model.first_outcome[policy], model.first_outcome[1:][policy]
         self.discount, self._roots = float(discount), roots
-        self.states, self._bounds, self._cyclic = graph_kernels.components(low, high, model.successor, roots)
+        self.states, self._bounds, self._cyclic = graph_kernels.components(
+            low, high, model.successor, roots, largest or model.n_states
+        )
         self.row, self._first, self._column, self._weight = chain_kernels.compact(
             self.states, low, high, model.successor, model.probability, self.discount
         )

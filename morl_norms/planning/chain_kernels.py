@@ -105,7 +105,7 @@ def eliminate(
 ) -> float:
     """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman). Returns the least pivot.
 
-    Entry ``(i, j)`` is ``band[below + i * (below + above) + j]``, and those of row ``i`` end before ``stop[i]``.
+    Entry ``(i, j)`` is ``band[below + i * (below + above) + j]``, and row ``i`` ends before ``stop[i]``.
     """
     (size, width), stride, least = reward.shape, below + above, np.inf
     for pivot in range(size):

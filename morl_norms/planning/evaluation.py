@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from morl_norms.planning import value_kernels
 from morl_norms.planning.accuracy import difference
@@ -22,7 +21,7 @@ class Values:
 
     def at(self, states: Indices) -> tuple[Floats, Floats]:
         """The vector value in each of ``states``, and the size of each entry."""
-        return _signed(self.totals[self.chain.row[states]], self.model.n_tasks)
+        return _signed(self.totals.take(self.chain.row[states], axis=0), self.model.n_tasks)
 
     @property
     def start(self) -> Floats:
@@ -33,21 +32,16 @@ class Values:
     def start_size(self) -> Floats:
         return self.model.from_start(self.at(self.model.starts)[1])
 
-    def advantages(self, choices: slice) -> Floats:
+    def advantages(self, choices: Indices) -> Floats:
         """What each of these choices adds to the vector value, if the policy takes over afterwards.
 
         Ties are exactly zero. The policy must have been evaluated in every state.
         """
         model = self.model
-        first = model.first_outcome[choices.start : choices.stop + 1]
-        outcomes = slice(first[0], first[-1])
-        row = self.chain.row[model.successor[outcomes]]
-        weight = np.where(row >= 0, self.chain.discount * model.probability[outcomes], 0.0)
-        shape = len(first) - 1, len(self.totals)
-        onward = sparse.csr_array((weight, np.maximum(row, 0), first - first[0]), shape=shape) @ self.totals
-        numbers = model.choices[choices]
-        backed, backed_size = _signed(_rewards(model, numbers) + onward, model.n_tasks)
-        value, size = self.at(model.owner[numbers])
+        row, rewards = self.chain.row, _rewards(model, choices)
+        value_kernels.add_onward(*model.rows[1:], choices, self.chain.discount, row, self.totals, rewards)
+        backed, backed_size = _signed(rewards, model.n_tasks)
+        value, size = self.at(model.owner[choices])
         return difference(backed, value, np.maximum(size, backed_size))
 
 

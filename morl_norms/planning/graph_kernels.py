@@ -131,15 +131,16 @@ def reach(
 
 @kernel()
 def components(
-    low: ndarray, high: ndarray, successor: ndarray, roots: ndarray
+    low: ndarray, high: ndarray, successor: ndarray, roots: ndarray, largest: int
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Tarjan's strongly connected components, of what the outcomes ``low[s]:high[s]`` reach from the roots.
 
     Returns the states, component by component with successors first, the components' bounds, and whether
     each has a cycle. Within a component states descend, which keeps sweeps close together in memory.
+    All three are empty if it comes upon a cycle that shows a component to have over ``largest`` states.
     """
     n_states = len(low)
-    number = np.zeros(n_states, np.int32)  # 0 unseen; positive on the stack; -1 - component when done
+    number = np.zeros(n_states, np.int32)  # 0 unseen; its height on the stack; -1 - component when done
     stack = np.empty(n_states, np.int32)
     path = np.empty((n_states, 3), np.int32)  # state, next outcome, lowest number seen from it
     bounds = np.zeros(n_states + 2, np.int32)
@@ -151,9 +152,9 @@ def components(
             if opening >= 0:
                 depth += 1
                 n_seen += 1
-                number[opening] = n_seen
                 stack[n_stack] = opening
                 n_stack += 1
+                number[opening] = n_stack
                 path[depth, 0], path[depth, 1], path[depth, 2] = opening, low[opening], n_states + 1
                 opening = -1
             state, outcome, lowest = path[depth, 0], path[depth, 1], path[depth, 2]
@@ -164,6 +165,8 @@ def components(
                     opening = target
                 elif target >= 0 and 0 < number[target] < lowest:
                     path[depth, 2] = number[target]
+                    if n_stack - number[target] >= largest:
+                        return stack[:0], bounds[:0], cyclic[:0]
                 continue
             depth -= 1
             if lowest >= number[state]:

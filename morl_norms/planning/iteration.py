@@ -2,8 +2,8 @@
 
 This is modified policy iteration, for a model that is mostly one large component: Gauss-Seidel sweeps
 that improve the policy alternate with cheaper ones that follow it, until no value moves by more than about
-10⁻¹⁵ of its own size. The policy is evaluated exactly on small or narrow models, and wherever all this is
-slow.
+10⁻¹⁵ of its own size. The policy is evaluated exactly on small or narrow models, where its own cycles are
+small, and wherever all this is slow.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from morl_norms.planning import value_kernels
-from morl_norms.planning.accuracy import CLEARLY, NOISE, ROUGH, UNDERFLOW, Undecided
+from morl_norms.planning.accuracy import CLEARLY, DRIFT, NOISE, ROUGH, UNDERFLOW, Undecided
 from morl_norms.planning.chain import Chain
 from morl_norms.planning.chain_kernels import LARGEST_DENSE
 from morl_norms.planning.model import Floats, Indices, Model
@@ -20,7 +20,7 @@ from morl_norms.planning.parallel import in_halves
 from morl_norms.planning.relaxation import Relaxation, is_thin
 from morl_norms.planning.relaxation_kernels import unloop
 
-_ROUNDS = 1000
+_ROUNDS = 2000
 _CHEAP_BAND = 10_000_000
 """Up to this many operations, eliminating a banded chain is quicker than sweeping it."""
 
@@ -49,20 +49,23 @@ class Iteration:
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
         model, discount = self.model, self.discount
+        splits = warm and self._evaluate(LARGEST_DENSE)
         # From a cold start, discounted sweeps reach the optimum sooner than many exact evaluations do.
-        narrow = (warm or discount == 1) and model.n_states * model.bandwidth**2 <= _CHEAP_BAND
+        exactly = not splits and (warm or discount == 1)
+        narrow = exactly and model.n_states * model.bandwidth**2 <= _CHEAP_BAND
         small = narrow or model.n_states <= 2 * LARGEST_DENSE
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
-        if discount == 1 or (warm and small):
+        if exactly and (small or discount == 1):
             self._evaluate()
         rewards, outcomes = (self.reward, self.reward_size, discount), len(model.successor) / model.n_choices
-        improve = partial(value_kernels.sweep, *model.rows, *rewards, tolerance)
+        improve = partial(value_kernels.sweep, *model.rows, *rewards)
         change, waited = np.inf, 0
         for turn in range(_ROUNDS):
             before, waited = change, waited + 1
-            halves = in_halves(improve, model.n_states, 8, *self.vectors)
+            halves = in_halves(partial(improve, turn % 2 == 1), model.n_states, 4, *self.vectors)
             changes, growths, switches = zip(*halves, strict=True)
             change, growth, switched = max(changes), max(growths), sum(switches)
+            share = switched / model.n_states
             if growth <= self.size_tolerance and value_kernels.has_settled(
                 before, change, tolerance, outcomes
             ):
@@ -76,11 +79,15 @@ class Iteration:
             if small or waited > 80 or (slow and ripe and waited > (25 if bold else 2)):
                 self._evaluate()
                 waited = 0
-            else:
+                continue
+            # A policy's cycles can be far smaller than the model's. Looking has a cost, so it gets rarer.
+            if splits or turn.bit_count() <= 1:
+                splits = self._evaluate(LARGEST_DENSE)
+            if not splits:
                 # The values need only be as close to the policy's as that is to its last form.
-                share = switched / model.n_states
                 enough = max(tolerance, NOISE, change * min(share, 0.1))
-                sizes_lag = growth > max(self.size_tolerance, 3 * change)
+                # A switch can change a size at once, so sizes wait until the values are nearly there.
+                sizes_lag = change < DRIFT and growth > self.size_tolerance
                 self._follow(thin, enough, 4 if share < ROUGH else 1, sizes_lag, bold)
         raise Undecided("not_settled")
 
@@ -99,10 +106,12 @@ class Iteration:
             relaxation.approach(factor * self.reward_size[policy], size, size, self.size_tolerance, bold)
             np.maximum(size, np.abs(value), out=size)
 
-    def _evaluate(self) -> None:
-        """Overwrite the values with those of the policy, found as gains less losses."""
-        chain = Chain(self.model, self.policy, self.discount, self.model.states)
-        states, choices = chain.states, self.policy[chain.states]
+    def _evaluate(self, largest: int | None = None) -> bool:
+        """Make the values the policy's gains less its losses, unless a cycle is over ``largest``."""
+        chain = Chain(self.model, self.policy, self.discount, self.model.states[::-1].copy(), largest)
+        if not len(states := chain.states.astype(np.intp)):
+            return False
+        choices = self.policy[states].astype(np.intp)
 
         def split(net: Floats, gross: Floats) -> Floats:
             return np.maximum(np.column_stack([gross + net, gross - net]) / 2, 0.0)
@@ -112,3 +121,4 @@ class Iteration:
         if not np.isfinite(gains + losses).all():
             raise Undecided("too_long")
         self.value[states], self.size[states] = gains - losses, gains + losses
+        return True

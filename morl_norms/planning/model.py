@@ -114,7 +114,9 @@ class Model:
         if graph_kernels.only_ascends(first, self.successor):
             return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_), loops
         # Searching from the last state first keeps the order close to that of memory.
-        order, bounds, cyclic = graph_kernels.components(first[:-1], first[1:], self.successor, order)
+        order, bounds, cyclic = graph_kernels.components(
+            first[:-1], first[1:], self.successor, order, self.n_states
+        )
         several = np.diff(bounds) > 1
         loops[order[bounds[:-1][cyclic & ~several]]] = True
         opens = np.flatnonzero(several | np.append(True, several[:-1]))
@@ -122,9 +124,9 @@ class Model:
 
     @property
     def blocks(self) -> tuple[Indices, Indices, Mask]:
-        """The states with successors first, cut into blocks, and whether each is a component of several states.
+        """The states with successors first, cut into blocks, and whether each has a cycle of several.
 
-        One pass solves a block that is not.
+        Such a block is one component. One pass solves any other.
         """
         return self._components[:3]
 

@@ -39,7 +39,7 @@ class Relaxation:
     thin: bool
 
     def sweep(self, reward: Floats, total: Floats, sweeps: int) -> None:
-        """Sweep ``total`` in place, three times in four against the way that most steps go."""
+        """Sweep ``total`` in place, all but one time in twelve against the way that most steps go."""
         # The halves of a thin graph hardly touch, so they seldom need to hear from each other.
         apart = sweeps if self.thin or len(reward) < 10_000 else 1
         for turn in range(0, sweeps, apart):
@@ -57,19 +57,21 @@ class Relaxation:
     ) -> float:
         """Make some dozens of sweeps, and return the last batch's largest step, relative to ``size``.
 
-        It stops early at a step of ``enough``. Otherwise, if it may be ``bold``, it goes on to the mix of the
-        iterates whose step is least.
+        It stops early at a step of ``enough``. If it may be ``bold``, it goes on to the mix of the iterates
+        whose step is least.
         """
-        for batch, before in enumerate(self._iterates):
-            before[:] = total[: len(before)]
-            self.sweep(reward, total, 8 if self.thin else 4)
-            if batch in (1, _BATCHES - 1) and (step := kernels.largest_step(before, total, size)) <= enough:
-                return step
-        if bold and step < _NEAR:
-            gram = kernels.gram_of_steps(self._iterates, total, size)
+        batches, step = 0, np.inf
+        while batches < _BATCHES and step > enough:
+            self._iterates[batches] = total[: len(reward)]
+            self.sweep(reward, total, 12 if self.thin else 4)
+            step = kernels.largest_step(self._iterates[batches], total, size)
+            batches += 1
+        if bold and step < _NEAR and batches > 2:
+            iterates = self._iterates[:batches]
+            gram = kernels.gram_of_steps(iterates, total, size)
             if 0 < (length := np.trace(gram)) < np.inf:
-                mix = np.linalg.solve(gram / length + MANY_ROUNDINGS * np.eye(_BATCHES), np.ones(_BATCHES))
-                kernels.mix_in(self._iterates, total, mix / mix.sum())
+                mix = np.linalg.solve(gram / length + MANY_ROUNDINGS * np.eye(len(gram)), np.ones(len(gram)))
+                kernels.mix_in(iterates, total, mix / mix.sum())
         return step
 
     @cached_property

@@ -58,7 +58,7 @@ def gauss_seidel(
 ) -> None:
     """The sweeps ``begin:end`` over the rows ``low:high`` of ``x = reward + matrix·x``."""
     for sweep in range(begin, end):
-        downwards = ascends != (sweep % 4 == 3)
+        downwards = ascends != (sweep % 12 == 11)
         for step in range(low, high):
             row = np.uint32(low + high - 1 - step if downwards else step)
             new = reward[row]

@@ -20,7 +20,7 @@ _STRETCH = 1 << 20
 
 
 def settle(whole: Iteration, tolerance: float, warm: bool) -> None:
-    """Make the values and the policy optimal, to within ``tolerance``. If ``warm``, the policy is a good one."""
+    """Make values and policy optimal, to within ``tolerance``. If ``warm``, the policy is a good one."""
     model = whole.model
     order, _, cyclic = model.blocks
     if cyclic.any():

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray, uint32
 
 from morl_norms.planning.chain_kernels import LARGEST_DENSE, TINY, eliminate
-from morl_norms.planning.value_kernels import ONE, expect, has_settled, sweep
+from morl_norms.planning.value_kernels import ONE, has_settled, sweep
 from morl_norms_envs.compiling import kernel
 
 _MOST_OUTCOMES = 60_000
@@ -42,23 +42,23 @@ def back_pass(
     """Solve ``states`` in turn. Each leads only to solved states or, if it ``loops``, to itself."""
     for step in range(len(states)):
         state = uint32(states[step])
-        chosen, best, divisor, looping = uint32(policy[state]), -np.inf, 1.0, loops[state]
+        chosen, best, best_size, looping = uint32(policy[state]), -np.inf, 0.0, loops[state]
         if looping:
             value[state] = size[state] = 0.0
         for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
-            q, away = (
-                reward[choice] + discount * expect(first_outcome, successor, probability, value, choice),
-                1.0,
-            )
+            net = gross = 0.0
+            for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
+                net += probability[outcome] * value[successor[outcome]]
+                gross += probability[outcome] * size[successor[outcome]]
+            net, gross = reward[choice] + discount * net, reward_size[choice] + discount * gross
             if looping:
                 away = _moving_on(first_outcome, successor, probability, discount, state, choice)
-                if away == 0.0 and q == 0.0 and choice == policy[state]:
-                    away = 1.0  # staying for ever for nothing is worth 0, but is never switched to
-                q /= away
-            if q > best:
-                best, chosen, divisor = q, uint32(choice), away
-        gross = reward_size[chosen] + discount * expect(first_outcome, successor, probability, size, chosen)
-        value[state], size[state], policy[state] = best, gross / divisor if looping else gross, chosen
+                # Staying for ever for nothing is worth 0 to a policy that does so, and is never switched to.
+                if away > 0.0 or net != 0.0 or choice != policy[state]:
+                    net, gross = net / away, gross / away
+            if net > best:
+                best, best_size, chosen = net, gross, uint32(choice)
+        value[state], size[state], policy[state] = best, best_size, chosen
 
 
 @kernel(error_model="numpy")
@@ -192,7 +192,7 @@ def _iterate(
     tolerance: float,
     size_tolerance: float,
 ) -> bool:
-    """Sweep, and evaluate the policy exactly whenever the sweeps since have cost as much. True if it settled."""
+    """Sweep, and evaluate the policy exactly whenever sweeps have cost as much. True if it settled."""
     rows, n_states = (first_choice, first_outcome, successor, probability), len(policy)
     below = above = 0
     for state in range(n_states):
@@ -200,13 +200,13 @@ def _iterate(
             if successor[outcome] >= 0:
                 below, above = max(below, state - successor[outcome]), max(above, successor[outcome] - state)
     # Both costs are in outcomes swept. Elimination is vectorised, and skips most of its band.
-    a_sweep = 2 * (len(successor) + len(reward) + 3 * n_states)
+    a_sweep = len(successor) + len(reward) + 3 * n_states
     exactly = n_states * (below * above // 32 + below + above + 20)
     # Without a discount, only sweeps that start from a policy's own values are sure to be safe.
     always = discount == 1.0
     if always and exactly > _PATIENCE:
         return False
-    change, spent, since, eliminations = np.inf, 0, 0, 0
+    change, spent, since, eliminations, upwards = np.inf, 0, 0, 0, True
     while spent < _PATIENCE and eliminations < _MOST_ELIMINATIONS:
         if always or since >= exactly:
             if not _evaluate(*rows[1:], reward, reward_size, discount, below, above, value, size, policy):
@@ -214,9 +214,9 @@ def _iterate(
             since, eliminations = 0, eliminations + 1
         else:
             spent += a_sweep
-        before, since = change, since + a_sweep
+        before, since, upwards = change, since + a_sweep, not upwards
         change, growth, switched = sweep(
-            *rows, reward, reward_size, discount, tolerance, 0, n_states, value, size, policy
+            *rows, reward, reward_size, discount, upwards, np.int64(0), n_states, value, size, policy
         )
         if growth <= size_tolerance and has_settled(before, change, tolerance, len(successor) / len(reward)):
             return True

@@ -68,6 +68,26 @@ def expected_rewards(
 
 
 @kernel()
+def add_onward(
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    choices: ndarray,
+    discount: float,
+    row_of: ndarray,
+    totals: ndarray,
+    rewards: ndarray,
+) -> None:
+    """Add to each choice's row of ``rewards`` the discounted totals of what follows."""
+    for row in range(len(choices)):
+        for outcome in range(first_outcome[choices[row]], first_outcome[choices[row] + 1]):
+            after = row_of[successor[outcome]]
+            if after >= 0:
+                for k in range(totals.shape[1]):
+                    rewards[row, k] += discount * probability[outcome] * totals[after, k]
+
+
+@kernel()
 def back_up(
     first_outcome: ndarray,
     successor: ndarray,
@@ -112,7 +132,7 @@ def compare(
 
 @kernel(inline="always")
 def has_settled(before: float, change: float, tolerance: float, outcomes: float) -> bool:
-    """Whether the last two changes show that sweeps have done what they can, with so many outcomes a choice."""
+    """Whether the last two changes show that sweeps can do no more, with so many outcomes a choice."""
     return (
         change <= tolerance or max(before, change) <= NOISE or before <= change <= NOISE * (1 + outcomes**0.5)
     )
@@ -127,45 +147,40 @@ def sweep(
     reward: ndarray,
     reward_size: ndarray,
     discount: float,
-    tolerance: float,
+    upwards: bool,
     low: int,
     high: int,
     value: ndarray,
     size: ndarray,
     policy: ndarray,
 ) -> tuple[float, float, int]:
-    """Improve the values and the policy of the states ``low:high`` in place, downwards and then upwards.
+    """Improve the values and the policy of the states ``low:high`` in place.
 
     Returns the largest relative changes of a value and of a size, and how many choices changed.
     """
     change = growth = 0.0
     switched = 0
-    for turn in range(2):
-        for step in range(low, high):
-            state = uint32(step if turn else low + high - 1 - step)
-            held = chosen = uint32(policy[state])
-            best = kept = -np.inf
-            for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
-                q = reward[choice] + discount * expect(first_outcome, successor, probability, value, choice)
-                if choice == held:
-                    kept = q
-                if q > best:
-                    best, chosen = q, uint32(choice)
-            # Switching for a rounding error's worth could go round in circles, or into an endless loop.
-            if best - kept <= SETTLED * size[state]:
-                best, chosen = kept, held
-            gross = reward_size[chosen] + discount * expect(
-                first_outcome, successor, probability, size, chosen
-            )
-            moved = abs(best - value[state]) - UNDERFLOW
-            if moved > change * gross:
-                change = moved / (gross + UNDERFLOW)
-            moved = abs(gross - size[state]) - UNDERFLOW
-            if moved > growth * gross:
-                growth = moved / (gross + UNDERFLOW)
-            if chosen != held:
-                switched += 1
-            value[state], size[state], policy[state] = best, gross, chosen
-        if change <= tolerance:
-            break
+    for step in range(low, high):
+        state = uint32(step if upwards else low + high - 1 - step)
+        held = chosen = uint32(policy[state])
+        best = kept = -np.inf
+        for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
+            q = reward[choice] + discount * expect(first_outcome, successor, probability, value, choice)
+            if choice == held:
+                kept = q
+            if q > best:
+                best, chosen = q, uint32(choice)
+        # Switching for a rounding error's worth could go round in circles, or into an endless loop.
+        if best - kept <= SETTLED * size[state]:
+            best, chosen = kept, held
+        gross = reward_size[chosen] + discount * expect(first_outcome, successor, probability, size, chosen)
+        moved = abs(best - value[state]) - UNDERFLOW
+        if moved > change * gross:
+            change = moved / (gross + UNDERFLOW)
+        moved = abs(gross - size[state]) - UNDERFLOW
+        if moved > growth * gross:
+            growth = moved / (gross + UNDERFLOW)
+        if chosen != held:
+            switched += 1
+        value[state], size[state], policy[state] = best, gross, chosen
     return change, growth, switched

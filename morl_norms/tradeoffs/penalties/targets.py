@@ -102,11 +102,11 @@ class Target:
     def _one_step_cuts(self) -> Cuts:
         """The rivals that deviate once, which under ``everywhere`` give all the cuts that there are."""
         model = self.criterion.model
-        chunks = [slice(low, low + _CHUNK) for low in range(0, model.n_choices, _CHUNK)]
-        cuts = Cuts.joined(
-            [Cuts.from_advantages(model.choices[chunk], self._values.advantages(chunk)) for chunk in chunks]
-        )
-        return cuts[np.flatnonzero(np.isin(model.owner[cuts.choice], self._way))]
+        on_the_way = np.zeros(model.n_states, np.bool_)
+        on_the_way[self._way] = True
+        choices = model.choices[on_the_way[model.owner]]
+        chunks = np.array_split(choices, len(choices) // _CHUNK + 1)
+        return Cuts.joined([Cuts.from_advantages(chunk, self._values.advantages(chunk)) for chunk in chunks])
 
 
 def targets(criterion: Criterion, prober: Prober) -> tuple[list[Target], bool]:
