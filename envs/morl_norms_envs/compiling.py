@@ -51,3 +51,8 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return made
 
     return compiled
+
+
+def subroutine(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A kernel that only other kernels may call, which is quicker to compile: Python gets no way in."""
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)

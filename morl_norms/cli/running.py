@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import morl_norms
+from morl_norms.cli.compiling import shared_compilation
 from morl_norms.cli.interrupts import safe_interrupts
 from morl_norms.cli.status import status_line
 from morl_norms.errors import InputError
@@ -60,6 +61,7 @@ def working() -> AbstractContextManager[Any]:
     A result is then printed before a signal sets the exit status.
     """
     click.get_current_context().with_resource(safe_interrupts())
+    click.get_current_context().with_resource(shared_compilation())
     return status_line()
 
 

@@ -20,14 +20,14 @@ from morl_norms.norms.circuit import (
     TARGET,
     Circuit,
 )
-from morl_norms_envs.compiling import kernel
+from morl_norms_envs.compiling import kernel, subroutine
 
 Integers = NDArray[np.int32]
 Bits = NDArray[np.uint8]
 Outputs = NDArray[np.float64]
 
 
-@kernel()
+@subroutine()
 def _edge(nodes: Integers, at: int, letter: Bits, derived: Bits) -> int:
     """The edge to which a letter leads from the root ``at``."""
     while at >= 0:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray, uint64
 
-from morl_norms_envs.compiling import kernel
+from morl_norms_envs.compiling import kernel, subroutine
 
 LARGEST_DENSE = 160
 _WORK, _ROOM = 1500, 4_000_000
@@ -55,7 +55,7 @@ def solve_components(
     band, stop = np.empty(0, np.float64), np.empty(len(leak), np.int64)
     for component in range(begin, len(cyclic)):
         low, high = bounds[component], bounds[component + 1]
-        closed, below, above = True, 0, 0
+        closed, below, above = True, np.int64(0), np.int64(0)
         for row in range(low, high):
             leak[row] = 1.0 - discount
             for entry in range(first[row], first[row + 1]):
@@ -99,7 +99,7 @@ def solve_components(
     return len(cyclic)
 
 
-@kernel(error_model="numpy", fastmath={"reassoc"})
+@subroutine(error_model="numpy", fastmath={"reassoc"})
 def eliminate(
     band: ndarray, below: int, above: int, stop: ndarray, leak: ndarray, reward: ndarray, total: ndarray
 ) -> float:

@@ -5,7 +5,7 @@ from numpy import ndarray, uint32
 
 from morl_norms.planning.chain_kernels import LARGEST_DENSE, TINY, eliminate
 from morl_norms.planning.value_kernels import ONE, has_settled, sweep
-from morl_norms_envs.compiling import kernel
+from morl_norms_envs.compiling import kernel, subroutine
 
 _MOST_OUTCOMES = 60_000
 _PATIENCE = 3_000_000
@@ -177,7 +177,7 @@ def solve_blocks(
     return len(bounds) - 1
 
 
-@kernel(error_model="numpy")
+@subroutine(error_model="numpy")
 def _iterate(
     first_choice: ndarray,
     first_outcome: ndarray,
@@ -194,7 +194,7 @@ def _iterate(
 ) -> bool:
     """Sweep, and evaluate the policy exactly whenever sweeps have cost as much. True if it settled."""
     rows, n_states = (first_choice, first_outcome, successor, probability), len(policy)
-    below = above = 0
+    below = above = np.int64(0)
     for state in range(n_states):
         for outcome in range(first_outcome[first_choice[state]], first_outcome[first_choice[state + 1]]):
             if successor[outcome] >= 0:
@@ -225,7 +225,7 @@ def _iterate(
     return False
 
 
-@kernel(error_model="numpy")
+@subroutine(error_model="numpy")
 def _evaluate(
     first_outcome: ndarray,
     successor: ndarray,

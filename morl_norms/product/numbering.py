@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morl_norms.planning.model import Indices
-from morl_norms_envs.compiling import kernel
+from morl_norms_envs.compiling import kernel, subroutine
 
 
 class Numbering(NamedTuple):
@@ -20,7 +20,7 @@ class Numbering(NamedTuple):
         return self.rows[: self.length[0]]
 
 
-@kernel()
+@subroutine()
 def number(rows: Indices, slots: Indices, length: Indices, key: Indices) -> int:
     """The number of the row ``key``, which is added if it is new."""
     mixed = np.uint64(0)

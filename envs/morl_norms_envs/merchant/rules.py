@@ -7,7 +7,7 @@ once it is used up. ``terrain[row, column]`` describes a cell, and ``settings`` 
 import numpy as np
 from numpy.typing import NDArray
 
-from morl_norms_envs.compiling import kernel
+from morl_norms_envs.compiling import kernel, subroutine
 from morl_norms_envs.maps import OFFSETS
 
 Integers = NDArray[np.int32]
@@ -35,12 +35,12 @@ MOST_OUTCOMES = 2 * len(ACTIONS)
 """No state has more outcomes than this."""
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _is_used(states: Integers, s: int, resource: int) -> int:
     return states[s, USED + resource // BITS] >> resource % BITS & 1
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) -> tuple[int, int]:
     """The labels of state ``s`` and its allowed actions, each as bits. A final state allows none."""
     row, column = states[s, ROW], states[s, COLUMN]
@@ -59,7 +59,7 @@ def _situation(terrain: Integers, settings: Floats, states: Integers, s: int) ->
     return labels, allowed | (wood + ore > 0) << UNLOAD | states[s, ATTACK] << FIGHT
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _transition(
     terrain: Integers, settings: Floats, states: Integers, s: int, action: int, ambush: bool, after: int
 ) -> tuple[float, bool]:
@@ -127,7 +127,7 @@ def advance(
     return action, reward, bits[0, 0], bits[0, 1]
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _number(table: Integers, states: Integers, s: int, layer: int) -> int:
     """The first row from ``layer`` on that equals row ``s``, by a hash table that ``s`` joins if new."""
     key = np.uint64(0)
@@ -167,7 +167,8 @@ def explore(
     size = 1024
     while size < 4 * (n_states - layer):
         size *= 2
-    table = np.full(size, -1, np.int32)
+    table = np.empty(size, np.int32)
+    table[:] = -1
     for known in range(layer, n_states):
         _number(table, states, known, layer)
 
