@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,25 @@ from morl_norms.commands.outputs import check_outputs
 from morl_norms.commands.train import train
 from morl_norms.errors import InputError
 from morl_norms.files import PathLike, is_stream
-from morl_norms.problem import Numbers
+from morl_norms.learners.training import TABULAR
+from morl_norms.problem import Numbers, Problem
 from morl_norms.progress import announce
 from morl_norms.sweeps import dask_cluster, plan, run, workers
 from morl_norms.sweeps.pickled import packed
 from morl_norms.sweeps.store import Rows, Store
 from morl_norms.sweeps.table import Sweep
+
+_FEW_OUTCOMES = 100_000
+
+
+def _is_light(problem: plan.AnyProblem, learner: str | None, steps: Any) -> bool:
+    """Whether each run learns on a small table, so that it is short and steps no simulator for long."""
+    if not isinstance(problem, Problem) or learner not in (None, *TABULAR) or steps is not None:
+        return False
+    with suppress(InputError):  # which each run then reports
+        tabled = problem.unenumerated
+        return tabled.has_model and len(tabled.product.model.successor) <= _FEW_OUTCOMES
+    return False
 
 
 def sweep(
@@ -78,11 +91,12 @@ def sweep(
     if left:
         announce("Sweeping", reused, len(runs))
         calls = [partial(run.outcome, train, pickled, fingerprint, each, settings) for each in left]
-        results = (
-            workers.completed(calls, jobs)
-            if cluster is None
-            else dask_cluster.completed(calls, jobs, cluster)
-        )
+        if cluster is not None:
+            results = dask_cluster.completed(calls, jobs, cluster)
+        elif jobs is None and _is_light(problem, learner, settings["steps"]):
+            results = workers.completed_here_first(calls)
+        else:
+            results = workers.completed(calls, jobs)
         with closing(results):
             for number, measured in results:
                 if store and isinstance(measured, list):

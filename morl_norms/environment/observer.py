@@ -122,11 +122,12 @@ class Observer:
             remember(self._checked, (kind, names), True)
 
     def _with_reported(self, kind: str, names: Names, info: Mapping[str, Any]) -> Names:
-        known = self._known[kind]
-        if known and kind in info:
+        known, given = self._known[kind], info.get(kind)
+        if type(given) is frozenset and given <= known:
+            names = names | given if names else given
+        elif known and kind in info:
             # Where the problem has functions, an entry that the environment never declared may be anything.
             strict = kind not in self.undeclared or not self.has_function
-            given = info[kind]
             if not strict and isinstance(given, Mapping):
                 given = {name: given[name] for name in known if name in given}
             reported = as_names(f"{self._prefix}info[{kind!r}]", given, known if strict else None)
@@ -184,6 +185,8 @@ class Observer:
         reported = info["action"]
         if reported is None:
             return action
+        if type(reported) is int and 0 <= reported - self.first_action < len(self.action_names):
+            return reported
         if isinstance(reported, str):
             if reported not in self.action_names:
                 raise InputError(

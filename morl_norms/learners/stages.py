@@ -1,9 +1,8 @@
 """Running a tabular learner with stops on the way, and the learning curve that they give."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +20,7 @@ from morl_norms.product.planned import Product
 from morl_norms.progress import announce
 
 MAX_STEPS_ON_A_MODEL = 10_000_000
+_MANY_STEPS = 100_000
 
 
 class Running(Protocol):
@@ -35,12 +35,20 @@ class Running(Protocol):
     def run(self, until: float = np.inf) -> None: ...
 
 
+def _usual_stops() -> Iterator[int]:
+    """Each is half as far again as the last, and then four times: by then a stop can cost a large solve."""
+    steps = 100.0
+    while True:
+        yield round(steps)
+        steps *= 1.5 if steps < _MANY_STEPS else 4
+
+
 def stages[Stage](
     running: Running, stage: Callable[[], Stage], checkpoints: Iterable[int] | None
 ) -> tuple[list[Stage], str]:
     """Use the budget. Returns the ``stage`` at each checkpoint before the end, and why it ended."""
     first, passed = running.steps, []
-    stops: Iterable[int] = (first + round(100 * 1.5**power) for power in count())
+    stops: Iterable[int] = (first + steps for steps in _usual_stops())
     if checkpoints is not None:
         stops = sorted({whole("a checkpoint", each, most=UNBOUNDED) for each in checkpoints})
     try:

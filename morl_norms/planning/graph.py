@@ -106,17 +106,19 @@ def restrict(model: Model, allowed: Mask, *, from_start: bool) -> Part:
     states = owner[first_choice[:-1]]
     renumbered = np.full(model.n_states + 1, END, np.int32)
     renumbered[states] = np.arange(len(states))
-    lengths = np.diff(model.first_outcome)
+    begins = model.first_outcome[choices]
+    lengths = model.first_outcome[1:][choices] - begins
     first_outcome = np.zeros(len(choices) + 1, np.int32)
-    np.cumsum(lengths[allowed], out=first_outcome[1:])
-    outcomes = np.repeat(allowed, lengths)
+    np.cumsum(lengths, out=first_outcome[1:])
+    outcomes = np.repeat(begins - first_outcome[:-1], lengths)
+    outcomes += np.arange(len(outcomes), dtype=np.int32)
     part = Model(
         first_choice=first_choice,
         action=model.action[choices],
         first_outcome=first_outcome,
         successor=renumbered[model.successor[outcomes]],
         probability=model.probability[outcomes],
-        task=model.task.compress(outcomes, axis=0),
+        task=model.task.take(outcomes, axis=0),
         charge=model.charge[outcomes],
         charges=model.charges,
         start=model.start[states],

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 Job = Callable[[], Any]
 Results = Generator[tuple[int, Any]]
@@ -16,6 +16,8 @@ Results = Generator[tuple[int, Any]]
 
 LOST = "its worker was lost on every attempt, perhaps for want of memory"
 _ATTEMPTS = 3
+_START, _LOADING = 1.3, 0.3
+"""About how many seconds it takes to start the workers, and for a process to load the kernels."""
 
 
 def _end_with(parent: int) -> None:
@@ -34,7 +36,24 @@ def _numbered(number: int, job: Job) -> tuple[int, Any]:
 
 
 def completed(jobs: Sequence[Job], at_once: int | None) -> Results:
-    groups = [(list(range(len(jobs))), 1)]
+    return _on_workers(jobs, range(len(jobs)), at_once)
+
+
+def completed_here_first(jobs: Sequence[Job]) -> Results:
+    """For jobs that are probably short. This process runs them while workers would not repay their start."""
+    done, seconds, saved = 0, 0.0, 1 - 1 / cpu_count()
+    # The first job also loads the kernels, so only a slow one says much about the rest.
+    while done < len(jobs) and seconds * saved * (len(jobs) - done - 1) < _START:
+        begun = time.perf_counter()
+        result = jobs[done]()
+        seconds = time.perf_counter() - begun - (0 if done else _LOADING)
+        yield done, result
+        done += 1
+    yield from _on_workers(jobs, range(done, len(jobs)), None)
+
+
+def _on_workers(jobs: Sequence[Job], waiting: range, at_once: int | None) -> Results:
+    groups = [(list(waiting), 1)] if waiting else []
     while groups:
         numbers, attempt = groups.pop()
         left = dict.fromkeys(numbers)

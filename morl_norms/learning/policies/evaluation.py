@@ -91,7 +91,7 @@ def exactly(problem: Problem, product: Product, plans: Sequence[tuple[float, Pla
 def _of(problem: Problem, product: Product, planned: Planned) -> Evaluation:
     """Evaluate a policy whose actions depend on the product's state alone, asking only where it goes."""
     model = product.model
-    chances, queue, unknown = model.only(model.first_choice[:-1]).astype(np.float64), model.starts.tolist(), 0
+    chances, queue, unknown = np.zeros(model.n_choices), model.starts.tolist(), 0
     reached, stops = {END, *queue}, []
     for state in queue:
         first, stop = model.first_choice[state : state + 2].tolist()
@@ -101,20 +101,22 @@ def _of(problem: Problem, product: Product, planned: Planned) -> Evaluation:
         unknown += not known
         if not options:
             stops.append(state)
+            chances[first] = 1.0
             continue
-        chances[first] = 0.0
         for action, chance in options.items():
             chances[choice := first + actions.index(action)] = chance
             for successor in model.successor[slice(*model.first_outcome[choice : choice + 2])].tolist():
                 if successor not in reached:
                     reached.add(successor)
                     queue.append(successor)
+    kept = np.sort(queue)  # the states of the chain
     chain, aborted = averaged(model, chances), 0.0
     if stops:
-        outcomes = np.repeat(chain.only(np.array(stops)), np.diff(chain.first_outcome))
+        outcomes = np.repeat(np.isin(kept, stops), np.diff(chain.first_outcome))
         chain = _aborting(chain, outcomes)
         aborted = expected_total(chain, chain.states, outcomes.astype(float))
-    done = behaviour(replace(product, model=chain), chain.states, problem.discount)
+    own = {key: getattr(product, key)[kept] for key in ("base_state", "joint", "step_number")}
+    done = behaviour(replace(product, model=chain, **own), chain.states, problem.discount)
     discounted = violations(chain, chain.states, problem.discount) if problem.shows_discounted else None
     return Evaluation(
         done.task,

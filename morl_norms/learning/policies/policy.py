@@ -65,7 +65,8 @@ class Policy:
     ) -> Policy:
         """The policy with only those of ``states`` that its rows use."""
         rows = np.array(rows, np.int32).reshape(len(actions), 2 + len(problem.rulebook.sizes))
-        used, rows[:, 0] = np.unique(rows[:, 0], return_inverse=True)
+        is_used = np.bincount(rows[:, 0]) > 0
+        used, rows[:, 0] = np.flatnonzero(is_used), (is_used.cumsum() - 1)[rows[:, 0]]
         chances = None if chances is None or (chances == 1).all() else chances
         lottery = () if shares is None or len(shares) == 1 else (plan, shares)
         return cls(problem, states.take(used), rows, np.array(actions, np.int32), chances, *lottery)

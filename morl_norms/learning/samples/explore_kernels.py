@@ -23,6 +23,8 @@ _RESTART_BELOW = 0.9
 """An episode is given up where its promise is less than this share of a new one's."""
 _WORK_PER_STEP = 100
 """Each step that teaches nothing pays for this many backups of planning."""
+_IN_CACHE = 100_000
+"""With so many choices a backup costs twice that, and so on: plans are slow there, and mostly repeat."""
 _LONGEST_WANDER = 500
 
 
@@ -76,7 +78,8 @@ def plan(states: ndarray, choices: ndarray, outcomes: ndarray, promise: ndarray,
             _refresh(states, choices, outcomes, promise, run, state)
             moved |= promise[state] > 1.01 * before
         sweeps += 1
-    run[OUTDATED], run[CREDIT] = 0, -sweeps * states[n - 1, STOP]
+    n_choices = states[n - 1, STOP]
+    run[OUTDATED], run[CREDIT] = 0, -sweeps * n_choices * (1 + n_choices // _IN_CACHE)
 
 
 @in_place

@@ -69,6 +69,8 @@ class Recorder(Tally):
         self._alike: dict[Hashable, dict[tuple[float, ...], int]] = defaultdict(dict)
         self._surplus: dict[int, Any] = defaultdict(float)
         self._memo: dict[Hashable, int] = {}
+        self._allowed_by: dict[Hashable, tuple[int, ...]] = {}
+        self._rewards_of: dict[Hashable, tuple[float, ...]] = {}
         self._before: Any = None
         self._age = 0
         self._draws: Draws | None = None
@@ -86,10 +88,11 @@ class Recorder(Tally):
             number, first, allowed = len(self.described), len(self._given), state[2]
             if number % 1024 == 0:
                 check_states(self.problem, number, self.steps, state[0])
-            self.states, self.promise = (
-                with_rows(self.states, number + 1),
-                with_rows(self.promise, number + 1),
-            )
+            if number == len(self.states):
+                self.states, self.promise = (
+                    with_rows(self.states, number + 1),
+                    with_rows(self.promise, number + 1),
+                )
             self.choices = with_rows(self.choices, first + len(allowed), NEW_CHOICE)
             self.states[number, k.FIRST], self.states[number, k.STOP] = first, first + len(allowed)
             for choice, action in enumerate(allowed, first):
@@ -103,9 +106,13 @@ class Recorder(Tally):
         self, choice: int, target: int, action: int, events: Names, reward: tuple[float, ...], times: int = 1
     ) -> int:
         # Only costs of one magnitude are merged, so that none hides a step without cost, or a rare large one.
-        names, costs = apart(events)
-        magnitudes = tuple(math.frexp(size)[1] // 2 if size else None for size in costs.values())
-        alike, amounts = self._alike[choice, target, action, names, magnitudes], (*reward, *costs.values())
+        kind: Hashable = events
+        amounts = reward
+        if self._observer.costs:
+            names, costs = apart(events)
+            kind = names, *(math.frexp(size)[1] // 2 if size else None for size in costs.values())
+            amounts = *reward, *costs.values()
+        alike = self._alike[choice, target, action, kind]
         if (number := alike.get(amounts)) is not None:
             return number
         if len(alike) >= _REWARDS:
@@ -205,11 +212,18 @@ class Recorder(Tally):
             key = seen if observer.state is not None else key_of(observation)
             if truncated and not np.any(mask):
                 mask = None  # an environment may allow nothing once its time is up
-            allowed = () if terminated else self._allowed(mask, observation)
-            rewards = tuple(self._rewards.reward(self._blank, reward).tolist())
+            if terminated:
+                allowed: tuple[int, ...] = ()
+            elif truncated or not (allowed := self._allowed_by.get(flags, ())):
+                allowed = self._allowed(mask, observation)
+                if not truncated:
+                    remember(self._allowed_by, flags, allowed)
+            if (rewards := self._rewards_of.get(paid)) is None:
+                vector = self._rewards.reward(self._blank, reward)
+                rewards = remember(self._rewards_of, paid, tuple(vector.tolist()))
             outcome = self._arrival(choice, key, read, allowed, rewards)
             if self.details[outcome][3:] == (read[1], rewards):
-                remember(self._memo, question, outcome)
+                self._memo[question] = outcome
         if observer.reads_before:
             self._before = snapshot(observation)
         return outcome, bool(truncated)
