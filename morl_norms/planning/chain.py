@@ -15,6 +15,16 @@ from morl_norms.planning.component import Component
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 
 
+def _components(model: Model, policy: Indices, roots: Indices, largest: int) -> tuple[Indices, Indices, Mask]:
+    """Where all steps ascend, the numbering is an order already, and one that reads memory in sequence."""
+    reached = np.zeros(model.n_states + 1, np.bool_)
+    reached[roots] = True
+    if not chain_kernels.reached_upwards(model.first_outcome, model.successor, policy, reached):
+        return graph_kernels.components(model.first_outcome, policy, model.successor, roots, largest)
+    states = np.flatnonzero(reached[:-1])[::-1].astype(np.int32)
+    return states, np.arange(len(states) + 1, dtype=np.int32), np.zeros(len(states), np.bool_)
+
+
 class Chain:
     """The Markov chain of a policy, over the states that it reaches from ``roots``."""
 
@@ -22,14 +32,15 @@ class Chain:
         self, model: Model, policy: Indices, discount: float, roots: Indices, largest: int | None = None
     ) -> None:
         """It has no ``states`` if it is seen to have a component of over ``largest``."""
-        low, high = model.first_outcome[policy], model.first_outcome[1:][policy]
         self.discount, self._roots = float(discount), roots
-        self.states, self._bounds, self._cyclic = graph_kernels.components(
-            low, high, model.successor, roots, largest or model.n_states
-        )
-        self.row, self._first, self._column, self._weight = chain_kernels.compact(
-            self.states, low, high, model.successor, model.probability, self.discount
-        )
+        self.states, self._bounds, self._cyclic = _components(model, policy, roots, largest or model.n_states)
+        self.row = np.full(model.n_states + 1, -1, np.int32)
+        """Each state's row; -1 for the end, and for a state that is not reached."""
+        self._first = np.zeros(len(self.states) + 1, np.int32)
+        chain_kernels.number_rows(self.states, model.first_outcome, policy, self.row, self._first)
+        self._column, self._weight = np.empty(self._first[-1], np.int32), np.empty(self._first[-1])
+        matrix = self._first, self._column, self._weight
+        chain_kernels.compact(self.states, *model.rows[1:], policy, self.discount, self.row, *matrix)
 
     def totals(
         self, reward: Floats, guess: Floats | None = None, pairs: int = 0, share: float = 0.0

@@ -13,24 +13,46 @@ TINY = float(np.finfo(np.float64).tiny)
 
 
 @kernel()
+def reached_upwards(first_outcome: ndarray, successor: ndarray, policy: ndarray, reached: ndarray) -> bool:
+    """Mark what the policy leads to from the states ``reached``, giving up at a step that goes back."""
+    for state in range(len(policy)):
+        if reached[state]:
+            for outcome in range(first_outcome[policy[state]], first_outcome[policy[state] + 1]):
+                if 0 <= successor[outcome] <= state:
+                    return False
+                reached[successor[outcome]] = True
+    return True
+
+
+@kernel()
+def number_rows(
+    order: ndarray, first_outcome: ndarray, policy: ndarray, row_of: ndarray, first: ndarray
+) -> None:
+    """Give each state in ``order`` its row, and each row its place among the entries."""
+    for row in range(len(order)):
+        choice, row_of[order[row]] = policy[order[row]], row
+        first[row + 1] = first[row] + first_outcome[choice + 1] - first_outcome[choice]
+
+
+@kernel()
 def compact(
-    order: ndarray, low: ndarray, high: ndarray, successor: ndarray, probability: ndarray, discount: float
-) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """The discounted matrix over the states in ``order``, and each state's row. The end is row -1."""
-    row_of = np.empty(len(low) + 1, np.int32)
-    row_of[:] = -1
-    first = np.zeros(len(order) + 1, np.int32)
+    order: ndarray,
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    policy: ndarray,
+    discount: float,
+    row_of: ndarray,
+    first: ndarray,
+    column: ndarray,
+    weight: ndarray,
+) -> None:
+    """Fill in the discounted matrix over the states in ``order``."""
     for row in range(len(order)):
-        row_of[order[row]] = row
-        first[row + 1] = first[row] + high[order[row]] - low[order[row]]
-    column = np.empty(first[-1], np.int32)
-    weight = np.empty(first[-1], np.float64)
-    for row in range(len(order)):
-        shift = low[order[row]] - first[row]
+        shift = first_outcome[policy[order[row]]] - first[row]
         for entry in range(first[row], first[row + 1]):
             column[entry] = row_of[successor[entry + shift]]
             weight[entry] = discount * probability[entry + shift]
-    return row_of, first, column, weight
 
 
 @kernel(error_model="numpy")

@@ -73,7 +73,9 @@ def violations(model: Model, policy: Indices, discount: float = 1.0) -> Floats:
 
 def _rewards(model: Model, choices: Indices) -> Floats:
     rows = model.first_outcome, model.probability, model.task, model.charge, model.charges
-    return value_kernels.expected_rewards(*rows, choices)
+    rewards = np.zeros((len(choices), 2 * model.n_tasks + model.n_norms))
+    value_kernels.expected_rewards(*rows, choices, rewards)
+    return rewards
 
 
 def _signed(totals: Floats, n_tasks: int) -> tuple[Floats, Floats]:

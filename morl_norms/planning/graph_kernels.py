@@ -131,15 +131,15 @@ def reach(
 
 @kernel()
 def components(
-    low: ndarray, high: ndarray, successor: ndarray, roots: ndarray, largest: int
+    first: ndarray, policy: ndarray, successor: ndarray, roots: ndarray, largest: int
 ) -> tuple[ndarray, ndarray, ndarray]:
-    """Tarjan's strongly connected components, of what the outcomes ``low[s]:high[s]`` reach from the roots.
+    """Tarjan's strongly connected components from the roots. A state's outcomes are row ``policy[s]``.
 
     Returns the states, component by component with successors first, the components' bounds, and whether
     each has a cycle. Within a component states descend, which keeps sweeps close together in memory.
     All three are empty if it comes upon a cycle that shows a component to have over ``largest`` states.
     """
-    n_states = len(low)
+    n_states = len(policy)
     number = np.zeros(n_states, np.int32)  # 0 unseen; its height on the stack; -1 - component when done
     stack = np.empty(n_states, np.int32)
     path = np.empty((n_states, 3), np.int32)  # state, next outcome, lowest number seen from it
@@ -155,10 +155,10 @@ def components(
                 stack[n_stack] = opening
                 n_stack += 1
                 number[opening] = n_stack
-                path[depth, 0], path[depth, 1], path[depth, 2] = opening, low[opening], n_states + 1
+                path[depth, 0], path[depth, 1], path[depth, 2] = opening, first[policy[opening]], n_states + 1
                 opening = -1
             state, outcome, lowest = path[depth, 0], path[depth, 1], path[depth, 2]
-            if outcome < high[state]:
+            if outcome < first[policy[state] + 1]:
                 path[depth, 1] += 1
                 target = successor[outcome]
                 if target >= 0 and number[target] == 0:

@@ -21,8 +21,19 @@ from morl_norms.planning.relaxation import Relaxation, is_thin
 from morl_norms.planning.relaxation_kernels import unloop
 
 _ROUNDS = 2000
+_IN_CACHE = 300_000
+"""With more states, following a policy's cycles through memory costs more than the sweeps that it saves."""
 _CHEAP_BAND = 10_000_000
 """Up to this many operations, eliminating a banded chain is quicker than sweeping it."""
+
+type _Room = tuple[Indices, Indices, Floats, Floats]
+
+
+def _room_for_a_policy(model: Model) -> _Room:
+    """Arrays that ``unloop`` can fill for any policy."""
+    n = model.n_states
+    entries = np.maximum.reduceat(np.diff(model.first_outcome), model.first_choice[:-1]).sum()
+    return np.empty(n + 1, np.int32), np.empty(entries, np.int32), np.empty(entries), np.empty(n)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +60,8 @@ class Iteration:
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
         model, discount = self.model, self.discount
-        splits = warm and self._evaluate(LARGEST_DENSE)
+        may_split = model.n_states <= _IN_CACHE
+        splits = warm and may_split and self._evaluate(LARGEST_DENSE)
         # From a cold start, discounted sweeps reach the optimum sooner than many exact evaluations do.
         exactly = not splits and (warm or discount == 1)
         narrow = exactly and model.n_states * model.bandwidth**2 <= _CHEAP_BAND
@@ -59,7 +71,7 @@ class Iteration:
             self._evaluate()
         rewards, outcomes = (self.reward, self.reward_size, discount), len(model.successor) / model.n_choices
         improve = partial(value_kernels.sweep, *model.rows, *rewards)
-        change, waited = np.inf, 0
+        change, waited, room = np.inf, 0, None
         for turn in range(_ROUNDS):
             before, waited = change, waited + 1
             halves = in_halves(partial(improve, turn % 2 == 1), model.n_states, 4, *self.vectors)
@@ -81,21 +93,25 @@ class Iteration:
                 waited = 0
                 continue
             # A policy's cycles can be far smaller than the model's. Looking has a cost, so it gets rarer.
-            if splits or turn.bit_count() <= 1:
+            if splits or (may_split and turn.bit_count() <= 1):
                 splits = self._evaluate(LARGEST_DENSE)
             if not splits:
                 # The values need only be as close to the policy's as that is to its last form.
                 enough = max(tolerance, NOISE, change * min(share, 0.1))
                 # A switch can change a size at once, so sizes wait until the values are nearly there.
                 sizes_lag = change < DRIFT and growth > self.size_tolerance
-                self._follow(thin, enough, 4 if share < ROUGH else 1, sizes_lag, bold)
+                room = room or _room_for_a_policy(model)
+                self._follow(room, thin, enough, 4 if share < ROUGH else 1, sizes_lag, bold)
         raise Undecided("not_settled")
 
-    def _follow(self, thin: bool, enough: float, tries: int, sizes_too: bool, bold: bool) -> None:
+    def _follow(
+        self, room: _Room, thin: bool, enough: float, tries: int, sizes_too: bool, bold: bool
+    ) -> None:
         """Bring the values nearer to the policy's, by sweeps that are cheap as they compare no choices."""
         model, policy, value, size = self.model, self.policy, self.value, self.size
-        first, column, weight, factor, ascends = unloop(*model.rows[1:], policy, self.discount)
-        relaxation, reward = Relaxation(first, column, weight, ascends, thin), factor * self.reward[policy]
+        matrix, factor = room[:3], room[3]
+        ascends = unloop(*model.rows[1:], policy, self.discount, *matrix, factor)
+        relaxation, reward = Relaxation(*matrix, ascends, thin), factor * self.reward.take(policy)
         # Most of a size is usually its value, and then it keeps up without sweeps of its own.
         cancelled = np.maximum(size - np.abs(value), 0.0)
         for _ in range(tries):

@@ -115,7 +115,7 @@ class Model:
             return order, np.array([0, self.n_states], np.int32), np.zeros(1, np.bool_), loops
         # Searching from the last state first keeps the order close to that of memory.
         order, bounds, cyclic = graph_kernels.components(
-            first[:-1], first[1:], self.successor, order, self.n_states
+            first, self.states, self.successor, order, self.n_states
         )
         several = np.diff(bounds) > 1
         loops[order[bounds[:-1][cyclic & ~several]]] = True

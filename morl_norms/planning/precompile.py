@@ -33,7 +33,7 @@ def precompile() -> None:
     graph.reach(ending, ending.invariant_set(ending.can_end))
     values.advantages(ending.choices)
     graph.surely_arriving(ending, ending.can_end)
-    solve(cycling, weights, 0.5)
+    evaluate(cycling, solve(cycling, weights, 0.5).policy, 0.5)
 
 
 if __name__ == "__main__":

@@ -11,18 +11,22 @@ _STRIP = 512
 
 @kernel(error_model="numpy")
 def unloop(
-    first_outcome: ndarray, successor: ndarray, probability: ndarray, policy: ndarray, discount: float
-) -> tuple[ndarray, ndarray, ndarray, ndarray, bool]:
-    """The discounted matrix of a policy, with steps that stay put solved away.
+    first_outcome: ndarray,
+    successor: ndarray,
+    probability: ndarray,
+    policy: ndarray,
+    discount: float,
+    first: ndarray,
+    column: ndarray,
+    weight: ndarray,
+    factor: ndarray,
+) -> bool:
+    """Write the discounted matrix of a policy as compressed rows, with steps that stay put solved away.
 
-    Returns its compressed rows, the factor by which each row's reward grows, and whether most steps ascend.
+    Each row's reward grows by its ``factor``. Returns whether most steps ascend.
     """
-    first = np.zeros(len(policy) + 1, np.int32)
-    most = 0
-    for row in range(len(policy)):
-        most += first_outcome[policy[row] + 1] - first_outcome[policy[row]]
-    column, weight, factor = np.empty(most, np.int32), np.empty(most), np.ones(len(policy))
     entry, rise = 0, 0.0
+    first[0] = 0
     for row in range(len(policy)):
         low, high, stays = (
             np.uint32(first_outcome[policy[row]]),
@@ -31,8 +35,7 @@ def unloop(
         )
         for outcome in range(low, high):
             stays += discount * probability[outcome] * (successor[outcome] == row)
-        if stays < 1.0:
-            factor[row] = 1.0 / (1.0 - stays)
+        factor[row] = 1.0 / (1.0 - stays) if stays < 1.0 else 1.0
         for outcome in range(low, high):
             if successor[outcome] >= 0 and (successor[outcome] != row or stays >= 1.0):
                 column[entry] = successor[outcome]
@@ -40,7 +43,7 @@ def unloop(
                 rise += weight[entry] if successor[outcome] > row else -weight[entry]
                 entry += 1
         first[row + 1] = entry
-    return first, column, weight, factor, rise > 0.0
+    return rise > 0.0
 
 
 @kernel()

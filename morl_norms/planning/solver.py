@@ -32,7 +32,9 @@ class Solution(Iteration):
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
         """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
         solved = self.reward, self.reward_size, self.discount, self.value, self.size, self.policy
-        return value_kernels.compare(*self.model.rows[1:], self.model.owner, choices, *solved)
+        found = np.empty(len(choices)), np.empty(len(choices)), np.empty(len(choices), np.bool_)
+        value_kernels.compare(*self.model.rows[1:], self.model.owner, choices, *solved, *found)
+        return found
 
     @cached_property
     def _first_chunk(self) -> tuple[Floats, Floats, Mask]:
@@ -41,6 +43,8 @@ class Solution(Iteration):
     def _for_all(self, part: Callable[[Floats, Floats, Mask], np.ndarray]) -> np.ndarray:
         """Something of each choice's comparison. Chunks keep the rest of it out of a large model's memory."""
         first, choices = part(*self._first_chunk), self.model.choices
+        if len(choices) <= _CHUNK:
+            return first
         whole = np.empty(len(choices), first.dtype)
         whole[:_CHUNK] = first
         for low in range(_CHUNK, len(choices), _CHUNK):
@@ -95,7 +99,14 @@ class Solution(Iteration):
         return doubtful
 
     def _back_up(self, reward: Floats, value: Floats) -> Floats:
-        return value_kernels.back_up(*self.model.rows[1:], self.model.choices, reward, self.discount, value)
+        return back_up(self.model, reward, self.discount, value)
+
+
+def back_up(model: Model, reward: Floats, discount: float, value: Floats) -> Floats:
+    """For each choice, its reward plus the discounted value of what follows."""
+    backed = np.empty(model.n_choices)
+    value_kernels.back_up(*model.rows[1:], reward, discount, value, backed)
+    return backed
 
 
 def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +114,9 @@ def scalarise(model: Model, weights: Floats) -> tuple[Floats, Floats]:
     weights = np.array(weights, float)
     price = model.charges @ weights[model.n_tasks :]
     rows = model.first_outcome, model.probability, model.task, model.charge
-    return value_kernels.scalarise(*rows, weights[: model.n_tasks], price)
+    reward, size = np.empty(model.n_choices), np.empty(model.n_choices)
+    value_kernels.scalarise(*rows, weights[: model.n_tasks], price, reward, size)
+    return reward, size
 
 
 def solve(model: Model, weights: Floats, discount: float, near: Solution | None = None) -> Solution:

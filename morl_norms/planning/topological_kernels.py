@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray, uint32
 
 from morl_norms.planning.chain_kernels import LARGEST_DENSE, TINY, eliminate
-from morl_norms.planning.value_kernels import ONE, has_settled, sweep
+from morl_norms.planning.value_kernels import ONE, expect_both, has_settled, sweep
 from morl_norms_envs.compiling import kernel, subroutine
 
 _MOST_OUTCOMES = 60_000
@@ -46,10 +46,7 @@ def back_pass(
         if looping:
             value[state] = size[state] = 0.0
         for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):
-            net = gross = 0.0
-            for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
-                net += probability[outcome] * value[successor[outcome]]
-                gross += probability[outcome] * size[successor[outcome]]
+            net, gross = expect_both(first_outcome, successor, probability, value, size, choice)
             net, gross = reward[choice] + discount * net, reward_size[choice] + discount * gross
             if looping:
                 away = _moving_on(first_outcome, successor, probability, discount, state, choice)
@@ -194,7 +191,7 @@ def _iterate(
 ) -> bool:
     """Sweep, and evaluate the policy exactly whenever sweeps have cost as much. True if it settled."""
     rows, n_states = (first_choice, first_outcome, successor, probability), len(policy)
-    below = above = np.int64(0)
+    below = above = int(np.int64(0))  # a literal 0 would have ``_evaluate`` compiled twice
     for state in range(n_states):
         for outcome in range(first_outcome[first_choice[state]], first_outcome[first_choice[state + 1]]):
             if successor[outcome] >= 0:

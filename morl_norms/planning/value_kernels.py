@@ -1,4 +1,8 @@
-"""Compiled Bellman backups. A vector of values has one more entry than there are states: 0, for the end."""
+"""Compiled Bellman backups. A vector of values has one more entry than there are states: 0, for the end.
+
+Callers provide the arrays for results. NumPy asks the system for huge pages and numba does not, so a large
+array of numba's takes several times as long to fill.
+"""
 
 import numpy as np
 from numpy import ndarray, uint32
@@ -19,6 +23,17 @@ def expect(
     return total
 
 
+@kernel(inline="always")
+def expect_both(
+    first_outcome: ndarray, successor: ndarray, probability: ndarray, x: ndarray, y: ndarray, choice: int
+) -> tuple[float, float]:
+    of_x = of_y = 0.0
+    for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
+        of_x += probability[outcome] * x[successor[outcome]]
+        of_y += probability[outcome] * y[successor[outcome]]
+    return of_x, of_y
+
+
 @kernel()
 def scalarise(
     first_outcome: ndarray,
@@ -27,10 +42,10 @@ def scalarise(
     charge: ndarray,
     task_weights: ndarray,
     price: ndarray,
-) -> tuple[ndarray, ndarray]:
+    reward: ndarray,
+    size: ndarray,
+) -> None:
     """Each choice's expected reward, and the expected size of its terms."""
-    reward = np.empty(len(first_outcome) - 1)
-    size = np.empty(len(reward))
     for choice in range(uint32(len(reward))):
         net = gross = 0.0
         for outcome in range(uint32(first_outcome[choice]), uint32(first_outcome[choice + ONE])):
@@ -42,7 +57,6 @@ def scalarise(
                 net += term
                 gross += abs(term)
         reward[choice], size[choice] = net, gross
-    return reward, size
 
 
 @kernel()
@@ -53,10 +67,10 @@ def expected_rewards(
     charge: ndarray,
     charges: ndarray,
     choices: ndarray,
-) -> ndarray:
-    """For each of ``choices``: the task's expected gains, its expected losses, and the expected counts."""
+    reward: ndarray,
+) -> None:
+    """Add to the row of each of ``choices`` the task's expected gains and losses, and the counts."""
     n_tasks, n_norms = task.shape[1], charges.shape[1]
-    reward = np.zeros((len(choices), 2 * n_tasks + n_norms))
     for row in range(len(choices)):
         for outcome in range(first_outcome[choices[row]], first_outcome[choices[row] + 1]):
             for k in range(n_tasks):
@@ -64,7 +78,6 @@ def expected_rewards(
                 reward[row, k if term > 0.0 else n_tasks + k] += abs(term)
             for k in range(n_norms):
                 reward[row, 2 * n_tasks + k] += probability[outcome] * charges[charge[outcome], k]
-    return reward
 
 
 @kernel()
@@ -92,17 +105,16 @@ def back_up(
     first_outcome: ndarray,
     successor: ndarray,
     probability: ndarray,
-    choices: ndarray,
     reward: ndarray,
     discount: float,
     value: ndarray,
-) -> ndarray:
-    """For each of ``choices``, its reward plus the discounted value of what follows."""
-    backed = np.empty(len(choices))
-    for row in range(len(choices)):
-        choice = uint32(choices[row])
-        backed[row] = reward[choice] + discount * expect(first_outcome, successor, probability, value, choice)
-    return backed
+    backed: ndarray,
+) -> None:
+    """For each choice, its reward plus the discounted value of what follows."""
+    for choice in range(uint32(len(backed))):
+        backed[choice] = reward[choice] + discount * expect(
+            first_outcome, successor, probability, value, choice
+        )
 
 
 @kernel()
@@ -118,16 +130,18 @@ def compare(
     value: ndarray,
     size: ndarray,
     policy: ndarray,
-) -> tuple[ndarray, ndarray, ndarray]:
+    loss: ndarray,
+    terms: ndarray,
+    ties: ndarray,
+) -> None:
     """For each of ``choices``: its loss against its state's value, the terms' size, and whether it ties."""
-    loss = back_up(first_outcome, successor, probability, choices, reward, discount, value)
-    terms = back_up(first_outcome, successor, probability, choices, reward_size, discount, size)
-    ties = np.empty(len(choices), np.bool_)
     for row in range(len(choices)):
-        state = owner[choices[row]]
-        loss[row], terms[row] = value[state] - loss[row], max(size[state], terms[row])
+        choice = uint32(choices[row])
+        state = uint32(owner[choice])
+        net, gross = expect_both(first_outcome, successor, probability, value, size, choice)
+        loss[row] = value[state] - (reward[choice] + discount * net)
+        terms[row] = max(size[state], reward_size[choice] + discount * gross)
         ties[row] = loss[row] <= TIE * terms[row] + UNDERFLOW or policy[state] == choices[row]
-    return loss, terms, ties
 
 
 @kernel(inline="always")

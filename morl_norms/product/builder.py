@@ -8,7 +8,8 @@ from morl_norms.errors import InputError
 from morl_norms.norms import Rulebook
 from morl_norms.planning.model import Floats, Indices, Mask, Model
 from morl_norms.product import kernels
-from morl_norms.product.growth import MAX_STATES, check_growth, check_size
+from morl_norms.product.census import Walks
+from morl_norms.product.growth import MAX_STATES, check_growth, check_size, most_states
 from morl_norms.product.kernels import Bits
 from morl_norms.product.numbering import numbering, with_room
 from morl_norms.product.planned import Product, task_rewards
@@ -19,6 +20,8 @@ from morl_norms.sources.table import BaseTable
 _BATCH = 1 << 21
 """Outcomes between two returns to Python."""
 _MOST_READINGS = 1 << 20
+_MANY_JOINTS = 10_000
+"""Where the monitors have shown this many joint states, random walks look for a product that cannot fit."""
 
 
 def _classes(
@@ -61,7 +64,8 @@ def _explore(
     """The product states, the joint states, the effects, and each outcome's successor and effect."""
     book = reader.rulebook
     rows = (table.first_choice, table.first_outcome, table.next_state, table.terminated)
-    rules = (*_letters(table, reader), book.circuit, book.task_component, book.task_terminal, horizon or 0)
+    letters = _letters(table, reader)
+    rules = (*letters, book.circuit, book.task_component, book.task_terminal, horizon or 0)
     widths = np.diff(table.first_outcome[table.first_choice])
     widest = int(widths.max())
     starts = np.flatnonzero(table.start)
@@ -70,7 +74,7 @@ def _explore(
     effects = numbering(np.empty((0, 2 * (2 * len(book.names) + 1)), np.int32))  # floats, by their bits
     readings, results = numbering(np.empty((0, 4), np.int32)), np.empty((0, 2), np.int32)
     latest = np.full(table.n_states, -1, np.int32)
-    batches, done, counted, outcomes = [], 0, 0, 0
+    batches, done, counted, outcomes, census = [], 0, 0, 0, _MANY_JOINTS
     while done < states.length[0]:
         announce("building the product", done)
         states, joints, effects = (with_room(numbers, widest) for numbers in (states, joints, effects))
@@ -90,6 +94,13 @@ def _explore(
         check_size(counted, outcomes + joints.used.size // 2 + effects.used.size, max_states)
         if horizon and done < states.length[0]:
             check_growth(states.used[:done], widths, horizon, max_states)
+        if done < counted and joints.length[0] > census:
+            walks = Walks(table, letters, book, horizon or 0, states.used[done:], joints.used)
+            narrowest = int(widths.min(where=widths > 0, initial=widest))
+            most = most_states(max_states, narrowest)
+            if walks.far_exceed(most):
+                check_size(most + 1, (most + 1) * narrowest, max_states)
+            census = 4 * int(joints.length[0])
     successor, charge = (np.concatenate(parts) for parts in zip(*batches, strict=True))
     return states.used, joints.used.copy(), effects.used.copy().view(np.float64), successor, charge
 

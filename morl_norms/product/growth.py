@@ -15,8 +15,17 @@ _PERIOD = 12
 """A multiple of the lengths of short cycles."""
 
 
+def most_states(max_states: int, width: int) -> int:
+    """How many pass both limits, if each has ``width`` outcomes."""
+    return min(max_states, _most_outcomes(max_states) // width)
+
+
+def _most_outcomes(max_states: int) -> int:
+    return OUTCOMES_PER_STATE * max(max_states, MAX_STATES)
+
+
 def check_size(states: int, outcomes: int, max_states: int) -> None:
-    most = OUTCOMES_PER_STATE * max(max_states, MAX_STATES)
+    most = _most_outcomes(max_states)
     advice = "raise max_states in the problem, or shorten its horizon and deadlines"
     if states > max_states:
         raise InputError(f"the product has more than the limit of {max_states:,} states; {advice}")
@@ -49,5 +58,6 @@ def check_growth(states: Indices, widths: Indices, horizon: int, max_states: int
         earlier, later = (
             rows[:, 0].astype(np.int64) << 32 | rows[:, 1] for rows in (states[a:b], states[c:d])
         )
-        if np.isin(earlier, later).all():
+        later.sort()
+        if (later[later.searchsorted(earlier) % len(later)] == earlier).all():
             raise

@@ -15,8 +15,7 @@ from morl_norms.learning.shields.shield import Shield
 from morl_norms.planning.accuracy import DRIFT, Undecided, difference
 from morl_norms.planning.compliance import COMPLIANT, comply
 from morl_norms.planning.model import Floats, Indices, Mask
-from morl_norms.planning.solver import best_within, scalarise, solve
-from morl_norms.planning.value_kernels import back_up
+from morl_norms.planning.solver import back_up, best_within, scalarise, solve
 from morl_norms.planning.worst_case import most_violations
 from morl_norms.problem import Problem
 from morl_norms.result import by_name, diagnosis
@@ -201,7 +200,7 @@ def _shield(estimate: Estimate, rule: _Rule, doubtful: Mask) -> Shield:
         tables={
             "rows": Policy.rows_of(product).astype(np.int32, copy=False)[model.owner[choices]],
             "actions": model.action[choices],
-            "values": back_up(*model.rows[1:], choices, reward, problem.discount, best.value),
+            "values": back_up(model, reward, problem.discount, best.value)[choices],
             "costs": rule.costs[choices],
         },
         diagnoses=tuple(remarks),

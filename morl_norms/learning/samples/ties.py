@@ -19,8 +19,7 @@ from morl_norms.planning.chain import Chain
 from morl_norms.planning.compliance import COMPLIANT, comply
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats, Indices, Mask, Model
-from morl_norms.planning.solver import best_within, scalarise
-from morl_norms.planning.value_kernels import back_up
+from morl_norms.planning.solver import back_up, best_within, scalarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,4 +120,4 @@ def choice_counts(model: Model, policy: Indices, norm: int, discount: float) -> 
     chain = Chain(model, policy, discount, model.states)
     value = np.zeros(model.n_states + 1)
     value[chain.states] = chain.totals(cost[policy[chain.states], None])[:, 0]
-    return back_up(*model.rows[1:], model.choices, cost, discount, value)
+    return back_up(model, cost, discount, value)
