@@ -1,6 +1,6 @@
 """python -m analysis.shields [explore | compare]
 
-Prints the Markdown tables of docs/shields.md.
+Prints the Markdown tables of docs/results/shields.md.
 """
 
 import sys

@@ -13,8 +13,12 @@ from morl_norms import load
 from morl_norms.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-NEED_EXTRAS = {"deep-rl.md", "many-agents.md"}
+DOCS = ROOT / "docs"
+PAGES = {
+    "README.md": ROOT / "README.md",
+    **{path.relative_to(DOCS).as_posix(): path for path in sorted(DOCS.rglob("*.md"))},
+}
+NEED_EXTRAS = {"guides/deep.md", "reference/deep.md", "reference/many-agents.md"}
 """Their examples run where the extras are installed."""
 
 
@@ -47,7 +51,7 @@ def test_docstring_examples_run(module, tmp_path, monkeypatch):
 
 
 def test_the_example_problem_file_loads(tmp_path):
-    (tmp_path / "problem.toml").write_text(blocks("problem-file.md", "toml")[0], encoding="utf-8")
+    (tmp_path / "problem.toml").write_text(blocks("reference/problem-file.md", "toml")[0], encoding="utf-8")
     assert load(tmp_path / "problem.toml").objectives == ("no_falling", "keep_back")
 
 
@@ -69,7 +73,7 @@ def test_links_and_commands_exist(page):
 
 
 def test_the_reference_names_every_command_and_option():
-    reference = PAGES["commands.md"].read_text(encoding="utf-8")
+    reference = PAGES["reference/commands.md"].read_text(encoding="utf-8")
     named = set(re.findall(r"`([\w-]+)", reference))
     for name, command in main.commands.items():
         assert name in named

@@ -5,7 +5,7 @@ import pytest
 
 from morl_norms_envs import examples
 
-MANUAL = Path(__file__).parents[2] / "docs" / "examples.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "examples.md"
 
 
 def test_every_example_is_described_here_and_in_the_manual():

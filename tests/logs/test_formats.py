@@ -193,7 +193,7 @@ def test_bad_arrays(tmp_path):
 
 
 def test_the_logs_in_the_manual(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "monitor.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "logs.md").read_text(encoding="utf-8")
     (problem := tmp_path / "rules.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])
     drive, market = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
     (log := tmp_path / "a.csv").write_text(drive)

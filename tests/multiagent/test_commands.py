@@ -154,6 +154,6 @@ def test_a_sweep_notices_a_change_in_the_function_that_makes_the_environment(fil
 
 def test_the_manuals_code_runs():
     pytest.importorskip("flatland")
-    text = (Path(__file__).parents[2] / "docs" / "many-agents.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "reference" / "many-agents.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), scope := {})
     assert set(scope["audit"].violations) == {"train_0", "train_1", "train_2"}

@@ -43,7 +43,7 @@ def test_no_words_are_left_without_a_use():
 
 
 def test_the_manual_lists_every_code():
-    manual = Path(morl_norms.__file__).parents[1].joinpath("docs", "diagnoses.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/diagnoses.md").read_text(encoding="utf-8")
     assert [code for code in _WORDS if f"`{code}`" not in manual] == []
 
 

@@ -293,7 +293,7 @@ def test_saved_work_notices_a_changed_model(file, tmp_path):
 
 @storm
 def test_the_manual(tmp_path):
-    (tmp_path / "rover.prism").write_text(blocks("model-files.md", "prism")[0])
-    (tmp_path / "rover.toml").write_text(blocks("model-files.md", "toml")[0])
+    (tmp_path / "rover.prism").write_text(blocks("reference/model-files.md", "prism")[0])
+    (tmp_path / "rover.toml").write_text(blocks("reference/model-files.md", "toml")[0])
     said = " ".join(str(morl_norms.weights(morl_norms.load(tmp_path / "rover.toml"))).split())
-    assert re.sub(r"\s+", " ", blocks("model-files.md", "text")[0]).strip() in said
+    assert re.sub(r"\s+", " ", blocks("reference/model-files.md", "text")[0]).strip() in said

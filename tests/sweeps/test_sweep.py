@@ -125,7 +125,7 @@ def test_bad_input(tmp_path, monkeypatch, arguments, message):
 
 
 def test_the_manuals_code_runs(tmp_path, monkeypatch):
-    text = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "reference" / "sweeps.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), scope := {})
     assert scope["table"].runs == 4
