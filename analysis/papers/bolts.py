@@ -52,7 +52,7 @@ def bounds() -> Part:
         name: ax.plot(rewards, (each - wanted) @ [np.ones(2), rewards], **canvas.line_style(number))[0]
         for number, (name, each) in enumerate(values.items())
     }
-    lines["published bounds on r"] = ax.plot(PUBLISHED, [0, 0], "o", color=canvas.INK)[0]
+    lines["published bounds on r"] = ax.plot(PUBLISHED, [0, 0], "o", color=canvas.TEXT)[0]
     ax.set(xlabel="the bolt's reward r", ylabel="value, less that of π₁")
     canvas.key(ax, lines, columns=2)
     needs = ("complying beats felling the tree if r >", "finishing beats stalling if r <")

@@ -1,6 +1,6 @@
 """Plots. A function draws on the axes that it is given, or on new ones that fit, and returns them."""
 
-from morl_norms.reporting.plots.canvas import save
+from morl_norms.reporting.plots.canvas import narrow, save
 from morl_norms.reporting.plots.curves import plot_curves, plot_learning
 from morl_norms.reporting.plots.episodes import plot_episode, plot_episodes
 from morl_norms.reporting.plots.fronts import plot_front
@@ -11,6 +11,7 @@ from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 __all__ = [
     "WeightSpace",
+    "narrow",
     "plot_curves",
     "plot_episode",
     "plot_episodes",

@@ -1,8 +1,15 @@
-"""What all plots share: colours, axes, legends, and writing files."""
+"""What all plots share: colours, sizes, axes, legends, and writing files.
+
+Everything neutral in a figure has one of the colours in ``DARK``: ``TEXT``, ``GREY``, ``GRID`` or
+``BACKGROUND``. Every tint is see-through. So an SVG from ``rendered`` suits a dark page once each key of
+``DARK`` in its ``fill:`` and ``stroke:`` styles is replaced with its value, or with a CSS variable.
+"""
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate
 from typing import Any
 
@@ -10,18 +17,51 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
 from morl_norms.files import PathLike, replacing
 from morl_norms.reporting.formats import picture_format
-from morl_norms.reporting.plots.lettering import literal
+from morl_norms.reporting.plots.colours import BACKGROUND as BACKGROUND
+from morl_norms.reporting.plots.colours import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION
+from morl_norms.reporting.plots.colours import DARK as DARK
+from morl_norms.reporting.plots.colours import GREY as GREY
+from morl_norms.reporting.plots.colours import GRID as GRID
+from morl_norms.reporting.plots.colours import TEXT as TEXT
+from morl_norms.reporting.plots.lettering import literal, width_of
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes and dashes repeat what they say.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-INK, GREY = "#222222", "#7d828c"
 ESTIMATED = "estimated from samples"
+NARROW_WIDTH = 3.6
+"""In inches."""
+SMALLEST = 8.0
+"""The size in points of the smallest text under ``narrow``."""
 
 Drawing = Axes | Figure
+
+_narrow = ContextVar("narrow", default=False)
+
+
+@contextmanager
+def narrow() -> Iterator[None]:
+    """Draw for a phone, or for one column of a paper.
+
+    New figures are 3.6 inches wide, with panels stacked, legends beneath, and no text below 8 points. It is
+    the call that draws which must be inside the block, not the one that saves::
+
+        with plots.narrow():
+            ax = plots.plot_front(front)
+        plots.save(ax, "front.svg")
+    """
+    token = _narrow.set(True)
+    try:
+        yield
+    finally:
+        _narrow.reset(token)
+
+
+def is_narrow() -> bool:
+    return _narrow.get()
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -33,15 +73,45 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": colours[number % 6], "linestyle": dashes[number % 5], "linewidth": 1.8}
 
 
+class _OwnFigure(Figure):
+    """A figure made here, which may grow to make room. One that the caller made keeps its size."""
+
+
 def new_figure(width: float, height: float) -> Figure:
     """A figure that needs no display and that pyplot does not hold on to."""
-    return Figure((width, height), layout="constrained")
+    return _OwnFigure((NARROW_WIDTH if is_narrow() else width, height), layout="constrained")
+
+
+def grow(ax: Axes, inches: float) -> None:
+    """Make the figure taller, unless it is the caller's."""
+    if isinstance(figure := figure_of(ax), _OwnFigure):
+        figure.set_figheight(figure.get_figheight() + inches)
 
 
 def axes(ax: Axes | None, width: float = 6.4, height: float = 4.6) -> Axes:
     ax = new_figure(width, height).add_subplot() if ax is None else ax
     ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(TEXT)
+    ax.tick_params(which="both", colors=TEXT, labelsize=SMALLEST + 0.5 if is_narrow() else None)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.label.set_color(TEXT)
+        if is_narrow():
+            axis.label.set_fontsize(9)
     return ax
+
+
+def by_width[T](wide: T, narrow: T) -> T:
+    """One of two settings, by whether the figure is drawn under ``narrow``."""
+    return narrow if is_narrow() else wide
+
+
+def axis_title(text: str) -> str:
+    return literal(text, by_width(48, 36))
+
+
+def heading(ax: Axes, text: str, pad: float = 6) -> None:
+    """The title of one of several panels."""
+    ax.set_title(literal(text, by_width(50, 32)), loc="left", fontsize=by_width(11, 10), color=TEXT, pad=pad)
 
 
 def swatch(**style: Any) -> Line2D:
@@ -49,28 +119,55 @@ def swatch(**style: Any) -> Line2D:
     return Line2D([], [], **{"linestyle": "none", **style})
 
 
+class _LegendBeneath(Legend):
+    """It hangs below the axes' own labels, however much room those take."""
+
+    def get_bbox_to_anchor(self) -> Bbox:
+        ax: Any = self.axes
+        labels = [axis.get_tightbbox() for axis in (ax.xaxis, ax.yaxis) if ax.axison]
+        taken = Bbox.union([ax.bbox, *filter(None, labels)])
+        return Bbox.from_bounds(taken.x0, taken.y0 - 0.06 * ax.figure.dpi, 0, 0)
+
+
 def key(
-    ax: Axes, entries: Mapping[str, Artist], remark: str | None = None, columns: int | None = None
+    ax: Axes,
+    entries: Mapping[str, Artist],
+    remark: str | None = None,
+    columns: int | None = None,
+    *,
+    beneath: bool = False,
+    width: float | None = None,
 ) -> None:
-    """A legend above the axes, where it hides nothing."""
-    labels = [literal(label, 60) for label in entries]
-    widths = sorted(0.6 + 0.07 * max(map(len, label.split("\n"))) for label in labels)[::-1]
-    width = ax.get_position().width * figure_of(ax).get_figwidth()
-    ax.legend(
-        list(entries.values()) or [swatch()],
-        labels or [""],
-        title=remark,
-        title_fontproperties={"size": 9, "style": "italic"},
-        alignment="left",
-        loc="lower left",
-        bbox_to_anchor=(0, 1.02),
-        borderaxespad=0,
-        borderpad=0,
-        ncols=columns or max(1, sum(taken <= width for taken in accumulate(widths))),
-        frameon=False,
-        fontsize=9,
-        columnspacing=1.2,
-    )
+    """A legend outside the axes, where it hides nothing: above them, or beneath in a narrow figure.
+
+    ``width`` is the room that it has, in inches.
+    """
+    size = by_width(9, SMALLEST + 0.5)
+    width = by_width(width or ax.get_position().width * figure_of(ax).get_figwidth(), NARROW_WIDTH - 0.2)
+    labels = [literal(label, 60, 4, inches=width - 0.45, size=size) for label in entries]
+    widths = sorted((0.45 + width_of(label, size) for label in labels), reverse=True)
+    style: dict[str, Any] = {
+        "title": remark and literal(remark, 110, 6, inches=width, size=size),
+        "title_fontproperties": {"size": size, "style": "italic"},
+        "alignment": "left",
+        "borderaxespad": 0,
+        "borderpad": 0,
+        "ncols": columns or max(1, sum(taken <= width for taken in accumulate(widths))),
+        "frameon": False,
+        "fontsize": size,
+        "labelcolor": TEXT,
+        "labelspacing": 0.35,
+        "handlelength": 1.7,
+        "handletextpad": 0.6,
+        "columnspacing": 1.2,
+    }
+    content = list(entries.values()) or [swatch()], labels or [""]
+    if beneath or is_narrow():
+        legend = ax.legend_ = _LegendBeneath(ax, *content, loc="upper left", **style)
+        grow(ax, legend.get_window_extent().height / ax.figure.dpi + 0.06)
+    else:
+        legend = ax.legend(*content, loc="lower left", bbox_to_anchor=(0, 1.02), **style)
+    legend.get_title().set_color(TEXT)
 
 
 def figure_of(drawing: Drawing) -> Figure:
@@ -88,7 +185,7 @@ def rendered(drawing: Drawing, kind: str, *, crop: bool = True) -> bytes:
             warnings.filterwarnings("ignore", "Glyph .* missing from")
         box = "tight" if crop else None
         figure_of(drawing).savefig(
-            buffer, format=kind, dpi=160, metadata=undated, bbox_inches=box, facecolor="white"
+            buffer, format=kind, dpi=160, metadata=undated, bbox_inches=box, facecolor=BACKGROUND
         )
     return buffer.getvalue()
 

@@ -13,7 +13,18 @@ from morl_norms.errors import InputError, unknown
 from morl_norms.learners.training import Training
 from morl_norms.learning.policies.curve import Curve
 from morl_norms.planning.model import Floats
-from morl_norms.reporting.plots.canvas import ESTIMATED, axes, key, line_style, new_figure, swatch
+from morl_norms.reporting.plots.canvas import (
+    ESTIMATED,
+    axes,
+    by_width,
+    key,
+    line_style,
+    new_figure,
+    swatch,
+)
+from morl_norms.reporting.plots.colours import (
+    GREY,
+)
 from morl_norms.reporting.plots.lettering import literal
 
 Runs = Training | Curve | Sequence[Training | Curve]
@@ -25,7 +36,7 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
 
     A mapping gives each of several learners a line. A run that stopped early keeps its last value.
     """
-    groups, ax = _grouped(runs), axes(ax, 6.4, 4.0)
+    groups, ax = _grouped(runs), axes(ax, 6.4, by_width(4.0, 2.4))
     entries: dict[str, Artist] = {}
     for number, (label, curves) in enumerate(groups.items()):
         steps, values = _aligned(curves, objective)
@@ -41,16 +52,18 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
         if (infinite := steps[np.isinf(high)]).size:
             edge = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": style["color"]}
             ax.plot(infinite, np.ones(len(infinite)), "^", markersize=5, **edge)
-            entries["infinite in some run"] = swatch(marker="^", color="grey")
+            entries["infinite in some run"] = swatch(marker="^", color=GREY)
         if (aborted := np.isin(steps, _aborting(curves)) & finite).any():
             ax.plot(steps[aborted], middle[aborted], "x", markersize=7, color=style["color"])
-            entries["aborted in unlearned states"] = swatch(marker="x", color="grey")
+            entries["aborted in unlearned states"] = swatch(marker="x", color=GREY)
     every = [curve for curves in groups.values() for curve in curves]
     if max(curve.steps[-1] for curve in every) > 100 * min(curve.steps[0] for curve in every) > 0:
         ax.set_xscale("log")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlabel("environment steps")
-    ax.set_ylabel(literal("task value" if objective == "task" else f"violations of {objective}", 30))
+    ax.set_ylabel(
+        literal("task value" if objective == "task" else f"violations of {objective}", by_width(30, 26))
+    )
     remarks = ["median and range over seeds"] if len(every) > len(groups) else []
     if not all(curve.exact for curve in every):
         remarks.append(ESTIMATED)
@@ -61,9 +74,9 @@ def plot_curves(runs: Runs | Mapping[str, Runs], ax: Axes | None = None, *, obje
 def plot_learning(runs: Runs | Mapping[str, Runs]) -> Figure:
     """A panel for the task and for each norm."""
     names = ["task", *next(iter(_grouped(runs).values()))[0].violations]
-    columns = min(len(names), 2 if len(names) == 4 else 3)
+    columns = by_width(min(len(names), 2 if len(names) == 4 else 3), 1)
     rows = -(-len(names) // columns)
-    figure = new_figure(4.2 * columns, 3.2 * rows)
+    figure = new_figure(4.2 * columns, by_width(3.2, 2.4) * rows)
     for place, name in enumerate(names, 1):
         plot_curves(runs, figure.add_subplot(rows, columns, place), objective=name)
     return figure

@@ -14,7 +14,20 @@ from matplotlib.ticker import MaxNLocator
 
 from morl_norms.product.episode import Episode
 from morl_norms.product.planned import Step
-from morl_norms.reporting.plots.canvas import BLUE, INK, VERMILION, axes, key, new_figure, swatch
+from morl_norms.reporting.plots.canvas import (
+    axes,
+    by_width,
+    key,
+    new_figure,
+    swatch,
+)
+from morl_norms.reporting.plots.colours import (
+    BACKGROUND,
+    BLUE,
+    GRID,
+    TEXT,
+    VERMILION,
+)
 from morl_norms.reporting.plots.lettering import ScaledText, literal
 from morl_norms_envs.scene import Cell, Scene
 
@@ -53,8 +66,8 @@ def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> A
 def plot_episodes(episodes: Mapping[str, Episode], env: Any = None) -> Figure:
     """Several episodes side by side, each under its title."""
     width, height = np.max([_size(episode, env) for episode in episodes.values()], axis=0)
-    figure = new_figure(width * len(episodes), height + 0.3)
-    panels = figure.subplots(1, len(episodes), squeeze=False)[0]
+    figure = new_figure(width * len(episodes), (height + 0.3) * by_width(1, len(episodes)))
+    panels = figure.subplots(*by_width((1, len(episodes)), (len(episodes), 1)), squeeze=False).ravel()
     for ax, (title, episode) in zip(panels, episodes.items(), strict=True):
         on_map = bool(plot_episode(episode, env, ax).images)
         ax.set_title(literal(title, 50), loc="left", fontsize=11, pad=6 if on_map else 24)
@@ -98,7 +111,7 @@ def _draw_map(ax: Axes, scene: Scene) -> None:
     )
     for (row, column), name in _names(scene).items():
         size = 0.21 * min(1, _LONGEST_NAME / max(len(name), 1))
-        ScaledText(ax, column, row - 0.37, literal(name), size, color=INK)
+        ScaledText(ax, column, row - 0.37, literal(name), size, color=TEXT)
     for (row, column), (next_row, next_column) in scene.partitions:
         ax.plot([next_column - 0.5, column + 0.5], [next_row - 0.5, row + 0.5], color=_WALL, linewidth=2.5)
     ax.set_axis_off()
@@ -162,15 +175,15 @@ def _draw_route(ax: Axes, episode: Episode, scenes: list[Scene]) -> None:
                 RegularPolygon(centre, 8, radius=0.31, orientation=np.pi / 8, color=VERMILION, zorder=4)
             )
         else:
-            ax.add_patch(Circle(centre, 0.27, facecolor="white", edgecolor=BLUE, zorder=4))
+            ax.add_patch(Circle(centre, 0.27, facecolor=BACKGROUND, edgecolor=BLUE, zorder=4))
         ScaledText(
-            ax, *centre, text, min(0.27, 0.78 / len(text)), color="white" if bad else INK, weight="bold"
+            ax, *centre, text, min(0.27, 0.78 / len(text)), color=BACKGROUND if bad else TEXT, weight="bold"
         )
 
     kept = sorted(sorted(notes, key=lambda note: not note[2])[:_MOST_NOTES])
     stop, ring = (
         swatch(marker="8", markersize=9, color=VERMILION),
-        swatch(marker="o", markersize=8, color=BLUE, mfc="white"),
+        swatch(marker="o", markersize=8, color=BLUE, mfc=BACKGROUND),
     )
     lines = [(stop if bad else ring, f"step {_span(numbers)}: {text}") for numbers, text, bad in kept]
     ending = f"ends after {len(episode.steps)} steps" if episode.steps[-1].terminated else "goes on for ever"
@@ -211,5 +224,5 @@ def _draw_time_line(ax: Axes, episode: Episode) -> None:
     ending = "" if episode.steps[-1].terminated else " (the episode goes on for ever)"
     ax.set(xlabel=f"step{ending}", ylim=(len(rows) - 0.5, -0.5), xlim=(0.3, len(episode.steps) + 0.7))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    ax.grid(axis="y", color="#e6e6e6")
+    ax.grid(axis="y", color=GRID)
     key(ax, entries)

@@ -11,7 +11,20 @@ from matplotlib.colors import Normalize
 
 from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Floats
-from morl_norms.reporting.plots.canvas import BLUE, ESTIMATED, GREY, INK, ORANGE, VERMILION, axes, key, swatch
+from morl_norms.reporting.plots.canvas import (
+    ESTIMATED,
+    axes,
+    by_width,
+    key,
+    swatch,
+)
+from morl_norms.reporting.plots.colours import (
+    BLUE,
+    GREY,
+    ORANGE,
+    TEXT,
+    VERMILION,
+)
 from morl_norms.reporting.plots.learned_fronts import plot_learned_front
 from morl_norms.reporting.plots.lettering import PointLabels, literal
 from morl_norms.tradeoffs.deep.front import LearnedFront
@@ -58,7 +71,7 @@ def plot_front(
     kinds = np.array([_OFF_THE_FRONT if point is front.best_compliant else point.kind for point in points])
     complies = np.array([point.complies and bool(front.norms) for point in points])
     if len(chosen) in (2, 3):
-        ax = axes(ax)
+        ax = axes(ax, 6.4, by_width(4.6, 3.2))
         entries = _scatter(ax, front, chosen, values, kinds, complies)
     else:
         ax = axes(ax, 7.2, 1.8 + 0.5 * len(chosen))
@@ -90,7 +103,7 @@ def _scatter(
     for kind, (label, marker, size, colour) in _KINDS.items():
         if (these := kinds == kind).any():
             fill = colour if len(names) == 2 else shade.to_rgba(values[these, 0])
-            style: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.5 * crowded, "facecolors": fill}
+            style: dict[str, Any] = {"edgecolors": TEXT, "linewidths": 0.5 * crowded, "facecolors": fill}
             ax.scatter(
                 places[these, 0], places[these, 1], (crowded * size) ** 2, marker=marker, zorder=3, **style
             )

@@ -1,34 +1,67 @@
 """Text in plots: users' names kept as text, and labels that keep out of each other's way."""
 
-import textwrap
+import re
+import warnings
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import IdentityTransform
 from numpy.typing import ArrayLike
 
+from morl_norms.reporting.plots.colours import BACKGROUND, TEXT
+
+_PART_OF_A_NAME = re.compile(r".+?(?:[_/-]+|(?<=[a-z])(?=[A-Z])|$)")
 _AROUND = [(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (1, 0), (-1, 0), (0, -1)]
 
 
-def literal(text: str, width: int = 48, lines: int = 3) -> str:
-    """Wrapped, shortened in the middle if need be, and with no dollar sign that could start mathematics."""
+def literal(text: str, width: int = 48, lines: int = 3, *, inches: float = inf, size: float = 9) -> str:
+    """Wrapped, shortened in the middle if need be, and with no dollar sign that could start mathematics.
+
+    A line has at most ``width`` letters, and is at most ``inches`` long at ``size`` points.
+    """
     text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
     keep, wrapped = min(len(text), width * lines), _wrapped(text, width)
     while len(wrapped) > lines:
         keep -= 2
         wrapped = _wrapped(f"{text[: keep // 2]}…{text[-keep // 2 :]}", width)
-    return "\n".join(wrapped).replace("$", r"\$")
+    result = "\n".join(wrapped).replace("$", r"\$")
+    if inches < inf and width > 4 and width_of(result, size) > inches:
+        return literal(text, max(map(len, wrapped)) - 1, lines, inches=inches, size=size)
+    return result
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    """A word that is too long for a line breaks after an underscore, if it has one."""
-    words = (word.replace("_", "_\0 ") if len(word) > width else word for word in text.split())
-    return [line.replace("\0 ", "").replace("\0", "") for line in textwrap.wrap(" ".join(words), width)]
+    """Lines break between words, or between those of a long_name. A longer word loses its middle."""
+
+    def shortened(word: str) -> str:
+        return word if len(word) <= width else f"{word[: width // 2]}…{word[-((width - 1) // 2) :]}"
+
+    lines: list[str] = []
+    for word in text.split():
+        parts = _PART_OF_A_NAME.findall(word) if len(word) > width else [word]
+        for number, part in enumerate(map(shortened, parts)):
+            joined = part if number else f" {part}"
+            if lines and len(lines[-1] + joined) <= width:
+                lines[-1] += joined
+            else:
+                lines.append(part)
+    return lines
+
+
+def width_of(text: str, size: float) -> float:
+    """The longest line's length in inches, at ``size`` points."""
+    font = FontProperties(size=size)
+    with warnings.catch_warnings(action="ignore"):  # a missing letter is reported when it is drawn
+        boxes = [text_to_path.get_text_width_height_descent(line, font, False) for line in text.split("\n")]
+    return 1.02 * max(box[0] for box in boxes) / 72
 
 
 class PointLabels(Artist):
@@ -45,6 +78,7 @@ class PointLabels(Artist):
             Text(
                 text=label,
                 fontsize=8.5,
+                color=TEXT,
                 ha="center",
                 va="center",
                 transform=IdentityTransform(),
@@ -53,7 +87,9 @@ class PointLabels(Artist):
             for label in labels
         ]
         for text in self._texts if centred else ():
-            text.set_bbox({"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.85})
+            text.set_bbox(
+                {"boxstyle": "round,pad=0.15", "facecolor": BACKGROUND, "linewidth": 0, "alpha": 0.85}
+            )
         self.set(zorder=6, in_layout=False)
         ax.add_artist(self)
 
@@ -86,7 +122,10 @@ class ScaledText(Text):
 
     def __init__(self, ax: Axes, x: float, y: float, text: str, height: float, **style: Any) -> None:
         super().__init__(
-            x, y, text, **{"ha": "center", "va": "center", "zorder": 6, "in_layout": False, **style}
+            x,
+            y,
+            text,
+            **{"ha": "center", "va": "center", "color": TEXT, "zorder": 6, "in_layout": False, **style},
         )
         self._ax, self._height = ax, height
         ax.add_artist(self)

@@ -16,7 +16,16 @@ from matplotlib.path import Path
 
 from morl_norms.norms import Monitor
 from morl_norms.norms.monitor import TERMINAL
-from morl_norms.reporting.plots.canvas import INK, VERMILION, axes, figure_of, new_figure
+from morl_norms.reporting.plots.canvas import (
+    axes,
+    figure_of,
+    new_figure,
+)
+from morl_norms.reporting.plots.colours import (
+    SKY,
+    TEXT,
+    VERMILION,
+)
 from morl_norms.reporting.plots.lettering import ScaledText, literal
 
 _RADIUS, _PORT, _BEND = 0.3, 0.17, 0.16
@@ -71,7 +80,7 @@ def plot_monitor(monitor: Monitor, ax: Axes | None = None, *, max_states: int = 
             (str(state), monitor.notes[state]) if state < shown else ("…", f"{monitor.n_states - shown} more")
         )
         for radius in (_RADIUS, _RADIUS - 0.035)[: 1 + (note == TERMINAL)]:
-            ax.add_patch(Circle((state * gap, 0), radius, facecolor="#dbe9f6", edgecolor=INK, zorder=4))
+            ax.add_patch(Circle((state * gap, 0), radius, facecolor=f"{SKY}38", edgecolor=TEXT, zorder=4))
         ScaledText(ax, state * gap, 0.06 if note else 0, name, 0.17)
         ScaledText(ax, state * gap, -0.09, note, 0.1)
     _draw(ax, [(left + 0.05, 0), (-_RADIUS, 0)], bad=False)
@@ -125,7 +134,7 @@ def _draw_arrow(ax: Axes, arrow: _Arrow, lane: float, gap: float) -> None:
         _draw(ax, [(start, rim), (start, lane), (end, lane), (end, rim)], arrow.bad)
     else:
         _draw(ax, [(start + _RADIUS, 0), (end - _RADIUS, 0)], arrow.bad)
-    style = {"color": VERMILION if arrow.bad else INK, "va": "bottom" if side > 0 else "top"}
+    style = {"color": VERMILION if arrow.bad else TEXT, "va": "bottom" if side > 0 else "top"}
     if arrow.source == arrow.target:
         ScaledText(
             ax,
@@ -150,7 +159,7 @@ def _draw(ax: Axes, corners: list[tuple[float, float]], bad: bool) -> None:
         vertices += [corner - _BEND * before, corner, corner + _BEND * after]
         codes += [Path.LINETO, Path.CURVE3, Path.CURVE3]
     neck, wing = points[-1] - 0.11 * ways[-1], 0.05 * ways[-1][::-1]
-    colour, layer = (VERMILION, 2) if bad else (INK, 3)
+    colour, layer = (VERMILION, 2) if bad else (TEXT, 3)
     path = Path(np.array([*vertices, neck]), [*codes, Path.LINETO])
     ax.add_patch(PathPatch(path, fill=False, color=colour, linewidth=2.4 if bad else 1, zorder=layer))
     ax.add_patch(

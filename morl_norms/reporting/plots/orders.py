@@ -6,11 +6,17 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from morl_norms.errors import InputError
-from morl_norms.reporting.plots.canvas import ESTIMATED, GREY, axes, key
+from morl_norms.reporting.plots.canvas import ESTIMATED, axes, key
+from morl_norms.reporting.plots.colours import (
+    BACKGROUND,
+    GREY,
+    SKY,
+    VERMILION,
+)
 from morl_norms.reporting.plots.lettering import literal
 from morl_norms.tradeoffs.conflicts.result import Conflicts
 
-_KEPT, _GIVES_WAY = "#dbe9f6", "#f0a868"
+_KEPT, _GIVES_WAY = f"{SKY}38", f"{VERMILION}80"
 _MOST_GROUPS = 12
 
 
@@ -22,7 +28,7 @@ def plot_orders(conflicts: Conflicts, ax: Axes | None = None) -> Axes:
     ax = axes(ax, max(5.2, 2.6 + 0.95 * len(groups)), 1.9 + 0.42 * len(names))
     yields = np.array([[name in group.gives_way for group in groups] for name in names])
     ax.pcolormesh(
-        yields, cmap=ListedColormap([_KEPT, _GIVES_WAY]), vmin=0, vmax=1, edgecolors="white", linewidth=2
+        yields, cmap=ListedColormap([_KEPT, _GIVES_WAY]), vmin=0, vmax=1, edgecolors=BACKGROUND, linewidth=2
     )
     for (row, column), gives_way in np.ndenumerate(yields):
         text = f"{groups[column].violations[names[row]]:.3g}".replace("inf", "∞")

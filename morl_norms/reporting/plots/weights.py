@@ -12,19 +12,38 @@ from matplotlib.patches import Patch, Polygon
 from morl_norms.errors import InputError
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats
-from morl_norms.reporting.plots.canvas import ESTIMATED, GREEN, GREY, INK, axes, key, line_style, swatch
-from morl_norms.reporting.plots.lettering import PointLabels, literal
+from morl_norms.reporting.plots.canvas import (
+    ESTIMATED,
+    axes,
+    axis_title,
+    by_width,
+    key,
+    line_style,
+    swatch,
+)
+from morl_norms.reporting.plots.colours import (
+    BACKGROUND,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    SKY,
+    TEXT,
+    VERMILION,
+)
+from morl_norms.reporting.plots.lettering import PointLabels
 from morl_norms.tradeoffs.fronts.regions import between, corners_of
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
-_TINTS = ("#dbe9f6", "#fbe8c8", "#ecdff0", "#e6e6e6", "#f8dcd0", "#f7f5cf")
+_TINTS = tuple(f"{colour}30" for colour in (SKY, ORANGE, PURPLE, GREY, VERMILION, BLUE))
 _SAFE: dict[str, Any] = {"facecolor": "none", "edgecolor": GREEN, "hatch": "//", "linewidth": 1.0}
 _SAFE_TINT = "#009e7326"
 _STAR: dict[str, Any] = {
     "marker": "*",
     "markersize": 14,
-    "color": INK,
-    "markeredgecolor": "white",
+    "color": TEXT,
+    "markeredgecolor": BACKGROUND,
     "markeredgewidth": 0.7,
 }
 _MOST_LINES = 6
@@ -48,7 +67,10 @@ def plot_weight_map(
     )
     if not 1 <= len(free) == len(set(free)) <= 2:
         raise InputError(f"the map needs one norm or two different ones, got {norms!r}")
-    ax, top = axes(ax, 6.4, 5.0 if len(free) == 2 else 2.4), np.append(space.top[free], 1.0)[:2]
+    ax, top = (
+        axes(ax, 6.4, by_width(5.0, 3.3) if len(free) == 2 else by_width(2.4, 1.4)),
+        np.append(space.top[free], 1.0)[:2],
+    )
     middles: list[Floats] = []
     labels: list[str] = []
     for index, value in enumerate(space.values):
@@ -66,7 +88,7 @@ def plot_weight_map(
     entries[_focus_name(space)] = ax.plot(*point, linestyle="none", zorder=7, clip_on=False, **_STAR)[0]
     PointLabels(ax, [*middles, point], labels, centred=True)
     ax.set(xlim=(0, top[0]), ylim=(0, top[1]), xlabel=_title(space, free[0]))
-    ax.locator_params(nbins=6)
+    ax.locator_params(nbins=by_width(6, 4))
     if len(free) == 2:
         ax.set_ylabel(_title(space, free[1]))
     else:
@@ -78,7 +100,7 @@ def plot_weight_map(
 def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | None = None) -> Axes:
     """An optimal agent's violations as one weight varies, by default the largest, and where it is safe."""
     varied = space.leading(1)[0] if norm is None else space.index(norm)
-    ax, criterion, top = axes(ax), space.criterion, space.top[varied]
+    ax, criterion, top = axes(ax, 6.4, by_width(4.6, 3.0)), space.criterion, space.top[varied]
     safe = [(outline[:, 0].min(), outline[:, 0].max()) for outline in _safe_outlines(space, [varied])]
     # Policies that part far off change the violations without changing the vertex, so each stretch is solved.
     conditions = [
@@ -110,11 +132,13 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
     if safe:
         starts = [outline[:, 0].min() for outline in outlines[len(space.values) :] if len(outline)]
         threshold = max((start for start in starts if start <= min(safe)[0]), default=min(safe)[0])
-        entries[f"threshold {threshold:.6g}"] = ax.axvline(threshold, color=INK, linestyle=":", linewidth=1.2)
+        entries[f"threshold {threshold:.6g}"] = ax.axvline(
+            threshold, color=TEXT, linestyle=":", linewidth=1.2
+        )
     ax.plot(space.focus[varied], 0, transform=ax.get_xaxis_transform(), zorder=7, clip_on=False, **_STAR)
     entries[f"{_focus_name(space).removesuffix('s')} {space.focus[varied]:.6g}"] = swatch(**_STAR)
     ax.set(xlim=(0, top), xlabel=_title(space, varied), ylabel="expected violations in an episode")
-    ax.locator_params(nbins=6)
+    ax.locator_params(nbins=by_width(6, 4))
     ax.tick_params(axis="x", pad=6)
     if np.isinf(heights).any():
         ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.1 * ceiling] or [0.0]
@@ -147,7 +171,7 @@ def _safe_outlines(space: WeightSpace, free: list[int]) -> list[Floats]:
 
 
 def _title(space: WeightSpace, norm: int) -> str:
-    return literal(f"weight of {space.problem.objectives[norm]}")
+    return axis_title(f"weight of {space.problem.objectives[norm]}")
 
 
 def _focus_name(space: WeightSpace) -> str:
@@ -161,4 +185,4 @@ def _remark(space: WeightSpace, free: list[int], any_safe: bool) -> str | None:
         f"the rest held at the {_focus_name(space)}": len(free) < len(space.top),
         "some policies left out": not space.front.complete,
     }
-    return literal("; ".join(remark for remark, holds in remarks.items() if holds), 70) or None
+    return "; ".join(remark for remark, holds in remarks.items() if holds) or None
