@@ -4,8 +4,11 @@ import copy
 import importlib
 import inspect
 import math
+import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -32,6 +35,24 @@ _HARMLESS = (
     wrappers.HumanRendering,
 )
 _HARMLESS_ELSEWHERE = {("mo_gymnasium", "MORecordEpisodeStatistics"), ("stable_baselines3", "Monitor")}
+_ROUNDED_BOUNDS = ("ignore", re.compile(r".*Box (low|high)'s precision lowered"), UserWarning, None, 0)
+
+
+@contextmanager
+def making(what: str) -> Iterator[None]:
+    """``users_code`` for making an environment, without Gymnasium's warning that a ``Box`` rounds its bounds.
+
+    Many of MO-Gymnasium's environments cause that warning, and their users can do nothing about it.
+    """
+    # ``catch_warnings`` would undo the filters of modules imported meanwhile, and is not safe in threads.
+    filters: Any = warnings.filters
+    filters.insert(0, _ROUNDED_BOUNDS)
+    try:
+        with users_code(f"making {what}"):
+            yield
+    finally:
+        with suppress(ValueError):  # the block has reset the filters
+            filters.remove(_ROUNDED_BOUNDS)
 
 
 def _registered(name: str) -> gym.envs.registration.EnvSpec:
@@ -51,7 +72,7 @@ def _registered(name: str) -> gym.envs.registration.EnvSpec:
 
 def make_env(name: str, args: Mapping[str, Any], folder: Path | None = None, **more: Any) -> Env:
     """``gymnasium.make``. Arguments that the class lists in ``path_args`` may name files in ``folder``."""
-    with importing_from(folder if ":" in name else None), users_code(f"making {name}"):
+    with importing_from(folder if ":" in name else None), making(name):
         spec = _registered(name)
         creator = (
             load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point

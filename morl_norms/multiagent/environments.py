@@ -12,8 +12,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from morl_norms.checks import action_flags
-from morl_norms.environment.failures import users_code
-from morl_norms.environment.making import as_limit, check_arguments, shortest
+from morl_norms.environment.making import as_limit, check_arguments, making, shortest
 from morl_norms.environment.user_files import FileFunction, importing_from
 from morl_norms.errors import InputError, unknown
 from morl_norms.planning.model import Mask
@@ -33,7 +32,7 @@ def parallel_class() -> Any:
 
 def make_parallel(name: str, args: Mapping[str, Any], folder: Path | None = None, **more: Any) -> Any:
     """Call ``"module:function"`` or ``"file.py:function"``. A module alone means its ``parallel_env``."""
-    with importing_from(folder), users_code(f"making {name}"):
+    with importing_from(folder), making(name):
         try:
             creator = find_creator(name, folder)
         except ModuleNotFoundError as error:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from morl_norms.environment.failures import users_code
-from morl_norms.environment.making import copy_layers
+from morl_norms.environment.making import copy_layers, making
 from morl_norms.environment.streams import independent_copy
 from morl_norms.errors import InputError, located, unknown
 from morl_norms.multiagent.environments import Agent, View, make_parallel, parallel_class, parts_of, turns_of
@@ -47,7 +47,7 @@ class Team:
     def new_env(self, render_mode: str | None = None) -> Any:
         """An independent copy of the parallel environment."""
         source = self.source
-        with users_code("making the environment"):
+        with making("the environment"):
             if render_mode and isinstance(source, partial) and source.func is make_parallel:
                 return source(render_mode=render_mode)
             env = source() if callable(source) else source

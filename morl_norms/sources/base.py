@@ -12,7 +12,7 @@ from morl_norms.changes.edits import Settings, random_action
 from morl_norms.changes.references import holds_on_to, stored_functions
 from morl_norms.checks import name_list
 from morl_norms.environment.failures import HiddenState, NoModel, users_code
-from morl_norms.environment.making import Env, core, declared, make_env
+from morl_norms.environment.making import Env, core, declared, make_env, making
 from morl_norms.environment.observer import Observer
 from morl_norms.environment.observing import as_observed, observing
 from morl_norms.environment.streams import independent_copy, seed_copy
@@ -106,7 +106,7 @@ class Base:
 
     @staticmethod
     def _made(factory: Callable[[], Any]) -> Env:
-        with users_code("making the environment"):
+        with making("the environment"):
             env = factory()
         if not isinstance(env, gym.Env):
             raise InputError(f"env must be a gymnasium.Env, its id or a function that makes one, got {env!r}")

@@ -164,3 +164,12 @@ def test_the_global_state_passes_through():
     assert env.state_space == env.env.state_space
     assert env.state() in env.state_space
     assert (env.state() == env.env.state()).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_making_the_environment_does_not_warn_of_rounded_bounds():
+    def bridge():
+        spaces.Box(np.zeros(1), np.ones(1), dtype=np.float32)
+        return Bridge()
+
+    assert morl_norms.make(problem(env=bridge)).possible_agents == ["a", "b"]
