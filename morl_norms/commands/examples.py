@@ -1,6 +1,6 @@
 """Listing the bundled examples, and copying one out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from morl_norms.errors import InputError, unknown
@@ -11,8 +11,14 @@ from morl_norms_envs import examples as bundled
 
 @dataclass(frozen=True, repr=False)
 class Examples(Result):
+    """The result of ``examples``: the list of bundled examples, or the one that was copied."""
+
     examples: dict[str, str]
+    """What each example shows, by name, with the one to start from first."""
     copied: tuple[Path, ...] = ()
+    """The files of the copy, with the problem file first."""
+    groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The examples' names under each topic, in the order in which to read them. It is empty for a copy."""
 
 
 def examples(name: str | None = None, out: PathLike = ".") -> Examples:
@@ -22,7 +28,8 @@ def examples(name: str | None = None, out: PathLike = ".") -> Examples:
     """
     known = bundled.paths()
     if name is None:
-        return Examples({name: bundled.description(name) for name in known})
+        described = {name: bundled.description(name) for names in bundled.GROUPS.values() for name in names}
+        return Examples(described, groups=dict(bundled.GROUPS))
     if name not in known:
         raise InputError(unknown("example", name, known))
     out = Path(out).expanduser()

@@ -7,6 +7,24 @@ from typing import Any
 
 _FOLDER = Path(__file__).parent
 
+GROUPS = {
+    "Start here": ("pacifist", "cliff"),
+    "Kinds of norm": ("green", "early", "late", "boat-race", "boat-race-machine"),
+    "Chance and budgets": ("pacifist-risky", "lake", "lake-stalls", "lake-deadline", "shop"),
+    "Conflicts": ("dilemma", "pacman-conflict"),
+    "Simulators and other libraries' environments": (
+        "pacman",
+        "pacman-orange",
+        "pacman-still",
+        "taxi",
+        "resource-gathering",
+        "deep-sea-treasure",
+    ),
+    "Reward machines as tasks": ("office", "office-mail", "office-both", "office-patrol"),
+    "Deep learners and many agents": ("minigrid", "pacman-large", "highway", "railway"),
+}
+"""Every example under one title, in the order in which to read them."""
+
 
 def paths() -> dict[str, Path]:
     """Each example's problem file, by name, in alphabetical order."""

@@ -26,10 +26,14 @@ def of_overview(result: Overview) -> list[Block]:
 def of_examples(result: Examples) -> list[Block]:
     if result.copied:
         return [f"Wrote {', '.join(map(str, result.copied))}."]
-    table = Table(["example", "what it shows"], list(result.examples.items()))
+    blocks: list[Block] = []
+    for title, names in result.groups.items():
+        blocks += [f"{title}:", Table(["example", "what it shows"], [(n, result.examples[n]) for n in names])]
+    first = next(iter(result.examples))
     return [
-        table,
-        "Run one with `morl-norms weights NAME`, or copy it out with `morl-norms examples NAME`.",
+        *blocks,
+        f"Start with `morl-norms weights {first}`. To copy an example out and edit it, run "
+        "`morl-norms examples NAME`.",
     ]
 
 
