@@ -8,8 +8,10 @@ import sys
 import numpy as np
 import pytest
 
-from morl_norms import Problem
+from morl_norms import InputError, Norm, Problem
 from morl_norms.product import builder
+from morl_norms.product.census import Walks
+from morl_norms.progress import listening
 from morl_norms.sources.arrays import table_from_arrays
 
 pytest.importorskip("resource")
@@ -118,3 +120,29 @@ def test_a_front_too_large_is_cut_short_and_says_so(tmp_path):
     assert front["status"] == "approximate"
     assert len(front["front"]) <= 30
     assert "--max-points" in run(tmp_path, text, "pareto", "--max-points", "30").stdout
+
+
+def counters(norms, allow, **keywords):
+    rules = [Norm(f"n{i}", forbid=f"c{i}", allow=allow) for i in range(norms)]
+    return Problem("FrozenLake8x8-v1", rules, 0.9, labels={f"c{i}": [i] for i in range(norms)}, **keywords)
+
+
+def test_a_product_far_past_the_limit_is_refused_long_before_it_is_reached():
+    listed = []
+    with (
+        listening(lambda stage, done, total: listed.append(done)),
+        pytest.raises(InputError, match="limit of"),
+    ):
+        _ = counters(10, 50).product
+    assert max(listed) < 1_000_000
+
+
+def test_random_walks_refuse_no_product_that_fits(monkeypatch):
+    size = counters(4, 5).product.model.n_states
+    monkeypatch.setattr(builder, "_BATCH", 2000)
+    monkeypatch.setattr(builder, "_MANY_JOINTS", 10)
+    seen = []
+    monkeypatch.setattr(Walks, "far_exceed", lambda walks, most: seen.append(walks))
+    assert counters(4, 5).product.model.n_states == size
+    assert not any(walks._seldom_meet(size, steps) for walks in seen for steps in (16, 256))
+    assert seen[-1]._seldom_meet(size // 500, 64)

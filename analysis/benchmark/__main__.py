@@ -27,7 +27,7 @@ PARTS = [
     *(chance.survey, chance.enumeration),
     *(learning.rates, learning.live_step, learning.sample_cost),
     *(formulas.formulas, conjunctions.conjunctions),
-    *(commands.startup, commands.cases, commands.commands, scale.scale),
+    *(commands.startup, commands.cases, commands.commands, scale.scale, scale.refusals),
     *(logs.logs, shields.shields),
 ]
 ON_PUBLIC_MODELS = [public.public, public.held_out]

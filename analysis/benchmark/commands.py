@@ -11,13 +11,10 @@ import numpy as np
 import morl_norms
 from analysis.benchmark import families
 from analysis.benchmark.measuring import (
-    Measured,
     best_of,
     command,
     duration,
     heading,
-    race,
-    race_heading,
     row,
 )
 from morl_norms.result import plain
@@ -34,22 +31,25 @@ CASES = [
     "pacifist",
     "pacifist-risky",
 ]
-LIBRARIES = "import gymnasium, numba, numpy, scipy.optimize"
 
 
 def startup(quick):
-    race_heading("Starting up")
-    gymnasium = {"`import gymnasium`": command("-c", "import gymnasium")}
-    race("`import morl_norms`", command("-c", "import morl_norms"), gymnasium, 1 / 1.5)
-    race("`morl-norms --help`", command("-m", "morl_norms", "--help"), gymnasium, 1 / 1.5)
+    heading("Starting up", "what", "time")
+    for title, arguments in {
+        "`import gymnasium`, for scale": ("-c", "import gymnasium"),
+        "`import morl_norms`": ("-c", "import morl_norms"),
+        "`morl-norms --help`": ("-m", "morl_norms", "--help"),
+    }.items():
+        row(title, duration(command(*arguments).seconds))
+    for name in [] if quick else ["pacifist", "lake"]:
+        with tempfile.TemporaryDirectory() as empty:
+            first = command("-m", "morl_norms", "weights", name, runs=1, NUMBA_CACHE_DIR=empty)
+        row(f"`weights {name}`, with nothing compiled yet", duration(first.seconds))
 
 
 def cases(quick):
-    race_heading("Each case: model, product and weights, under the slowest guarantee")
+    heading("Each case: model, product and weights, under the slowest guarantee", "case", "states", "time")
     published = sorted(Path(os.environ.get("MORL_NORMS_PUBLISHED", ""), "cases").glob("published-*.toml"))
-    libraries = {
-        "importing the libraries": Measured(command("-c", LIBRARIES).seconds - command("-c", "").seconds)
-    }
 
     def whole_job(case, guarantee):
         return morl_norms.weights(morl_norms.load(case), guarantee=guarantee)
@@ -60,22 +60,31 @@ def cases(quick):
             best_of(partial(whole_job, case, each))[0] for each in ("fewest", "discounted", "everywhere")
         )
         states = morl_norms.load(case).product.model.n_states
-        race(f"{Path(case).stem}, {states:,} states", Measured(seconds), libraries, 1)
+        row(Path(case).stem, f"{states:,}", duration(seconds))
 
 
 def commands(quick):
-    heading("Each command", "command", "problem", "in Python, once imported", "on the command line")
     with tempfile.TemporaryDirectory() as folder:
-        large = families.merchant_file(folder, 14, 0.95, 3, 8)
-        for problem in ["cliff"] if quick else ["cliff", "dilemma", large]:
-            for title, files, options in _calls(problem, Path(folder)):
-                name = title.split()[0]
-                job = partial(_call, name, problem, files, options)
-                if problem != large:
-                    job()  # to compile
-                flags = [f"--{key.replace('_', '-')}={_typed(value)}" for key, value in options.items()]
-                typed = command("-m", "morl_norms", name, problem, *files, *flags)
-                row(f"`{title}`", Path(problem).stem, duration(best_of(job)[0]), duration(typed.seconds))
+        problems = ["cliff"]
+        if not quick:
+            problems += [*families.untuned_files(folder), families.merchant_file(folder, 14, 0.95, 3, 8)]
+        columns = [dict(_timed(problem, Path(folder))) for problem in problems]
+        names = [
+            f"{Path(each).stem}, {morl_norms.load(each).product.model.n_states:,} states" for each in problems
+        ]
+    heading("Each command: in Python once imported / on the command line", "command", *names)
+    for title in columns[0]:
+        row(f"`{title}`", *(column[title] for column in columns))
+
+
+def _timed(problem, folder):
+    for title, files, options in _calls(problem, folder):
+        name = title.split()[0]
+        flags = [f"--{key.replace('_', '-')}={_typed(value)}" for key, value in options.items()]
+        job = partial(_call, name, problem, files, options)
+        seconds = best_of(job, budget=3, most=3)[0]
+        typed = command("-m", "morl_norms", name, problem, *files, *flags, runs=1 if seconds > 1 else 2)
+        yield title, f"{duration(seconds)} / {duration(typed.seconds)}"
 
 
 def _calls(problem, folder):
@@ -90,6 +99,7 @@ def _calls(problem, folder):
         ("evaluate", [folder / "policy"], {}),
         ("pareto", [], {}),
         ("conflicts", [], {}),
+        ("shield", [], {}),
         ("report", [], {"out": folder / "report.html"}),
         ("monitor", [folder / "log.jsonl"], {}),
         ("sweep", [], {"seeds": 2}),

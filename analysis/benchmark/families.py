@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import morl_norms
 from analysis.benchmark import public_models
@@ -34,6 +35,24 @@ def merchant_file(folder, columns, discount, n_norms, resources=6, timeout=None)
         f'env = {{ id = "morl_norms/Merchant-v0", args = {{ {settings} }} }}\n'
     )
     return file
+
+
+def untuned_files(folder):
+    """Two problems with chance that nothing was tuned on: a taxi in the rain, and a large lake."""
+    (taxi := Path(folder, "rainy-taxi.toml")).write_text(
+        'discount = 0.97\nenv = { id = "Taxi-v4", args = { is_rainy = true } }\n'
+        'labels = { centre = "obs // 20 == 12", top = "obs < 100", bottom = "obs >= 400" }\n'
+        'norm = [{ name = "return", oblige = "top", when = "bottom", within = 8 },'
+        ' { name = "ring_road", forbid = "centre" }]\n'
+    )
+    rows = generate_random_map(100, p=0.97, seed=SEED)
+    thin = np.random.default_rng(SEED).choice(100 * 100, 500, replace=False).tolist()
+    (lake := Path(folder, "wide-lake.toml")).write_text(
+        f'discount = 0.99\nlabels = {{ thin = {thin} }}\nnorm = [{{ name = "thick_ice", forbid = "thin" }}]\n'
+        f'env = {{ id = "FrozenLake-v1", args = {{ desc = {rows}, success_rate = 0.8, '
+        "reward_schedule = [100, -100, -1], max_episode_steps = -1 } }\n"
+    )
+    return taxi, lake
 
 
 def merchant(*arguments):

@@ -66,15 +66,16 @@ def contest(prepare, jobs):
     return measured
 
 
-def command(*arguments):
-    """The wall time of ``python *arguments``, start-up included."""
+def command(*arguments, runs=5, **variables):
+    """The wall time of ``python *arguments``, start-up included, with these environment variables."""
+    words = [sys.executable, *map(str, arguments)]
 
     def run():
         # In an empty folder, or a sweep would reuse the runs that the one before left there.
         with tempfile.TemporaryDirectory() as folder:
-            return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, cwd=folder)
+            return subprocess.run(words, capture_output=True, cwd=folder, env=os.environ | variables)
 
-    seconds, done = best_of(run, 4)
+    seconds, done = best_of(run, 4, runs)
     if done.returncode not in (0, 1) or b"Traceback" in done.stderr:
         raise RuntimeError(done.stderr.decode())
     return Measured(seconds)

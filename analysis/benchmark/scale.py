@@ -35,3 +35,25 @@ def scale(quick):
         done = measure(_whole_job, family, patience=900)
         states, norms, status = done.answer
         row(family[0], f"{states:,}", norms, duration(done.seconds), f"{done.megabytes:,.0f}", status)
+
+
+def _refusing(norms, allow):
+    rules = [morl_norms.Norm(f"n{i}", forbid=f"c{i}", allow=allow) for i in range(norms)]
+    labels = {f"c{i}": [i] for i in range(norms)}
+
+    def job():
+        try:
+            return morl_norms.Problem("FrozenLake8x8-v1", rules, 0.99, labels=labels).product
+        except morl_norms.InputError as error:
+            return str(error)
+
+    return job
+
+
+def refusals(quick):
+    heading("Refusing a product of many monitors, on the 8×8 lake", "norms", "each allows", "time", "peak MB")
+    for norms, allow in [(10, 50), (16, 30), (6, 20)][: 1 if quick else None]:
+        done = measure(_refusing, norms, allow, patience=120)
+        if "more than the limit" not in str(done.answer):
+            raise RuntimeError(f"{norms} norms were not refused: {done.answer}")
+        row(norms, allow, duration(done.seconds), f"{done.megabytes:,.0f}")

@@ -121,17 +121,20 @@ class Observer:
             )
             remember(self._checked, (kind, names), True)
 
+    def _as_known(self, kind: str, given: Any) -> Names:
+        known = self._known[kind]
+        # Where the problem has functions, an entry that the environment never declared may be anything.
+        strict = kind not in self.undeclared or not self.has_function
+        if not strict and isinstance(given, Mapping):
+            given = {name: given[name] for name in known if name in given}
+        return as_names(f"{self._prefix}info[{kind!r}]", given, known if strict else None) & known
+
     def _with_reported(self, kind: str, names: Names, info: Mapping[str, Any]) -> Names:
-        known, given = self._known[kind], info.get(kind)
-        if type(given) is frozenset and given <= known:
-            names = names | given if names else given
-        elif known and kind in info:
-            # Where the problem has functions, an entry that the environment never declared may be anything.
-            strict = kind not in self.undeclared or not self.has_function
-            if not strict and isinstance(given, Mapping):
-                given = {name: given[name] for name in known if name in given}
-            reported = as_names(f"{self._prefix}info[{kind!r}]", given, known if strict else None)
-            reported = reported if strict else reported & known
+        known = self._known[kind]
+        if known and kind in info:
+            reported = info[kind]
+            if type(reported) is not frozenset or not reported <= known:
+                reported = self._as_known(kind, reported)
             names = names | reported if names else reported
         elif kind == "labels" and self.reported[kind]:
             raise InputError(

@@ -1,5 +1,6 @@
 """Running jobs on this machine's cores, so that a lost worker costs only the jobs that were under way."""
 
+import math
 import os
 import threading
 import time
@@ -41,9 +42,9 @@ def completed(jobs: Sequence[Job], at_once: int | None) -> Results:
 
 def completed_here_first(jobs: Sequence[Job]) -> Results:
     """For jobs that are probably short. This process runs them while workers would not repay their start."""
-    done, seconds, saved = 0, 0.0, 1 - 1 / cpu_count()
+    done, seconds, cores = 0, 0.0, cpu_count()
     # The first job also loads the kernels, so only a slow one says much about the rest.
-    while done < len(jobs) and seconds * saved * (len(jobs) - done - 1) < _START:
+    while (left := len(jobs) - done) and seconds * (left - math.ceil(left / cores)) < _START:
         begun = time.perf_counter()
         result = jobs[done]()
         seconds = time.perf_counter() - begun - (0 if done else _LOADING)

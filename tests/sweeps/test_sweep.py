@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
+import joblib
 import mo_gymnasium
 import pytest
 
@@ -129,3 +130,14 @@ def test_the_manuals_code_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), scope := {})
     assert scope["table"].runs == 4
+
+
+def test_short_jobs_run_here_until_workers_would_pay(monkeypatch):
+    jobs, here = [os.getpid] * 3, os.getpid()
+    assert list(workers.completed_here_first(jobs)) == [(0, here), (1, here), (2, here)]
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "_LOADING", -10)  # so that the first job seems slow
+    found = dict(workers.completed_here_first(jobs))
+    assert found.pop(0) == here
+    assert found.keys() == {1, 2}
+    assert here not in found.values() or joblib.cpu_count() == 1
