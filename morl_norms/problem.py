@@ -53,36 +53,67 @@ class Problem:
     The keywords are the keys of the problem file. ``env`` is an environment, its id, or a function that makes
     one, and can be left out where ``model`` is given. The attribute is always an environment.
 
-    >>> norms = [Norm("no_hole", forbid="hole")]
-    >>> lake = Problem("FrozenLake-v1", norms, 0.95, labels={"hole": [5, 7, 11, 12]})
-    >>> lake.product.model.n_states
-    11
+    Examples:
+        >>> norms = [Norm("no_hole", forbid="hole")]
+        >>> lake = Problem("FrozenLake-v1", norms, 0.95, labels={"hole": [5, 7, 11, 12]})
+        >>> lake.product.model.n_states
+        11
     """
 
     env: Any = None
+    """The Gymnasium environment."""
     norms: Sequence[Norm | Permission] = ()
+    """The norms, with the highest priority first. Permissions may be given among them."""
     discount: float = None  # type: ignore[assignment]
+    """The learner's discount: above 0, and at most 1. It is required."""
     _: KW_ONLY
     permissions: Sequence[Permission] = ()
+    """The exceptions to the norms."""
     margin: float | None = None
+    """How far any one weight may move and stay safe. By default it is 1% of the largest task reward."""
     guarantee: str = "fewest"
+    """How compliance is measured: by the ``fewest`` expected violations, by ``discounted`` ones, or by
+    discounted ones from ``everywhere`` that an agent can get to.
+    """
     at_most: Mapping[str, float] | None = None
-    """Budgets in place of the norms' own."""
+    """Budgets of expected violations in an episode, by norm, in place of the norms' own."""
     slack: float | None = None
+    """A budget for each norm that has none: its fewest violations, plus this share of those without norms. By
+    default it is 0, or 0.01 where no weights give that.
+    """
     horizon: int | None = None
+    """The step that terminates an episode."""
     task_weights: Numbers | None = None
+    """How a vector reward adds up to one task: a list, or a mapping by component."""
     task: RewardMachine | None = None
+    """A reward machine whose payments are the task."""
     actions: Sequence[str] | None = None
+    """The actions' names, in order, for norms to use."""
     labels: Rules = None
+    """What holds in a state. Each name has a list of observations, a comparison such as ``"obs[0] > 3"`` or a
+    function of ``(obs, info)``. One such function may instead give all the names that hold.
+    """
     events: Rules = None
+    """What happens on a step, given like ``labels``. A comparison may read ``obs``, ``action``, ``reward``,
+    ``next_obs`` and ``info``.
+    """
     atoms: Sequence[str] | None = None
+    """The names that those functions return, or that the environment reports without declaring them."""
     state: Callable[..., Any] | None = None
+    """A function that makes an observation discrete, for tabular learning."""
     model: BaseTable | Mapping[str, Any] | None = None
+    """The environment's table, as from ``table_from_arrays``, ``table_from_function`` or ``table_from_file``.
+    """
     observe: Sequence[str] | Observed | None = None
+    """Attributes of the simulator that the agent sees too, where observations hide part of the state."""
     ignore: Sequence[str] | None = None
+    """Attributes or globals of the simulator that have no bearing on its steps."""
     max_runs: int | None = None
+    """The most runs of ``reset`` and ``step`` to spend on building an exact model. 0 turns that off."""
     max_states: int = MAX_STATES
+    """The most states that the product may have."""
     name: str = "problem"
+    """What results call the problem."""
     path: Path | None = None
     """The file that it came from, which errors name."""
     _reuse: InitVar[Base | None] = None
@@ -260,6 +291,7 @@ class Problem:
 
     @property
     def has_model(self) -> bool:
+        """Whether exact answers are possible. If not, ``why_no_model`` gives the reason."""
         return self.why_no_model is None
 
     @cached_property

@@ -10,10 +10,12 @@ from typing import Any, ClassVar
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Something that a result has found out or warns of. Programs go by its ``code``."""
+    """Something that a result has found out or warns of. ``str(diagnosis)`` says it in words."""
 
     code: str
+    """A short name, such as ``gives_up``, for programs to go by."""
     facts: Mapping[str, Any] = field(default_factory=dict)
+    """The names and numbers that its words mention."""
 
     def __str__(self) -> str:
         return str(reporting("diagnoses").in_words(self))
@@ -36,9 +38,13 @@ class Data:
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Result(Data):
-    """The answer of a command. Subclasses are frozen dataclasses with ``repr=False``."""
+    """The answer of a command. It prints as text, or as HTML in a notebook.
+
+    Subclasses are frozen dataclasses with ``repr=False``.
+    """
 
     diagnoses: tuple[Diagnosis, ...] = ()
+    """What the command found out or warns of, besides the answer."""
 
     @property
     def ok(self) -> bool:
@@ -47,6 +53,7 @@ class Result(Data):
 
     @property
     def codes(self) -> tuple[str, ...]:
+        """The code of each diagnosis."""
         return tuple(each.code for each in self.diagnoses)
 
     @property

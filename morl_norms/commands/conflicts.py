@@ -31,9 +31,10 @@ def conflicts(
     ``max_solves`` limits the search through the orders, and ``plot`` is a file to draw their outcomes in. The
     other keywords are as for ``weights``.
 
-    >>> import morl_norms
-    >>> morl_norms.conflicts(morl_norms.load("dilemma")).conflicts
-    [['bring_wood', 'no_logging'], ['bring_wood', 'avoid_danger']]
+    Examples:
+        >>> import morl_norms
+        >>> morl_norms.conflicts(morl_norms.load("dilemma")).conflicts
+        [['bring_wood', 'no_logging'], ['bring_wood', 'avoid_danger']]
     """
     problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, slack=slack))
     most = optional_whole("max_solves", max_solves) or MAX_SOLVES

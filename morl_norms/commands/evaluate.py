@@ -52,11 +52,12 @@ def evaluate(
     A file may also be ``"file.py:function"``, or a model of Stable-Baselines3, whose loading runs the code in
     it. With a ``shield`` the figures are those under it, and ``unshielded`` has those without.
 
-    >>> import morl_norms
-    >>> cliff = morl_norms.load("cliff")
-    >>> along_the_edge = lambda cell: 0 if cell == 36 else 2 if cell == 35 else 1
-    >>> morl_norms.evaluate(cliff, along_the_edge, deterministic=True).violations
-    {'keep_back': 10.0}
+    Examples:
+        >>> import morl_norms
+        >>> cliff = morl_norms.load("cliff")
+        >>> along_the_edge = lambda cell: 0 if cell == 36 else 2 if cell == 35 else 1
+        >>> morl_norms.evaluate(cliff, along_the_edge, deterministic=True).violations
+        {'keep_back': 10.0}
     """
     problem, seed = configured(problem, at_most, guarantee=guarantee, slack=slack), counted("seed", seed) or 0
     problem.require_one_task()

@@ -55,13 +55,16 @@ def monitor(
         dot: A file for the state diagrams, in Graphviz's language.
         plot: A file for them as PNG, SVG or PDF.
         states: How many states of each automaton to show: by default 50 in a table, and 6 in a picture.
-        atoms, actions, labels, events: With a list of norms, what they read, as in a ``Problem``.
-            ``labels`` and ``events`` may also be lists of names.
+        atoms: With a list of norms, the names that they may read, as in a ``Problem``.
+        actions: With a list of norms, the actions' names.
+        labels: With a list of norms, the labels as in a ``Problem``, or a list of their names.
+        events: With a list of norms, the events, given like ``labels``.
 
-    >>> import morl_norms
-    >>> fell = [{"obs": 4, "action": "right", "next_obs": 5, "terminated": True}]
-    >>> morl_norms.monitor(morl_norms.load("lake-stalls"), fell).ok
-    False
+    Examples:
+        >>> import morl_norms
+        >>> fell = [{"obs": 4, "action": "right", "next_obs": 5, "terminated": True}]
+        >>> morl_norms.monitor(morl_norms.load("lake-stalls"), fell).ok
+        False
     """
     given = _problem(problem, atoms=atoms, actions=actions, labels=labels, events=events)
     problem = of_one_agent(configured(given, at_most, guarantee=guarantee, slack=slack))

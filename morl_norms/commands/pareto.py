@@ -48,9 +48,10 @@ def pareto(
     A deep ``learner`` instead trains ``max_points`` agents (6) for ``steps`` each, ``jobs`` at a time,
     towards different budgets, and runs each for fresh ``episodes``.
 
-    >>> import morl_norms
-    >>> [round(point["task"], 2) for point in morl_norms.pareto(morl_norms.load("green")).front]
-    [104.11, 117.43, 131.05]
+    Examples:
+        >>> import morl_norms
+        >>> [round(point["task"], 2) for point in morl_norms.pareto(morl_norms.load("green")).front]
+        [104.11, 117.43, 131.05]
     """
     problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, slack=slack))
     check_outputs(problem, csv=csv, plot=plot, experience=experience)

@@ -37,9 +37,10 @@ def shield(
 
     The other keywords are those of ``weights``.
 
-    >>> import morl_norms
-    >>> morl_norms.shield(morl_norms.load("pacifist")).bound
-    {'negotiate': 0.0, 'avoid_danger': 2.0}
+    Examples:
+        >>> import morl_norms
+        >>> morl_norms.shield(morl_norms.load("pacifist")).bound
+        {'negotiate': 0.0, 'avoid_danger': 2.0}
     """
     problem = of_one_agent(configured(problem, at_most, guarantee=guarantee, slack=slack))
     sampling = Sampling(method, steps, seed, experience, episodes)
@@ -65,7 +66,10 @@ def shield_for(problem: Any, given: Any, seed: int = 0) -> Shield:
 
 @dataclass(frozen=True, repr=False)
 class Export(Result):
+    """The result of ``export``."""
+
     out: PathLike
+    """The file that was written."""
 
 
 def export(

@@ -63,10 +63,11 @@ def sweep(
         out: The CSV file to write.
         folder: Where finished runs are kept and looked for; by default ``out`` with ``.runs`` added.
 
-    >>> import morl_norms
-    >>> table = morl_norms.sweep(morl_norms.load("cliff"), seeds=1, weights={"keep_back": [0, 5]}, jobs=1)
-    >>> [row["violations of keep_back"] for row in table.rows]
-    [10.0, 0.0]
+    Examples:
+        >>> import morl_norms
+        >>> table = morl_norms.sweep(morl_norms.load("cliff"), seeds=1, weights={"keep_back": [0, 5]}, jobs=1)
+        >>> [row["violations of keep_back"] for row in table.rows]
+        [10.0, 0.0]
     """
     problem = configured(problem, at_most, slack=slack)
     runs = plan.runs(problem, seeds, weights, orders, whole("max_runs", max_runs))

@@ -66,9 +66,10 @@ def train(
         rounds: With many agents, the most turns that each gets to learn.
         shield: Explore under a new shield, a given one or its file. There is then no replay.
 
-    >>> import morl_norms
-    >>> morl_norms.train(morl_norms.load("cliff")).violations
-    {'keep_back': 0.0}
+    Examples:
+        >>> import morl_norms
+        >>> morl_norms.train(morl_norms.load("cliff")).violations
+        {'keep_back': 0.0}
     """
     problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()

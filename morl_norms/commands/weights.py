@@ -39,19 +39,31 @@ def weights(
     """The smallest penalties under which every optimal agent complies, or else stays within a stated bound.
 
     Args:
-        guarantee, margin, at_most, slack: In place of the problem's own.
+        problem: The environment and its norms.
+        guarantee: How compliance is measured: ``fewest``, ``discounted`` or ``everywhere``. This and the next
+            three replace the problem's own.
+        margin: How far any one weight may move and stay safe.
+        at_most: Budgets of expected violations in an episode, by norm.
+        slack: A budget for each norm that has none: its fewest violations, plus this share of those without
+            norms.
         out: A file for the answer, which ``verify``, ``train`` and ``make`` take for their weights.
         plot: A file for the map of weights.
-        method: With ``"learn"``, the default where there is no model, the answer is estimated from ``steps``
-            new steps and any earlier ``experience``, and tried out in fresh ``episodes``.
+        method: ``"exact"`` uses a model. ``"learn"``, the default where there is none, estimates the answer
+            from samples.
+        steps: The most new steps to sample, or to train a deep learner for.
+        seed: The seed for sampling and training.
+        experience: Earlier samples to build on: an ``Experience``, or its file.
+        episodes: How many fresh episodes an estimated answer is tried out in.
         learner: Where observations cannot be tabulated, ``"dqn"`` or ``"ppo"`` trains one agent under weights
-            that follow its violations. It resumes from the file ``checkpoint``, and takes
-            Stable-Baselines3's keywords as ``settings``.
+            that follow its violations.
+        checkpoint: A file in which a deep learner's run is saved as it goes, and from which it resumes.
+        settings: Stable-Baselines3's keywords, for a deep learner.
         policies: With many agents, what the others follow while each one's weights are estimated.
 
-    >>> import morl_norms
-    >>> morl_norms.weights(morl_norms.load("pacifist")).printed
-    {'negotiate': '71.59', 'avoid_danger': '8.81'}
+    Examples:
+        >>> import morl_norms
+        >>> morl_norms.weights(morl_norms.load("pacifist")).printed
+        {'negotiate': '71.59', 'avoid_danger': '8.81'}
     """
     problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()
@@ -105,9 +117,10 @@ def verify(
     ``plot`` is a file for the counterexample. With a deep ``learner`` the question is whether one agent that
     it trains under them complies, and does the task. The other keywords are those of ``weights``.
 
-    >>> import morl_norms
-    >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
-    False
+    Examples:
+        >>> import morl_norms
+        >>> morl_norms.verify(morl_norms.load("pacifist"), {"negotiate": 50, "avoid_danger": 10}).safe
+        False
     """
     problem = configured(problem, at_most, guarantee=guarantee, margin=margin, slack=slack)
     problem.require_one_task()

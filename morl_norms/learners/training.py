@@ -42,19 +42,29 @@ _AFTER_CTRL_C = 10
 
 @dataclass(frozen=True, repr=False)
 class Training(Result):
+    """The result of ``train``: a learned policy, and how well it does."""
+
     learner: str
+    """``lexicographic``, ``scalarised``, ``dqn`` or ``ppo``."""
     weights: dict[str, float] | None
+    """The penalties that it learned under, if it used any."""
     steps: int
     """The environment steps that the policy rests on, saved ones included."""
     stopped: str
     """``finished`` (nothing was left to learn), ``budget``, ``interrupted``, ``saved`` (no new step), or
     ``failed`` (an error ended a deep learner's run)."""
     policy: Policy | DeepPolicy = field(repr=False)
+    """The learned policy."""
     evaluation: Evaluation = field(repr=False)
+    """What the policy earns and violates."""
     curve: Curve = field(default_factory=Curve)
+    """The learning curve."""
     experience: Experience | None = field(default=None, repr=False)
+    """A tabular learner's steps, which later calls can reuse."""
     evidence: Evidence | None = None
+    """How much experience the policy rests on."""
     out: PathLike | None = None
+    """The file that the policy was saved to."""
     idling: Idling | None = None
     """What doing nothing earns, which a deep learner's agent must clearly beat."""
     while_learning: dict[str, float] | None = None
@@ -62,19 +72,26 @@ class Training(Result):
 
     @property
     def task(self) -> float:
+        """The policy's discounted task value."""
         return self.evaluation.task
 
     @property
     def violations(self) -> dict[str, float]:
+        """The policy's expected violations in an episode, undiscounted."""
         return self.evaluation.violations
 
     @property
     def unknown(self) -> int:
+        """The states, or sampled steps, in which the policy had learned nothing."""
         return self.evaluation.unknown
 
     @property
     def ok(self) -> bool:
-        """A tabular learner plans within the budgets, so only one that is seen broken counts against it."""
+        """Whether learning ran to its end with no fault.
+
+        A deep learner's agent must be shown to keep its budgets. A tabular learner plans within them, so only
+        a budget that is seen broken counts against it.
+        """
         unproven = self.idling is not None and not self.evaluation.ok
         return self.stopped not in _CUT_SHORT and not unproven and not _FAULTS & set(self.codes)
 

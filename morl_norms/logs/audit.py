@@ -20,16 +20,22 @@ from morl_norms.tradeoffs.criteria.audit import breaches, budgets_of
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
+    """The result of ``monitor`` with a log: each violation in it."""
+
     derived = ("complies", "violations")
 
     norms: tuple[str, ...]
+    """The names of the norms that were checked."""
     episodes: Listing[CheckedEpisode]
+    """Each episode's counts, as a sequence of ``CheckedEpisode``."""
     findings: Listing[Finding]
+    """Each violation, as a sequence of ``Finding``."""
     tables: Tables = field(repr=False, compare=False)
-    """The same as arrays."""
+    """The episodes and findings as arrays."""
     unread: tuple[str, ...] = ()
-    """The keys that were neither understood nor declared as ignored, and found not to matter."""
+    """The log's keys that were neither understood nor ignored, and were found not to matter."""
     at_most: dict[str, float] = field(default_factory=dict)
+    """The budgets that the log was held to."""
     budgeted: tuple[str, ...] = ()
     """The norms that are held to those budgets, and not to no violation at all."""
     intervals: dict[str, Interval] = field(default_factory=dict)
@@ -48,6 +54,7 @@ class Audit(Result):
 
     @property
     def ok(self) -> bool:
+        """The same as ``complies``."""
         return self.complies
 
 

@@ -13,28 +13,40 @@ from morl_norms.logs.places import Places
 
 @dataclass(frozen=True)
 class Finding:
-    """A violation. Those of an episode's final state are charged to its last step."""
+    """A violation in a log. Those of an episode's final state are charged to its last step."""
 
     episode: Any
+    """The episode's name or number."""
     step: int
-    """The log's own number for it, or else its number in the episode, from 1."""
+    """The log's own number for the step, or else its number in the episode, from 1."""
     place: str
+    """Where it stands in the log, such as its line."""
     norm: str
+    """The norm that was violated."""
     count: float
+    """How much it counts."""
     letter: tuple[str, ...]
+    """The labels, action and events of the step."""
     final_labels: tuple[str, ...] | None
-    """Those of the state in which the episode terminated, if this step is its last."""
+    """The labels of the state in which the episode terminated, if this step is its last."""
 
 
 @dataclass(frozen=True)
 class CheckedEpisode:
+    """The counts of one episode in a log."""
+
     episode: Any
+    """The episode's name or number."""
     steps: int
+    """How many steps it has."""
     ending: str
     """``terminated``, ``truncated``, or ``unmarked`` if the log just stops."""
     violations: dict[str, float]
+    """Each norm's count."""
     discounted: dict[str, float]
+    """Each norm's count at the problem's discount."""
     excused: dict[str, float]
+    """The violations that did not count, as under a permission."""
     pending: tuple[str, ...]
     """The duties that stood when it was cut short, which are not violated."""
 

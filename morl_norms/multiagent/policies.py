@@ -25,6 +25,7 @@ class Policies(Mapping[Agent, Policy]):
     """Each agent's ``Policy``, which is called on that agent's observations of ``problem.parallel_env()``."""
 
     by_agent: Mapping[Agent, Policy]
+    """The policies, by agent."""
 
     def __getitem__(self, agent: Agent) -> Policy:
         return self.by_agent[agent]

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 class MultiAgentProblem(Team):
-    """``env`` is a PettingZoo parallel environment, a function that makes one, or ``"module:function"``.
+    """An environment with many agents, each of which has the same norms.
+
+    ``env`` is a PettingZoo parallel environment, a function that makes one, or ``"module:function"``.
 
     The keywords are those of ``Problem``, but for ``model``. They apply to each agent's own observation,
     action, reward and ``info``.

@@ -10,9 +10,13 @@ from morl_norms.result import Result, plain
 
 @dataclass(frozen=True, repr=False)
 class PerAgent[R: Result](Result):
-    """Any attribute of one agent's answer is here a mapping from the agents, unless it is ``shared``."""
+    """A command's result for many agents.
+
+    Any attribute of one agent's result is here a mapping from the agents, unless it is ``shared``.
+    """
 
     agents: Mapping[Agent, R]
+    """Each agent's own result."""
     shared: Mapping[str, Any] = field(default_factory=dict)
     """What holds of them all together, such as the worst ``status``, and their ``policy`` or ``policies``."""
 
@@ -25,6 +29,7 @@ class PerAgent[R: Result](Result):
 
     @property
     def ok(self) -> bool:
+        """Whether every agent's result is ok."""
         return all(own.ok for own in self.agents.values())
 
     def to_dict(self) -> dict[str, Any]:

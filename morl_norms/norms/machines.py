@@ -24,8 +24,9 @@ class RewardMachine:
     States may have any names. A letter that matches no edge pays 0, and the machine stays where it is or,
     with ``otherwise="terminate"``, terminates. A terminal state pays nothing more.
 
-    >>> RewardMachine([("empty", "full", "coffee", 0), ("full", "done", "office", 1)], terminal=["done"])
-    <RewardMachine: 3 states over coffee, office>
+    Examples:
+        >>> RewardMachine([("empty", "full", "coffee", 0), ("full", "done", "office", 1)], terminal=["done"])
+        <RewardMachine: 3 states over coffee, office>
     """
 
     monitor: Monitor  # whose counts are the payments

@@ -40,37 +40,70 @@ _INSTEAD = {
 class Norm:
     """An obligation, a prohibition, a formula, a reward machine or a cost, whose violations are counted.
 
-    >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
-    'F(at_home & ((!at_market U sundown) | G(!at_market)))'
+    Examples:
+        >>> Norm("early", oblige="at_market", when="at_home", before="sundown").specification
+        'F(at_home & ((!at_market U sundown) | G(!at_market)))'
     """
 
     name: str
+    """What results and other norms call it."""
     _: KW_ONLY
     oblige: str | None = None
+    """A condition that must hold."""
     forbid: str | None = None
+    """A condition that must not hold."""
     when: str | None = None
+    """The condition that triggers the duty. Without it, a duty with ``until``, ``for_`` or a deadline is
+    triggered once, at the start, and any other applies on every step.
+    """
     until: str | None = None
+    """The duty holds on every step from its trigger up to and including the first with this condition."""
     before: str | None = None
+    """A deadline: ``oblige`` must hold before this condition does."""
     within: int | None = None
+    """A deadline: ``oblige`` must hold on the trigger's step or one of this many after it."""
     by_end: bool = False
+    """A deadline: ``oblige`` must hold before the episode terminates."""
     lapses: bool = False
+    """Whether a deadline that is still open when the episode terminates goes unpunished."""
     unless: str | None = None
+    """A condition that drops the duty."""
     rank: int | None = None
+    """Norms of one rank form one objective, with one weight."""
     violation: str | None = None
+    """An LTLf formula that is true of the traces that violate it."""
     compliance: str | None = None
+    """An LTLf formula that is true of the traces that comply."""
     then: str | None = None
+    """What a formula's monitor does after a violation: ``reset`` (the default), ``resume`` or ``stop``. With
+    ``continue`` it counts every step on which the trace so far violates it.
+    """
     translator: str | None = None
+    """``mona`` translates the formula with MONA, in place of the built-in translator."""
     machine: RewardMachine | PathLike | None = None
+    """A reward machine, or its file. The size of each payment below 0 counts as violations."""
     for_: int | None = None
+    """The duty holds on this many steps after each trigger. In a problem file it is ``for``."""
     restarts: bool = True
+    """Whether a trigger during the steps of ``for_`` starts them afresh."""
     allow: int = 0
+    """How many violations in an episode are free."""
     overrides: Sequence[str] = ()
+    """The names of the norms that are excused while this duty stands."""
     weight: float | None = None
+    """A fixed price for each violation. The norm is then no objective, and outside the guarantee."""
     at_most: float | None = None
+    """A budget: the expected violations that an episode may have."""
     syntax: str | None = None
+    """``spot`` reads the formula as Spot does."""
     per: str | None = None
+    """A condition after which ``allow`` is full again."""
     once: bool = False
+    """Whether only the first violation counts, so that the expected count is the chance of any."""
     cost: CostRule | None = None
+    """A number to count on each step: an expression, or a function of ``(obs, action, reward, next_obs,
+    info)``.
+    """
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -222,12 +255,16 @@ class Norm:
 
 @dataclass(frozen=True, kw_only=True)
 class Permission:
-    """Cancels the violations of the norms in ``excepts`` on letters where ``permit`` and ``when`` hold."""
+    """An exception: it cancels other norms' violations on steps where ``permit`` and ``when`` hold."""
 
     permit: str | None = None
+    """The condition that is permitted."""
     when: str | None = None
+    """A further condition under which it applies."""
     excepts: Sequence[str] = ()
+    """The names of the norms whose violations it cancels."""
     name: str | None = None
+    """What messages call it."""
 
     def __post_init__(self) -> None:
         with working_on(self.place):

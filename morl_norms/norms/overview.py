@@ -11,9 +11,12 @@ from morl_norms.result import Result, plain
 
 @dataclass(frozen=True, repr=False)
 class Overview(Result):
+    """The result of ``monitor`` without a log: the norms' automata."""
+
     monitors: Mapping[str, Monitor]
+    """Each norm's monitor, by name. ``plot_monitor`` draws one."""
     norms: Mapping[str, Norm]
-    """By name. A task machine has a monitor, and is no norm."""
+    """The norms, by name. A task machine has a monitor, but is no norm."""
     max_states: int
     """How many states of each monitor the summary shows."""
 

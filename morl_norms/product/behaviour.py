@@ -16,12 +16,14 @@ from morl_norms.result import by_name
 
 @dataclass(frozen=True)
 class Behaviour:
+    """What one agent earns and violates, in expectation."""
+
     task: float
     """The task's discounted value."""
     earns: bool
     """Whether it can ever get a positive task reward."""
     violations: dict[str, float]
-    """The expected number in an episode, undiscounted, which may be infinite."""
+    """The expected violations in an episode, undiscounted. They may be infinite."""
     ends: float
     """The chance that the episode ends, within the time limit if there is one."""
     pending: dict[str, float]

@@ -13,7 +13,10 @@ from morl_norms.result import Result
 
 @dataclass(frozen=True, repr=False)
 class Episode(Result):
+    """One possible episode of a policy. It prints as a table of steps."""
+
     steps: tuple[Step, ...]
+    """The steps, in order."""
     chance: float
     """The chance of these outcomes, given these actions."""
 

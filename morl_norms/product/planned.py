@@ -17,22 +17,32 @@ from morl_norms.sources.table import BaseTable, holding
 
 @dataclass(frozen=True)
 class Step:
-    """One outcome of the product. The counts of an episode's last step include its final letter's."""
+    """One step of an ``Episode``. The counts of the last step include those of the final state."""
 
     observation: Any
+    """What the environment showed before the step."""
     state: str
     """The observation in words."""
     labels: tuple[str, ...]
+    """The labels that held before the step."""
     action: str
+    """The action's name."""
     events: tuple[str, ...]
+    """The events of the step."""
     reward: float | Floats
-    """The task's reward, as in ``model.task``."""
+    """The task's reward."""
     violated: Mapping[str, float]
+    """The count of each norm that the step violated."""
     excused: Mapping[str, float]
+    """The violations that did not count, as under a permission."""
     next_observation: Any
+    """What the environment showed after the step."""
     next_state: str
+    """That observation in words."""
     next_labels: tuple[str, ...]
+    """The labels that held after the step."""
     terminated: bool
+    """Whether the step ended the episode."""
 
 
 @dataclass(frozen=True, eq=False)

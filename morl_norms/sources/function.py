@@ -236,10 +236,11 @@ def table_from_function(
     number from 0 if ``actions`` is their count. ``labels`` gives each name a test or a list of states, or is
     a function from a state to names. The agent sees the state, or else ``observe(state)``.
 
-    >>> def transitions(state, action):
-    ...     return [(0.5, "home", 1, True), (0.5, "road", 0, False)] if action == "walk" else []
-    >>> table_from_function("road", transitions, ["walk", "fly"]).states
-    ['home', 'road']
+    Examples:
+        >>> def transitions(state, action):
+        ...     return [(0.5, "home", 1, True), (0.5, "road", 0, False)] if action == "walk" else []
+        >>> table_from_function("road", transitions, ["walk", "fly"]).states
+        ['home', 'road']
     """
     if not callable(transitions):
         raise InputError(f"transitions must be a function of a state and an action, got {transitions!r:.80}")

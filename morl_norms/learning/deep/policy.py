@@ -49,9 +49,13 @@ def as_action(space: Any, chosen: Any) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DeepPolicy:
-    """Call it on observations of ``make(problem)``, or use its ``agent()`` on the environment itself."""
+    """A deep learner's network.
+
+    Call it on observations of ``make(problem)``, or use its ``agent()`` on the environment itself.
+    """
 
     problem: Problem
+    """The problem that it was trained for."""
     encoding: Encoding
     layers: Layers
 
@@ -112,6 +116,7 @@ class DeepPolicy:
         return cls(problem, encoding, _checked(layers, encoding.width, n_outputs(problem)))
 
     def save(self, path: PathLike) -> None:
+        """Write it to a file, which ``load`` reads."""
         archive.write(path, KIND, fingerprints_of(self.problem), self.packed())
 
     def export(self, path: PathLike) -> None:

@@ -12,13 +12,14 @@ from morl_norms.learning.saved import identity
 class Agent:
     """Runs the monitors on the steps that it is told of, and keeps the episode so that it can change norms.
 
-    >>> import morl_norms
-    >>> problem = morl_norms.load("cliff")
-    >>> agent, env = morl_norms.train(problem).policy.agent(), problem.env
-    >>> agent.reset(*env.reset())
-    >>> observation, reward, terminated, truncated, info = env.step(action := agent.act())
-    >>> agent.observe(action, observation, reward, terminated, info)
-    {}
+    Examples:
+        >>> import morl_norms
+        >>> problem = morl_norms.load("cliff")
+        >>> agent, env = morl_norms.train(problem).policy.agent(), problem.env
+        >>> agent.reset(*env.reset())
+        >>> observation, reward, terminated, truncated, info = env.step(action := agent.act())
+        >>> agent.observe(action, observation, reward, terminated, info)
+        {}
     """
 
     def __init__(self, policy: Actor, fallback: Any = None) -> None:

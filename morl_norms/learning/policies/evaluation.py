@@ -22,16 +22,19 @@ Planned = Callable[[Product, int, Mask], tuple[Chances, bool]]
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Result):
+    """The result of ``evaluate``: what a policy or controller earns and violates."""
+
     task: float
     """The task's discounted value."""
     violations: dict[str, float]
-    """The expected number in an episode, undiscounted."""
+    """The expected violations in an episode, undiscounted."""
     ends: float
     """The chance that an episode terminates. A sampled one that does not is counted as far as it went."""
     exact: bool
     """Whether the values were computed on a known model. Otherwise they come from fresh ``episodes`` or,
     without those, from the experience that the policy was learned from."""
     episodes: int | None = None
+    """How many fresh episodes were run, if any."""
     intervals: dict[str, Interval] | None = None
     """For sampled values, 95% confidence intervals, for ``task`` and each objective."""
     unknown: int = 0
@@ -42,15 +45,17 @@ class Evaluation(Result):
     discounted: dict[str, float] | None = None
     """With budgets, a slack or a discounted measure, the discounted violations."""
     discounted_intervals: dict[str, Interval] | None = None
+    """For sampled values, 95% confidence intervals for ``discounted``."""
     at_most: dict[str, float] | None = None
     """The budgets that it was held to."""
     guarantee: str | None = None
-    """Their measure: ``fewest`` or ``discounted``."""
+    """How the budgets count violations: ``fewest`` (undiscounted) or ``discounted``."""
     length: float | None = None
     """The mean steps of the sampled episodes."""
     by_norm: dict[str, float] | None = None
     """Where norms share a rank, each one's own part of ``violations``. An aborted episode adds to none."""
     by_norm_intervals: dict[str, Interval] | None = None
+    """For sampled values, 95% confidence intervals for ``by_norm``."""
 
     def __post_init__(self) -> None:
         found = []
@@ -71,6 +76,7 @@ class Evaluation(Result):
 
     @property
     def ok(self) -> bool:
+        """Whether no episode was aborted, and each budget is shown to hold."""
         return not {"aborted", "budget_broken", "budget_not_shown"} & set(self.codes)
 
 

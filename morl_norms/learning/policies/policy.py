@@ -32,9 +32,13 @@ from morl_norms.sources.labelling import NoInfo
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """Call it on observations of ``make(problem)``, or use its ``agent()`` on the environment itself."""
+    """A tabular policy.
+
+    Call it on observations of ``make(problem)``, or use its ``agent()`` on the environment itself.
+    """
 
     problem: Problem
+    """The problem that it was learned for."""
     states: States
     rows: Indices
     """A row for each product state: its number in ``states``, its step number, and the monitors' states."""
@@ -203,7 +207,10 @@ class Policy:
         return Agent(self, fallback)
 
     def with_fallback(self, fallback: Any) -> Policy:
-        """``fallback`` is a function ``(obs)`` or ``(obs, info)`` of the environment's own observations."""
+        """The same policy, with a function for the states that it has not learned.
+
+        ``fallback`` is a function ``(obs)`` or ``(obs, info)`` of the environment's own observations.
+        """
         if not isinstance(fallback, Controller | None):
             fallback = Controller(self.problem, fallback, place="the fallback")
         return self if fallback is None else replace(self, fallback=fallback)
@@ -222,6 +229,7 @@ class Policy:
         return {key: each for key in keys if (each := getattr(self, key)) is not None}
 
     def save(self, path: PathLike) -> None:
+        """Write it to a file, which ``load`` reads. A fallback is not saved."""
         header, arrays = self.states.packed()
         archive.write(path, "policy", header | fingerprints_of(self.problem), arrays | self._tables)
 

@@ -40,18 +40,23 @@ class Evidence(Data):
     """What an estimate rests on."""
 
     steps: int
+    """The environment steps, saved ones included."""
     new_steps: int
-    """Those of ``steps`` that this call took."""
+    """How many of ``steps`` this call took."""
     check_steps: int
-    """Those that it took besides, to see that the environment still behaves as in the saved ones."""
+    """Further steps, taken to see that the environment still behaves as in the saved ones."""
     episodes: int
+    """The episodes that the steps came from."""
     states: int
+    """The distinct states that were seen."""
     actions: int
     """The pairs of a state and an action allowed there, in the states seen."""
     untried: int
+    """How many of those pairs were never tried."""
     tried_once: int
+    """How many were tried only once."""
     stochastic: int
-    """Those that had several outcomes."""
+    """How many had several outcomes."""
     unseen: float
     """The largest chance that an outcome could have and still have been missed, 1 time in 100."""
     out_of_reach: int

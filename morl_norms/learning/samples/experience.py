@@ -28,7 +28,10 @@ RARE = MISS = 0.01
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Experience:
-    """The distinct steps that were seen, sorted by state and action, and how often each was."""
+    """Sampled steps, which commands take as ``experience`` so that they need not sample again.
+
+    It holds the distinct steps that were seen, sorted by state and action, and how often each was.
+    """
 
     states: States
     starts: Counts
@@ -64,10 +67,12 @@ class Experience:
 
     @property
     def steps(self) -> int:
+        """How many steps it holds."""
         return int(self.count.sum())
 
     @property
     def episodes(self) -> int:
+        """How many episodes they came from."""
         return int(self.starts.sum())
 
     @cached_property
@@ -146,6 +151,7 @@ class Experience:
         )
 
     def save(self, path: PathLike) -> None:
+        """Write it to a file, which ``load`` reads."""
         header, arrays = self.states.packed()
         header |= {name: getattr(self, name) for name in _HEADER} | {"events": list(self.events)}
         arrays |= {name: getattr(self, name) for name in (*_ARRAYS, "draws")}
@@ -155,6 +161,7 @@ class Experience:
 
     @classmethod
     def load(cls, path: PathLike) -> Experience:
+        """Read the file that ``save`` or a command's ``experience`` wrote."""
         with archive.reading(path, "experience") as (header, arrays):
             states = States.unpacked(header, arrays)
             (n, n_actions), (size, components) = states.allowed.shape, arrays["reward"].shape

@@ -13,15 +13,18 @@ from morl_norms.result import Diagnosis
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ShieldedEvaluation(Evaluation):
-    """Its own figures are those under the shield."""
+    """The result of ``evaluate`` with a shield. The fields of ``Evaluation`` are those under the shield."""
 
     unshielded: Evaluation
+    """The same controller without the shield."""
     shield: Shield
+    """The shield that was used."""
     interventions: float
     """The actions replaced in an episode, as the mean of ``intervention_episodes`` sampled ones."""
     intervention_rate: float
-    """Their share of the steps."""
+    """The share of the steps whose action was replaced."""
     intervention_episodes: int
+    """How many episodes were sampled to count the replaced actions."""
 
 
 def under(shield: Shield, actor: Actor) -> Shielded:

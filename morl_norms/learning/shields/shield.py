@@ -30,21 +30,24 @@ KIND = "shield"
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Shield(Result):
-    """Tell it of each step, as an agent is told, and let it ``correct`` each action.
+    """The result of ``shield``: a guard that keeps any controller to its ``bound``.
 
-    >>> import morl_norms
-    >>> problem = morl_norms.load("cliff")
-    >>> shield, env = morl_norms.shield(problem), problem.env
-    >>> shield.reset(*env.reset())
-    >>> observation, reward, terminated, truncated, info = env.step(action := shield.correct(0))
-    >>> shield.observe(action, observation, reward, terminated, info)
-    {}
+    Call ``reset`` as an episode begins, let it ``correct`` each action, and let it ``observe`` each step.
+
+    Examples:
+        >>> import morl_norms
+        >>> problem = morl_norms.load("cliff")
+        >>> shield, env = morl_norms.shield(problem), problem.env
+        >>> shield.reset(*env.reset())
+        >>> observation, reward, terminated, truncated, info = env.step(action := shield.correct(0))
+        >>> shield.observe(action, observation, reward, terminated, info)
+        {}
     """
 
     status: str
     """``guaranteed``, ``bounded`` where a slack went into the bound, or ``estimated`` from samples."""
     guarantee: str
-    """The measure of ``bound``."""
+    """How ``bound`` counts violations: undiscounted under ``fewest``, and otherwise discounted."""
     bound: dict[str, float]
     """The most violations that any controller has under it, in expectation."""
     first_credit: dict[str, float]
@@ -52,8 +55,11 @@ class Shield(Result):
     task: float
     """The task's value if it replaces every action, or at least that under budgets."""
     n_states: int
+    """How many product states it covers."""
     evidence: Evidence | None = None
+    """From samples, how much experience it rests on."""
     out: PathLike | None = None
+    """The file that it was saved to."""
     problem: Problem = field(repr=False)
     states: States = field(repr=False)
     tables: Mapping[str, Any] = field(repr=False)
@@ -171,6 +177,7 @@ class Shield(Result):
         )
 
     def save(self, path: PathLike) -> None:
+        """Write it to a file, which ``load`` reads."""
         self.problem.base.check_unchanged()
         header, arrays = self.states.packed()
         said = {

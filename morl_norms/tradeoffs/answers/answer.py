@@ -20,31 +20,39 @@ from morl_norms.tradeoffs.penalties.criterion import Criterion
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Answer(Result):
+    """What the results of ``weights`` and ``verify`` have in common."""
+
     status: str
+    """What the answer rests on. The description of the class lists its values."""
     guarantee: str
-    """The measure of ``bound``, ``least`` and ``at_most``."""
+    """How ``bound``, ``least`` and ``at_most`` count violations: undiscounted under ``fewest``, and
+    discounted under ``discounted`` and ``everywhere``.
+    """
     slack: float = 0.0
+    """The share of the violations without norms that was allowed on top of the fewest."""
     at_most: dict[str, float] | None = None
-    """Each objective's budget, be it given or from the slack. ``None`` under strict compliance."""
+    """Each objective's budget, whether given or made from the slack. ``None`` under strict compliance."""
     bound: dict[str, float] | None = None
-    """The most violations that any optimal agent has under the weights."""
+    """The most expected violations that any optimal agent has under the weights."""
     least: dict[str, float] | None = None
-    """The fewest violations, by the same measure."""
+    """The fewest expected violations by priority, counted as ``guarantee`` says."""
     fewest: dict[str, float] | None = None
-    """The fewest violations, undiscounted."""
+    """The fewest expected violations by priority, undiscounted."""
     agent: Behaviour | None = None
-    """An optimal agent under the weights; one that does not comply if there is such."""
+    """An optimal agent under the weights. If some optimal agent does not comply, it is one of those."""
     error: dict[str, dict[str, float]] | None = None
     """From samples, four standard errors of ``least``, ``fewest`` and ``threshold``."""
     evidence: Evidence | None = None
+    """From samples, how much experience the answer rests on."""
     fresh: Evaluation | None = field(default=None, repr=False)
-    """From samples, the agent in confirming episodes."""
+    """From samples, how the agent did in fresh episodes."""
     policy: Any = field(default=None, repr=False, compare=False)
-    """From samples, the scalarised learner's under the weights."""
+    """From samples, the policy that was learned under the weights."""
     estimate: Estimate | None = field(default=None, repr=False, compare=False)
 
     @property
     def experience(self) -> Experience | None:
+        """From samples, the steps that the answer rests on, which later calls can reuse."""
         return self.estimate.experience if self.estimate else None
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,15 +13,18 @@ from morl_norms.tradeoffs.penalties.cuts import Proposal
 
 @dataclass(frozen=True)
 class Reason:
-    """A rival policy, from the state where it parts from the compliant one."""
+    """Why a weight cannot be smaller: a rival policy, from the state where it leaves the compliant one."""
 
     state: str
+    """The state in which the two policies part, in words."""
     action: str
+    """The rival's action there."""
     instead_of: str
+    """The compliant policy's action there."""
     gain: float
-    """The task value that it gains there."""
+    """The discounted task value that the rival gains from there."""
     extra: dict[str, float]
-    """Its discounted violations beyond the compliant policy's; negative where it has fewer."""
+    """The rival's discounted violations beyond the compliant policy's; negative where it has fewer."""
 
 
 def reasons(product: Product, minimal: Proposal, policy: Indices) -> dict[str, Reason | None]:

@@ -24,10 +24,13 @@ class Counterexample(Data):
     """An episode of an optimal policy that does not comply."""
 
     norm: str
+    """The objective that the policy violates too often."""
     episode: Episode
+    """The episode, step by step."""
     step: int
     """The index of the step whose action is optimal and does not comply."""
     compliant_actions: tuple[str, ...]
+    """The actions that would have complied at that step."""
     after_slip: bool
     """Whether the steps before it include one that is not optimal, as ``everywhere`` allows for."""
 
@@ -38,21 +41,27 @@ class Counterexample(Data):
 
 @dataclass(frozen=True, repr=False)
 class Verdict(Answer):
-    """Its ``status`` says what it rests on, ``exact`` or ``estimated``, or is ``undecided``."""
+    """The result of ``verify``: whether every agent that is optimal under given penalties complies.
+
+    Its ``status`` is ``exact`` (on a known model), ``estimated`` (from samples) or ``undecided``.
+    """
 
     safe: bool | None
-    """``None`` where floating point, or the samples, cannot decide."""
+    """Whether every optimal agent complies. ``None`` where floating point or the samples cannot decide."""
     exact: bool
     """Whether the model is known, and not estimated from samples."""
     weights: dict[str, float]
+    """The penalties that were checked."""
     counterexample: Counterexample | None = None
+    """For unsafe weights, an optimal episode that shows it, if one was found."""
     nearest: dict[str, float] | None = None
     """The safe weights that are nearest, in the sum of distances; with budgets, those of ``weights``."""
     printed: dict[str, str] | None = None
-    """``nearest`` as shown to people, which passed the same check."""
+    """``nearest`` rounded for people. They passed the same check."""
 
     @property
     def ok(self) -> bool:
+        """Whether the weights are safe."""
         return bool(self.safe)
 
 

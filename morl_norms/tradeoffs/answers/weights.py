@@ -27,57 +27,84 @@ _DEAR = 1000
 
 @dataclass(frozen=True)
 class Alternative:
+    """Checked weights for a looser demand than strict compliance."""
+
     slack: float
+    """The share of the violations without norms that is allowed on top of the fewest."""
     guarantee: str
+    """How ``bound`` counts violations: ``fewest`` (undiscounted) or ``discounted``."""
     weights: dict[str, float]
+    """The penalty for each objective."""
     printed: dict[str, str]
+    """The weights rounded for people. They passed the same check."""
     bound: dict[str, float]
+    """The most expected violations that any optimal agent has under the weights."""
     task: float
+    """The discounted task value of an optimal agent."""
     ends: float
+    """The chance that this agent's episode ends."""
     error: dict[str, Any] | None
+    """From samples, four standard errors, as in ``Behaviour``."""
 
 
 @dataclass(frozen=True, repr=False)
 class Weights(Answer):
-    """Its ``status`` is ``guaranteed``, ``bounded``, ``estimated``, ``impossible`` or ``undecided``."""
+    """The result of ``weights``: the smallest safe penalties, their reasons, and what compliance costs.
+
+    Its ``status`` is ``guaranteed`` (checked on a known model), ``bounded`` (the same, with a slack),
+    ``estimated`` (from samples), ``impossible`` (no weights are safe) or ``undecided``.
+    """
 
     derived = ("task", "violations")
     slacks: ClassVar = (0.1, 0.01, 0.001)
     """Those that are tried for the ``alternatives``."""
 
     discount: float
+    """The learner's discount. The weights are safe only at this one."""
     margin: float
+    """How far any one weight may move and stay safe."""
     horizon: int | None
+    """The step that terminates episodes, if there is one."""
     time_limit: int | None = None
     """The limit within which the agents' ``ends`` are counted, where it is not the horizon."""
     weights: dict[str, float] | None = None
+    """The penalty for one violation of each objective, or ``None`` if no safe weights were found."""
     printed: dict[str, str] | None = None
-    """The weights as shown to people, which passed the same check."""
+    """The weights rounded for people. They passed the same check."""
     threshold: dict[str, float] | None = None
     """The infimum of the safe weights. It is itself a tie, and not safe."""
     reasons: dict[str, Reason | None] = field(default_factory=dict)
+    """For each objective, the temptation that its weight must outweigh, if there is one."""
     closest: dict[str, float] | None = None
     """Where there are no weights, those with the tightest bound. ``bound`` and ``agent`` are then theirs."""
     fitting_margin: float | None = None
     """Where only the margin asked for is impossible, one that would do."""
     alternatives: tuple[Alternative, ...] = ()
+    """Weights at several slacks, where strict compliance fails, makes the agent give up, or needs a huge
+    weight.
+    """
     best_compliant: Behaviour | None = None
     """The policy that is best for the task among those with the fewest violations."""
     unconstrained: Behaviour | None = None
+    """The agent that is optimal without penalties."""
     randomised_task: float | None = None
+    """With budgets, the discounted task value of ``randomised``."""
     randomised: Policy | None = field(default=None, repr=False, compare=False)
     """With budgets, the best randomised policy that keeps them."""
 
     @property
     def ok(self) -> bool:
+        """Whether safe weights were found."""
         return self.weights is not None
 
     @property
     def task(self) -> float | None:
+        """The discounted task value of ``agent``."""
         return self.agent.task if self.agent else None
 
     @property
     def violations(self) -> dict[str, float] | None:
+        """The expected violations of ``agent`` in an episode, undiscounted."""
         return self.agent.violations if self.agent else None
 
 

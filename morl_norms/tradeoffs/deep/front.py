@@ -13,38 +13,52 @@ from morl_norms.result import Data, Result
 
 @dataclass(frozen=True, eq=False)
 class LearnedPoint(Data):
+    """One trained agent of a ``LearnedFront``."""
+
     task: float
-    """Discounted, as ever."""
+    """Its mean discounted task value."""
     violations: dict[str, float]
-    """The mean number in an episode, undiscounted."""
+    """Its mean violations in an episode, undiscounted."""
     intervals: dict[str, Interval]
     """95% intervals over fresh episodes, for ``task`` and each objective."""
     at_most: dict[str, float] | None
     """The budgets that it was trained towards; ``None`` for the agent without penalties."""
     weights: dict[str, float]
+    """The penalties that it was trained under."""
     policy: DeepPolicy = field(repr=False)
+    """The agent."""
 
     def dominates(self, other: LearnedPoint) -> bool:
+        """Whether it is no worse in any mean, and better in one."""
         ours, theirs = (np.array([-each.task, *each.violations.values()]) for each in (self, other))
         return bool((ours <= theirs).all() and (ours < theirs).any())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LearnedFront(Result):
-    """What these agents reach can be reached. The true front may lie beyond it."""
+    """The result of ``pareto`` with a deep learner: several trained agents.
+
+    What these agents reach can be reached. The true front may lie beyond it.
+    """
 
     derived = ("status", "front", "error")
     status = "estimated"
+    """Always ``estimated``."""
 
     learner: str
+    """``dqn`` or ``ppo``."""
     norms: tuple[str, ...]
+    """The objectives' names, by priority."""
     agents: list[LearnedPoint]
-    """All that were trained, by ascending task value."""
+    """All the agents that were trained, by ascending task value."""
     steps: int
+    """The training steps of all the agents together."""
     episodes: int
+    """The fresh episodes in which each agent was evaluated."""
 
     @property
     def ok(self) -> bool:
+        """Whether no agent is missing."""
         return "agents_missing" not in self.codes
 
     @property
@@ -54,6 +68,7 @@ class LearnedFront(Result):
 
     @property
     def front(self) -> list[dict[str, Any]]:
+        """The task value and violations of each of the ``points``."""
         return [{"task": point.task, **point.violations} for point in self.points]
 
     @property

@@ -32,10 +32,14 @@ _PRIZE = 0.25
 
 @dataclass(frozen=True)
 class Idling:
+    """A controller that has learned nothing, as the baseline for a deep learner's agent."""
+
     controller: str
     """``random``, or ``always`` and an action."""
     task: float
+    """Its mean discounted task value, without ``prize``."""
     interval: Interval
+    """A 95% interval for ``task``."""
     prize: float
     """What it earns beyond ``task``, by completing the task."""
 

@@ -14,17 +14,24 @@ from morl_norms.tradeoffs.deep.idling import Idling
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Learned:
     learner: str
+    """``dqn`` or ``ppo``."""
     steps: int
+    """The environment steps that the agent was trained for."""
     curve: Curve
+    """Its values and weights as training went on."""
     idling: Idling | None
+    """What doing nothing earns, which the agent must clearly beat."""
     fresh: Evaluation = field(repr=False)
+    """How the agent did in fresh episodes."""
 
     @property
     def task(self) -> float:
+        """The agent's mean discounted task value in fresh episodes."""
         return self.fresh.task
 
     @property
     def violations(self) -> dict[str, float]:
+        """The agent's mean violations in a fresh episode, undiscounted."""
         return self.fresh.violations
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,11 +42,18 @@ class Learned:
 
 @dataclass(frozen=True, repr=False)
 class DeepWeights(Learned, Weights):
-    """The weights are those that its ``policy`` was last trained under; if that fell short, ``closest``."""
+    """The result of ``weights`` with a deep learner. It speaks of one trained agent, its ``policy``.
+
+    ``weights`` are those that the agent was last trained under. If it fell short, they are in ``closest``
+    instead.
+    """
 
 
 @dataclass(frozen=True, repr=False)
 class DeepVerdict(Learned, Verdict):
-    """``safe`` says whether the ``policy`` that was trained under the weights is good enough."""
+    """The result of ``verify`` with a deep learner. It speaks of one trained agent, its ``policy``.
+
+    ``safe`` says whether that agent complies and does the task.
+    """
 
     derived = ("task", "violations")

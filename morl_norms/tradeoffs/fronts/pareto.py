@@ -12,13 +12,18 @@ from morl_norms.tradeoffs.fronts.points import Point
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pareto(Result):
+    """The result of ``pareto``: the best trade-offs between the task and the norms."""
+
     derived = ("front",)
 
     status: str
     """``exact``, ``estimated`` or ``undecided``; past a limit, ``approximate``."""
     discount: float
+    """The discount of every point's ``value``."""
     tasks: tuple[str, ...]
+    """The names of the task's components."""
     norms: tuple[str, ...]
+    """The objectives' names, by priority."""
     vertices: list[Point] = field(default_factory=list)
     """The convex front, by ascending task value."""
     between: list[Point] | None = None
@@ -33,13 +38,19 @@ class Pareto(Result):
     between_error: dict[str, float] | None = None
     """Where other points were left out: a listed one comes this close to any policy."""
     hypervolume: float | None = None
+    """The volume that the listed points dominate, up to ``reference``."""
     hypervolume_error: float | None = None
+    """From samples, how much ``hypervolume`` grows if each point is better by its own error."""
     reference: dict[str, float] | None = None
+    """The hypervolume's reference point."""
     task_weights: tuple[float, ...] | None = None
+    """The weights that add up the task's components, if the problem has them."""
     evidence: Evidence | None = None
+    """From samples, how much experience the front rests on."""
 
     @property
     def ok(self) -> bool:
+        """Whether the front could be computed."""
         return self.status != "undecided"
 
     @property

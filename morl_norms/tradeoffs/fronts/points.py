@@ -26,16 +26,20 @@ VERTEX, TIED, UNREACHABLE = "vertex", "tie", "unreachable"
 
 @dataclass(frozen=True, eq=False)
 class Point(Data):
+    """One policy on a ``Pareto`` front."""
+
     derived = ("counts_steps", "actions")
 
     value: dict[str, float]
     """From the start and discounted: each component of the task, and each norm's violations."""
     violations: dict[str, float]
-    """The expected number in an episode, undiscounted, which may be infinite."""
+    """The expected violations in an episode, undiscounted. They may be infinite."""
     complies: bool
     """Whether its policy, from the start, has the fewest violations or, with budgets, keeps those."""
     kind: str
-    """At some weights a ``vertex`` is the only optimum, a ``tie`` one of several; or ``unreachable``."""
+    """``vertex`` if it is the only optimum at some weights, ``tie`` if it is at best one of several, and
+    ``unreachable`` if no weights make it optimal.
+    """
     weights: dict[str, float] | None
     """For a vertex, weights under which its policy is optimal. A task of one component weighs 1."""
     estimate: Estimate = field(repr=False)
@@ -49,9 +53,11 @@ class Point(Data):
     error: dict[str, float] | None = None
     """From samples, four standard errors of each ``value``."""
     violations_error: dict[str, float] | None = None
+    """From samples, four standard errors of ``violations``."""
     by_norm: dict[str, float] | None = None
     """Where norms share a rank, each one's own part of ``violations``."""
     by_norm_error: dict[str, float] | None = None
+    """From samples, four standard errors of ``by_norm``."""
 
     @cached_property
     def episode(self) -> Episode:
@@ -61,17 +67,19 @@ class Point(Data):
 
     @cached_property
     def policy(self) -> Policy | None:
-        """For the states that it reaches. ``None`` if it must count steps: see ``episode`` then."""
+        """Its policy, for the states that it reaches. ``None`` if ``counts_steps``: see ``episode`` then."""
         if self.opening:
             return None
         return self.estimate.policy(self.choices)
 
     @property
     def counts_steps(self) -> bool:
+        """Whether its policy must count steps, since it leaves one state in different ways."""
         return bool(self.opening)
 
     @property
     def actions(self) -> list[str]:
+        """The names of the actions in ``episode``."""
         return [step.action for step in self.episode.steps]
 
 
