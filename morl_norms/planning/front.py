@@ -21,6 +21,7 @@ from morl_norms.planning.accuracy import CLEARLY, ROUGH, TIE, UNDERFLOW
 from morl_norms.planning.cone import Cone
 from morl_norms.planning.evaluation import evaluate
 from morl_norms.planning.model import Floats, Indices, Model
+from morl_norms.planning.parallel import ROOM, parallel_map
 from morl_norms.planning.solver import Solution, solve
 from morl_norms.progress import announce
 
@@ -100,11 +101,14 @@ class _Search:
         self._recent: deque[tuple[Floats, Solution]] = deque(
             maxlen=0 if model.acyclic else min(_REMEMBERED // model.n_choices + 1, 256)
         )
-        self._extremes, sizes = [], []
-        for weights in axes:
+        self._in_pairs = len(axes) == 2 and 4 * len(model.successor) <= ROOM
+        self._ahead: dict[bytes, tuple[Solution, _Found | None]] = {}
+
+        def extreme(weights: Floats) -> tuple[_Found, float]:
             solution = solve(model, weights, discount)
-            self._extremes.append(self._describe(solution, weights))
-            sizes.append(model.from_start(solution.size[model.starts]))
+            return self._describe(solution, weights), model.from_start(solution.size[model.starts])
+
+        self._extremes, sizes = zip(*parallel_map(model, extreme, list(axes)), strict=True)
         spread = np.array([each.value for each in self._extremes]) @ axes.T
         size = np.maximum(sizes, np.abs(spread).max(axis=0))
         self.unit = np.maximum(np.ptp(spread, axis=0), ROUGH * size)
@@ -129,7 +133,13 @@ class _Search:
             and self.solves < 1.5 * max_solves
         ):
             announce("Finding the front", len(self.found))
-            direction, height = cone.corners[best, :-1] / scale[best], cone.corners[best, -1] / scale[best]
+            # In two objectives no corner's optimum bears on another's, so two can be solved at once.
+            others = np.argsort(-gains, kind="stable")[1:4].tolist() if self._in_pairs and growing else []
+            corners = [
+                cone.corners[each] / scale[each] for each in (best, *others) if gains[each] > tolerance
+            ]
+            direction, height = corners[0][:-1], corners[0][-1]
+            self._solve_ahead([(corner[:-1], corner[-1] + self.tie) for corner in corners])
             new = self._above(direction, height + self.tie)
             gains[best] = 0.0 if new is None else direction @ self._point(new) - height
             cone.carried[best] = cone.corners[best, -1] + gains[best] * scale[best]
@@ -155,23 +165,35 @@ class _Search:
                 points = np.vstack([points, self._point(new)])
                 yield new
 
+    def _solve_ahead(self, corners: list[tuple[Floats, float]]) -> None:
+        """Unless the first is solved already, solve it beside the next that is not, whatever the cores."""
+        waiting = [each for each in corners if each[0].all() and each[0].tobytes() not in self._ahead]
+        if len(waiting) > 1 and waiting[0] is corners[0]:
+            found = list(parallel_map(self.model, lambda each: self._tried(*each), waiting[:2]))
+            self._ahead |= {corner[0].tobytes(): each for corner, each in zip(waiting, found, strict=False)}
+
+    def _tried(self, direction: Floats, height: float) -> tuple[Solution, _Found | None]:
+        solution, weights = self._solve(direction), direction @ self.axes
+        above = solution.start_value - self.found[0].value @ weights > height
+        return solution, self._describe(solution, weights) if above else None
+
     def _above(self, direction: Floats, height: float) -> _Found | None:
         """The optimum at these weights, if it is above ``height``."""
         if len(lone := np.flatnonzero(direction)) == 1:
-            new = self._extremes[lone[0]]
+            new: _Found | None = self._extremes[lone[0]]
         else:
-            solution, weights = self._solve(direction), direction @ self.axes
-            if solution.start_value - self.found[0].value @ weights <= height:
-                return None
-            new = self._describe(solution, weights)
-        return new if direction @ self._point(new) > height else None
+            solved = self._ahead.pop(direction.tobytes(), None)
+            solution, new = solved or self._tried(direction, height)
+            self._note(direction, solution)
+        return new if new is not None and direction @ self._point(new) > height else None
 
     def _sharpened(self, found: _Found, direction: Floats) -> _Found:
         """An optimum that ignores some objectives may be dominated, so those get to break its ties."""
         if direction.all():
             return found
         nudged = direction + CLEARLY * (direction == 0) * np.sqrt(np.arange(2, len(direction) + 2))
-        other = self._describe(self._solve(nudged), nudged @ self.axes)
+        self._note(nudged, solution := self._solve(nudged))
+        other = self._describe(solution, nudged @ self.axes)
         return other if direction @ self.axes @ (found.value - other.value) <= 0.001 * self.tie else found
 
     def _solve(self, direction: Floats) -> Solution:
@@ -180,10 +202,11 @@ class _Search:
         if self._recent:
             directions, solutions = zip(*self._recent, strict=True)
             near = solutions[np.abs(directions - direction).sum(axis=1).argmin()]
-        solution = solve(self.model, direction @ self.axes, self.discount, near)
+        return solve(self.model, direction @ self.axes, self.discount, near)
+
+    def _note(self, direction: Floats, solution: Solution) -> None:
         self._recent.append((direction, solution))
         self.solves += 1
-        return solution
 
     def _describe(self, solution: Solution, weights: Floats) -> _Found:
         values = evaluate(self.model, solution.policy, self.discount)
