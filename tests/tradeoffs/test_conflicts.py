@@ -199,6 +199,25 @@ def test_norms_that_only_the_map_sets_against_each_other_do_not_contradict():
     assert morl_norms.conflicts(morl_norms.load("dilemma")).contradictions == []
 
 
+def test_a_cost_that_no_weights_reach_is_not_passed_off_as_theirs():
+    problem = morl_norms.load("dilemma")
+    found, weighted = morl_norms.conflicts(problem), morl_norms.weights(problem)
+    own = found.groups[0]
+    assert own.violations == pytest.approx(weighted.violations)
+    costs = [found.unconstrained - task for task in (own.task, weighted.task)]
+    assert costs == pytest.approx([42.0096, 50.8237], abs=1e-4)
+    (table,) = (part for part in found.summary() if "orders" in getattr(part, "header", ()))
+    assert dict(zip(table.header, table.rows[0], strict=True)) == {
+        "orders": "bring_wood before no_logging and avoid_danger (the problem's own)",
+        "share": "33.3%",
+        "who gives way (violations)": "no_logging (1), avoid_danger (2)",
+        "best task value": "89.0404",
+        "least cost": "42.0096",
+    }
+    assert "weights may not reach that policy" in found.summary()[-1]
+    assert "randomised or not" in morl_norms.conflicts(gates([[0], [1]], n_norms=2), slack=0.1).summary()[-1]
+
+
 def routes(*risks):
     """Routes with independent chances of breaking each of two norms."""
     return problem_of(

@@ -13,7 +13,7 @@ from morl_norms.reporting.summaries.learning import of_evidence, proviso
 from morl_norms.result import diagnosis
 
 if TYPE_CHECKING:
-    from morl_norms.tradeoffs.conflicts.result import Conflicts, Dilemma
+    from morl_norms.tradeoffs.conflicts.result import Conflicts, Dilemma, Group
     from morl_norms.tradeoffs.fronts.pareto import Pareto
     from morl_norms.tradeoffs.fronts.points import Point
 
@@ -141,7 +141,7 @@ def findings(found: Conflicts) -> Iterator[Block]:
     yield from Table.by_norm({
         "fewest violations alone": each_shown(found.alone, error.get("alone")),
         "budget": found.at_most and {name: found.at_most.get(name) for name in found.alone},
-        "cost to the task alone": each_shown(found.costs, rough),
+        "least cost alone": each_shown(found.costs, rough),
         "": {name: _remark(found, name) for name in found.alone},
     })  # fmt: skip
     yield from (str(diagnosis("contradiction", **asdict(each))) for each in found.contradictions)
@@ -158,25 +158,44 @@ def _remark(found: Conflicts, name: str) -> str:
     return "; ".join(remark for remark, holds in remarks.items() if holds)
 
 
-def outcomes(found: Conflicts) -> Iterator[Block]:
+def outcomes(found: Conflicts, weighted_cost: str | None = None) -> Iterator[Block]:
+    """``weighted_cost`` is what the weights for the problem's own order cost, where they are known."""
+    groups, rough = found.groups[:_GROUPS], (found.error or {}).get("task", 0.0)
+    with_shares = len(groups) > 1 and any(group.share for group in groups)
     rows: list[list[Cell]] = []
-    rough = (found.error or {}).get("task", 0.0)
-    for group in found.groups[:_GROUPS]:
-        orders, counts = (
-            group.condition or f"such as {' > '.join(group.order)}",
-            each_shown(group.violations, group.error),
-        )
+    for group in groups:
+        counts = each_shown(group.violations, group.error)
         cost = None if group.task is None or found.unconstrained is None else found.unconstrained - group.task
-        rows.append([
-            f"> {orders}" if group.current else orders,
-            group.share and f"{100 * group.share:.3g}%",
-            ", ".join(f"{name} ({counts[name]})" for name in group.gives_way) or "none",
-            shown(group.task, rough),
-            shown(cost, 2 * rough),
-        ])  # fmt: skip
+        row: list[Cell] = [_orders(group)]
+        if with_shares:
+            row.append(group.share and f"{100 * group.share:.3g}%")
+        row.append(", ".join(f"{name} ({counts[name]})" for name in group.gives_way) or "none")
+        row += [shown(group.task, rough), shown(cost, 2 * rough)]
+        if weighted_cost:
+            row.append(weighted_cost if group.current else None)
+        rows.append(row)
     if rows:
-        yield Table(["orders", "share", "who gives way (violations)", "task value", "cost"], rows)
-    if len(rows) > 1:
-        more = f" These are {_GROUPS} of {len(found.groups)} outcomes; --json gives them all."
-        yield f"The arrow marks the problem's own order.{more if len(found.groups) > _GROUPS else ''}"
+        header = ["orders", "share"] if with_shares else ["orders"]
+        header += ["who gives way (violations)", "best task value", "least cost"]
+        yield Table([*header, "cost under the weights"] if weighted_cost else header, rows)
+    if with_shares:
+        yield "A row's share is the part of all possible priority orders that lead to its outcome."
+    if found.costs is not None:
+        # Weights pick a vertex of the convex front, and the best policy with given counts need not be one.
+        policy = "policy, randomised or not," if found.at_most else "policy"
+        yield (
+            f"A least cost is the task value that the best {policy} with those violations loses. Penalty "
+            "weights may not reach that policy. "
+            + ("The last column has" if weighted_cost else "The command `weights` gives")
+            + " what the weights for the problem's own order cost."
+        )
+    if len(found.groups) > _GROUPS:
+        yield f"These are {_GROUPS} of {len(found.groups)} outcomes; --json gives them all."
     yield from found.notes
+
+
+def _orders(group: Group) -> str:
+    if group.condition == "any":
+        return "every order"
+    orders = group.condition or f"such as {', then '.join(group.order)}"
+    return f"{orders} (the problem's own)" if group.current else orders

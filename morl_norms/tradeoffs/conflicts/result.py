@@ -33,7 +33,10 @@ class Group:
     gives_way: tuple[str, ...]
     """The norms with more violations than they could have alone, or than their budget."""
     task: float | None
-    """The best discounted task value that is left; ``None`` for a vector task that does not add up."""
+    """The best discounted task value of any policy with these violations, which weights may not reach.
+
+    It is ``None`` for a vector task that does not add up.
+    """
     error: dict[str, float] | None = None
     """From samples, four standard errors of ``violations``."""
     current: bool = False
@@ -61,7 +64,7 @@ class Conflicts(Result):
     unconstrained: float | None = None
     """The task's value without norms."""
     costs: dict[str, float] | None = None
-    """What the task loses by keeping each norm alone."""
+    """The least that the task loses by keeping each norm alone. Weights may cost more."""
     free: list[str] = field(default_factory=list)
     """The norms that some policy keeps while it is optimal for the task."""
     contradictions: list[Contradiction] = field(default_factory=list)
