@@ -1,22 +1,29 @@
 """The report as one HTML page, which loads nothing and runs no script but its own."""
 
+import math
 from base64 import b64encode
 from collections.abc import Iterator
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
 
+from morl_norms.planning.accuracy import CLEARLY
 from morl_norms.product.episode import Episode
 from morl_norms.reporting import plots
-from morl_norms.reporting.layout import as_html
-from morl_norms.reporting.markup import element, folded, picture, side_by_side, text
+from morl_norms.reporting.layout import Table
+from morl_norms.reporting.markup import blocks, element, folded, narrow_forms, side_by_side, text
+from morl_norms.reporting.opening import opening
+from morl_norms.reporting.pictures import picture
 from morl_norms.reporting.report import Findings
 from morl_norms.reporting.sliders import sliders
 from morl_norms.reporting.summaries import tradeoffs
 from morl_norms.reporting.summaries.episodes import in_brief
+from morl_norms.reporting.summaries.weights import cost, counts
 
 _MOST_THRESHOLDS = 6
 _MOST_DILEMMAS = 8
+_MOST_OPEN_ROWS = 12
 
 
 def page(findings: Findings) -> str:
@@ -37,18 +44,12 @@ def page(findings: Findings) -> str:
         element("meta", name="viewport", content="width=device-width, initial-scale=1"),
         element("meta", http_equiv="Content-Security-Policy", content=policy),
         text("title", title),
-        element("style", style),
+        element("style", style, narrow_forms()),
     )
-    tone = {"guaranteed": "safe", "bounded": "safe", "impossible": "unsafe"}.get(
-        space.weights.status, "unsettled"
-    )
-    if "gives_up" in space.weights.codes:
-        tone = "unsettled"
     body = element(
         "body",
-        text("h1", title),
+        element("header", text("h1", title), *opening(space.weights, findings.conflicts)),
         element("nav", *(text("a", name, href=f"#{name.split()[0].lower()}") + " " for name in sections)),
-        text("p", str(space.weights.summary()[0]), class_=f"headline {tone}"),
         *(
             element("section", text("h2", name), *parts, id=name.split()[0].lower())
             for name, parts in sections.items()
@@ -73,51 +74,77 @@ def _norms(findings: Findings) -> Iterator[str]:
             "p", text("span", norm.in_words), "<br>What violates it: ", text("code", norm.specification)
         )
         monitor = book.monitors[norm.name]
-        diagram = picture(plots.plot_monitor(monitor), f"The states and transitions of {norm.name}")
-        yield folded("Its monitor", diagram, as_html([monitor.table()]))
+        diagram = picture(partial(plots.plot_monitor, monitor), f"The states and transitions of {norm.name}")
+        yield folded("Its monitor", diagram, blocks([monitor.table()]))
     if book.permissions:
-        yield text("h3", "Permissions") + as_html([permission.in_words for permission in book.permissions])
+        yield text("h3", "Permissions") + blocks([permission.in_words for permission in book.permissions])
 
 
 def _weights(findings: Findings) -> Iterator[str]:
     space = findings.space
-    yield as_html(space.weights.summary()[1:])
+    yield blocks(part for part in space.weights.summary()[1:] if part not in space.weights.notes)
     if space.front.ok:
         names = [space.problem.objectives[norm] for norm in space.leading(_MOST_THRESHOLDS)]
         yield side_by_side(
             *(
-                picture(plots.plot_threshold(space, norm=name), f"Violations against the weight of {name}")
+                picture(
+                    partial(plots.plot_threshold, space, norm=name),
+                    f"Violations against the weight of {name}",
+                )
                 for name in names
             )
         )
 
 
-def _episode(findings: Findings, title: str, run: Episode) -> str:
-    drawn = picture(plots.plot_episode(run, findings.space.problem.env), in_brief(run))
-    return text("h3", title) + drawn + folded("Step by step", as_html(run.summary()))
+def _compared(findings: Findings, episodes: dict[str, Episode]) -> str:
+    """Their pictures side by side, and under those their steps, which need the page's whole width."""
+    env = findings.space.problem.env
+    pictures = (
+        text("h3", title) + picture(partial(plots.plot_episode, run, env), in_brief(run))
+        for title, run in episodes.items()
+    )
+    steps = (folded(f"{title}, step by step", blocks(run.summary())) for title, run in episodes.items())
+    return side_by_side(*pictures) + "".join(steps)
 
 
 def _episodes(findings: Findings) -> Iterator[str]:
-    yield side_by_side(*(_episode(findings, title, run) for title, run in findings.episodes.items()))
     if any(run.chance < 1 for run in findings.episodes.values()):
-        yield text("p", "Chance plays a part, so each is only one of the agent's shortest episodes.")
+        yield text(
+            "p", "Chance plays a part, so each episode is one of many. Its picture says how it was chosen."
+        )
+    yield _compared(findings, findings.episodes)
 
 
 def _front(findings: Findings) -> Iterator[str]:
     front = findings.space.front
     if front.ok:
-        yield picture(plots.plot_front(front), "The best trade-offs between the task and the norms")
-    yield as_html(front.summary())
+        yield picture(partial(plots.plot_front, front), "The best trade-offs between the task and the norms")
+    for part in front.summary():
+        if isinstance(part, Table) and len(part.rows) > _MOST_OPEN_ROWS:
+            yield folded(f"Table of {len(part.rows)} points", blocks([part]))
+        else:
+            yield blocks([part])
+
+
+def _alike(one: dict[str, float], other: dict[str, float]) -> bool:
+    return all(math.isclose(count, other[name], rel_tol=CLEARLY) for name, count in one.items())
 
 
 def _conflicts(findings: Findings) -> Iterator[str]:
     found = findings.conflicts
-    yield as_html(list(tradeoffs.findings(found)))
+    yield blocks(tradeoffs.findings(found))
     for names, dilemmas in zip(found.conflicts, found.dilemmas[:_MOST_DILEMMAS], strict=False):
-        episodes = side_by_side(
-            *(_episode(findings, tradeoffs.title(each, found), each.episode) for each in dilemmas)
-        )
+        episodes = _compared(findings, {tradeoffs.title(each, found): each.episode for each in dilemmas})
         yield folded(f"The dilemma of {' and '.join(names)}", episodes)
-    yield text("h3", "Priority orders") + as_html(list(tradeoffs.outcomes(found)))
+    if not found.groups:
+        yield blocks(found.notes)
+        return
+    weights = findings.space.weights
+    agent, free = weights.agent, weights.unconstrained
+    weighted = cost(agent, free) if weights.ok and agent and free else None
+    yield text("h3", "Priority orders") + blocks(tradeoffs.outcomes(found, weighted))
+    if weighted and agent and not _alike(agent.violations, found.groups[0].violations):
+        counted = ", ".join(f"{name} ({count})" for name, count in counts(agent).items())
+        yield text("p", f"The agent under the weights has other violations than the best policy: {counted}.")
     if found.conflicts:
-        yield picture(plots.plot_orders(found), "Each norm's violations under the priority orders")
+        yield picture(partial(plots.plot_orders, found), "Each norm's violations under the priority orders")

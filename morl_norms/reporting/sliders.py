@@ -1,16 +1,21 @@
 """The report's sliders: their markup, and the data that ``sliders.js`` decides from."""
 
 import json
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from morl_norms.planning.accuracy import SAME
 from morl_norms.reporting import plots
-from morl_norms.reporting.layout import Table, as_html, shown
-from morl_norms.reporting.markup import element, picture, side_by_side, text
+from morl_norms.reporting.layout import Table, each_shown, shown
+from morl_norms.reporting.markup import blocks, element, side_by_side, text
+from morl_norms.reporting.pictures import picture, picture_with_dot
 from morl_norms.reporting.summaries.episodes import in_brief
 from morl_norms.result import plain
+from morl_norms.tradeoffs.answers.caveats import gives_up
+from morl_norms.tradeoffs.answers.weights import Weights
 from morl_norms.tradeoffs.fronts.points import VERTEX, Describer, Point
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
@@ -19,9 +24,9 @@ _MOST_PICTURES = 24
 
 def sliders(space: WeightSpace) -> str:
     data, points = slider_data(space)
-    figure = plots.plot_weight_map(space)
-    image = picture(figure, "Each policy's region of the weights, and the safe region", crop=False)
-    data["map"] = {"frame": figure.get_position().bounds, "norms": space.leading(2)}
+    image = picture_with_dot(
+        partial(plots.plot_weight_map, space), "Each policy's region of the weights, and the safe region"
+    )
     controls = [_control(space, norm) for norm in range(len(space.focus))]
     back = text(
         "button", f"Back to the {'closest' if space.minimal is None else 'minimal'} weights", id="reset"
@@ -30,9 +35,10 @@ def sliders(space: WeightSpace) -> str:
     payload = json.dumps(plain(data), allow_nan=False).replace("<", "\\u003c")
     cards = [_card(space, number, point) for number, point in enumerate(points)]
     return "".join([
+        text("p", "Move a slider or type a weight to see the policy that it produces.", class_="on-screen"),
         side_by_side(
             "".join([*controls, back, element("p", id="verdict", role="status"), *cards]),
-            element("div", image, element("span", id="dot"), class_="map"),
+            element("div", image, class_="map"),
         ),
         text("noscript", "The sliders need JavaScript."),
         element("script", payload, id="slider-data", type="application/json"),
@@ -44,7 +50,7 @@ def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
     points, regions = list(space.front.vertices), []
     describer = Describer(space.estimate, space.criterion.model)
     for region in space.safe.regions:
-        number = None
+        number, idle = None, False
         if region.sufficient is not None:
             point = describer.of_policy(region.policy, VERTEX)
             number = next(
@@ -52,17 +58,37 @@ def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
             )
             if number == len(points):
                 points.append(point)
-        regions.append({"needed": region.needed, "sufficient": region.sufficient, "policy": number})
+            if (free := space.weights.unconstrained) is not None:
+                idle = bool(gives_up(space.estimate.behaviour(region.policy), free, space.weights.time_limit))
+        regions.append(
+            {"needed": region.needed, "sufficient": region.sufficient, "policy": number, "gives_up": idle}
+        )
     data = {
         "values": space.values,
         "complies": [point.complies for point in points],
         "regions": regions,
         "exhaustive": space.safe.exhaustive,
         "exact": space.estimate.exact,
+        "guaranteed": space.estimate.exact and not space.weights.slack,
+        "aim": _aim(space.weights),
         "focus": space.focus,
         "top": space.top,
+        "steps": list(map(_step, space.top)),
+        "mapped": space.leading(2),
     }
     return data, points
+
+
+def _aim(found: Weights) -> str:
+    if found.slack:
+        return "keeps the budgets that the slack gives, but need not have the fewest violations"
+    return "keeps the budgets" if found.at_most else "complies"
+
+
+def _step(top: float) -> float:
+    """The round step with which an arrow key crosses a slider in 100 to 250 presses."""
+    power = math.floor(math.log10(top)) - 2
+    return max(step for digit in (1, 2, 5) if (step := float(f"{digit}e{power}")) <= top / 100 * (1 + SAME))
 
 
 def _alike(one: Point, other: Point) -> bool:
@@ -73,19 +99,21 @@ def _alike(one: Point, other: Point) -> bool:
 def _control(space: WeightSpace, norm: int) -> str:
     name, top = space.problem.objectives[norm], space.top[norm]
     # A browser would otherwise put old values back after Back or a reload, and tell the script nothing.
-    shared = {"min": 0, "autocomplete": "off"}
+    shared = {"autocomplete": "off"}
     return element(
         "div",
         text("label", name, for_=f"weight-{norm}"),
         element(
             "input",
             type="range",
+            min=0,
             max=top,
-            step=f"{top / 1000:.6g}",
+            step=f"{_step(top) / 10:.6g}",
             aria_label=f"Slider for {name}",
             **shared,
         ),
-        element("input", type="number", step="any", id=f"weight-{norm}", **shared),
+        # A number field would drop a comma without a word, and turn 71,59 into 7159.
+        element("input", type="text", inputmode="decimal", id=f"weight-{norm}", **shared),
         class_="control",
     )
 
@@ -94,14 +122,18 @@ def _card(space: WeightSpace, number: int, point: Point) -> str:
     title = f"Policy {number + 1} of the front" if number < len(space.values) else "A policy that complies"
     if not space.front.complete:
         title += " (the best of those listed)"
-    fewest = space.weights.fewest or {}
-    rows = [[name, count, fewest.get(name)] for name, count in point.violations.items()]
+    counts = {
+        "violations": each_shown(point.violations, point.violations_error),
+        "fewest": each_shown(space.weights.fewest, (space.weights.error or {}).get("fewest")),
+    }
     parts = [
-        text("h3", f"{title}: task value {shown(point.value['task'])}"),
-        as_html([Table(["norm", "violations", "fewest"], rows)]),
+        text("h3", f"{title}: task value {shown(point.value['task'], (point.error or {}).get('task'))}"),
+        blocks(Table.by_norm(counts)),
     ]
     if number < _MOST_PICTURES or point.safe:
-        parts.append(picture(plots.plot_episode(point.episode, space.problem.env), in_brief(point.episode)))
+        parts.append(
+            picture(partial(plots.plot_episode, point.episode, space.problem.env), in_brief(point.episode))
+        )
     else:
         parts.append(text("p", f"An episode: {in_brief(point.episode)}"))
     return element("div", *parts, class_="policy", hidden="")

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import os
-import shutil
 from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -26,32 +24,6 @@ from morl_norms.tradeoffs.fronts.space import WeightSpace
 from morl_norms.tradeoffs.penalties.safety import check
 from tests.models import model_of
 from tests.problems import AWKWARD_NAMES, gates, problem_of, random_problem
-
-FLAGS = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"]
-FLAGS += ["disable-component-update", "disable-sync", "window-size=1300,1000"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not (program and (driver := shutil.which("chromedriver"))):
-        pytest.skip("needs Chromium and ChromeDriver on the PATH")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in FLAGS + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def pacifist(tmp_path_factory):
-    return report(
-        morl_norms.load("pacifist"), tmp_path_factory.mktemp("report") / "pacifist.html"
-    ).out.as_uri()
 
 
 @pytest.fixture(scope="module")
@@ -89,14 +61,13 @@ def test_sliders_and_fields_change_the_policy_and_the_verdict(browser, pacifist)
     from selenium.webdriver import Keys
 
     browser.get(pacifist)
-    (first, second), (field, _), (dot,) = (
-        find(browser, each) for each in ("[type=range]", "[type=number]", "#dot")
-    )
+    (first, second), (field, _) = find(browser, "[type=range]"), find(browser, "[type=text]")
+    (dot,) = (each for each in find(browser, ".dot") if each.is_displayed())
     assert state(browser) == ("safe", "Policy 2 of the front: task value 68.2526")
     at_first = dot.location
-    first.send_keys(Keys.LEFT * 10)
+    first.send_keys(Keys.LEFT * 2)
     assert state(browser) == ("unsafe", "Policy 5 of the front: task value 109.935")
-    assert 70 < float(field.get_property("value")) < 70.5 and dot.location["x"] < at_first["x"]
+    assert field.get_property("value") == "70" and dot.location["x"] < at_first["x"]
     first.send_keys(Keys.END)
     second.send_keys(Keys.HOME)
     assert state(browser) == ("unsafe", "Policy 3 of the front: task value 69.6782")
@@ -108,13 +79,58 @@ def test_sliders_and_fields_change_the_policy_and_the_verdict(browser, pacifist)
         assert find(browser, "#verdict")[0].get_attribute("class") == verdict
 
 
+def test_a_comma_is_a_decimal_mark_unless_it_could_separate_thousands(browser, pacifist):
+    from selenium.webdriver import Keys
+
+    browser.get(pacifist)
+    slider, field, verdict = (find(browser, each)[0] for each in ("[type=range]", "[type=text]", "#verdict"))
+
+    def typed(text):
+        field.send_keys(Keys.CONTROL, "a")
+        field.send_keys(text)
+        return verdict.get_attribute("class")
+
+    assert typed("71,59") == "safe" and float(slider.get_property("value")) == pytest.approx(71.6)
+    assert [typed(text) for text in ("70,58", "0,715", " 7.1e1 ")] == ["unsafe", "unsafe", "safe"]
+    assert typed("71,590") == "invalid" and "could mean 71.59 or 71590" in verdict.text
+    assert {typed(text) for text in ("1,071.5", "1.071,5", "1 071", "0x50", "71a", "1e999")} == {"invalid"}
+    assert field.get_attribute("aria-invalid") == "true" and not find(browser, ".policy:not([hidden])")
+
+
+@pytest.mark.parametrize(
+    ("temptation", "top", "expected"),
+    [
+        (0.44, "0.9", ["0.445", "0.45", "0.4", "0.395"]),
+        (4.4e-7, "9e-7", ["4.45e-7", "4.5e-7", "4e-7", "3.95e-7"]),
+        (44000, "90000", ["44500", "45000", "40000", "39500"]),
+    ],
+)
+def test_keys_step_by_a_round_part_of_the_range(browser, tmp_path, temptation, top, expected):
+    from selenium.webdriver import Keys
+
+    problem = problem_of(model_of([[[(1.0, END, 0, 0)], [(1.0, END, temptation, 1)]]]))
+    browser.get(report(problem, tmp_path / "keys.html").out.as_uri())
+    (slider,), (field,) = find(browser, "[type=range]"), find(browser, "[type=text]")
+
+    def after(control, keys):
+        control.send_keys(keys)
+        return field.get_property("value")
+
+    for control in (field, slider):
+        find(browser, "#reset")[0].click()
+        assert [after(control, key) for key in (Keys.UP, Keys.UP, Keys.PAGE_DOWN, Keys.DOWN)] == expected
+        assert state(browser)[0] == "unsafe"
+    assert after(slider, Keys.END + Keys.RIGHT) == top and float(after(field, Keys.UP)) > float(top)
+    assert after(slider, Keys.HOME + Keys.LEFT) == "0"
+
+
 @pytest.mark.parametrize("way", ["back", "reload", "back to a kept page"])
 def test_the_verdict_is_that_of_the_weights_shown_after_a_return(browser, pacifist, served, way):
     from selenium.webdriver import Keys
 
     # A page from a file is loaded anew and has its form restored. One from a server is kept as it was.
     browser.get(served + "pacifist.html" if way == "back to a kept page" else pacifist)
-    field = find(browser, "[type=number]")[0]
+    field = find(browser, "[type=text]")[0]
     field.send_keys(Keys.CONTROL, "a")
     field.send_keys("3")
     assert state(browser)[0] == "unsafe"
@@ -124,7 +140,7 @@ def test_the_verdict_is_that_of_the_weights_shown_after_a_return(browser, pacifi
         browser.get(served)
         browser.back()
     browser.execute_async_script("setTimeout(arguments[0], 200)")  # forms are restored after loading
-    (slider, _), (field, _) = find(browser, "[type=range]"), find(browser, "[type=number]")
+    (slider, _), (field, _) = find(browser, "[type=range]"), find(browser, "[type=text]")
     weight = float(field.get_property("value"))
     assert state(browser)[0] == ("safe" if weight > 70.6 else "unsafe")
     assert float(slider.get_property("value")) == pytest.approx(weight, abs=0.2)

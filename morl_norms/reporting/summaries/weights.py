@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _IN_A_HEADLINE = 3
 
 
-def _claim(answer: Answer) -> str:
+def claim(answer: Answer) -> str:
     """What the weights bring about."""
     kind = "violations" if answer.guarantee == "fewest" else "discounted violations"
     if answer.at_most is None and answer.evidence is None:
@@ -43,7 +43,7 @@ def _error(answer: Answer, key: str) -> Mapping[str, float] | None:
     return (answer.error or {}).get(key)
 
 
-def _counts(agent: Behaviour | None) -> dict[str, str]:
+def counts(agent: Behaviour | None) -> dict[str, str]:
     return each_shown(agent.violations, (agent.error or {}).get("violations")) if agent else {}
 
 
@@ -69,7 +69,7 @@ def _columns(answer: Answer) -> dict[str, Mapping[str, Cell] | None]:
         "discounted fewest": each_shown(answer.least, _error(answer, "least"))
         if measure and bounded
         else None,
-        "violations": _counts(answer.agent),
+        "violations": counts(answer.agent),
         "fewest, by priority" if bounded and len(answer.fewest or ()) > 1 else "fewest": each_shown(
             answer.fewest, _error(answer, "fewest")
         ),
@@ -94,21 +94,24 @@ def _closing(answer: Answer) -> Iterator[Block]:
         yield from of_evaluation(answer.fresh)
 
 
-def of_weights(result: Weights) -> Iterator[Block]:
-    aim = "keep the budgets" if result.at_most else "meet this guarantee"
+def failure(result: Weights, strict_aim: str = "meet this guarantee", margin: str = "this margin") -> str:
+    """What no weights were found to do."""
+    aim = "keep the budgets" if result.at_most else strict_aim
     if result.fitting_margin:
-        aim += f" with this margin, though some do with a margin of {shown(result.fitting_margin)}"
+        aim += f" with {margin}, though some do with a margin of {shown(result.fitting_margin)}"
+    return f"no weights {aim}" if result.status == "impossible" else f"no weights could be shown to {aim}"
+
+
+def of_weights(result: Weights) -> Iterator[Block]:
     opening = {
         "guaranteed": "Guaranteed",
         "bounded": "Bounded",
         "estimated": "Estimated from samples, not guaranteed",
     }
     if result.weights is not None:
-        yield _headline(f"{opening[result.status]}: with these weights, {_claim(result)}", result)
-    elif result.status == "impossible":
-        yield _headline(f"Impossible: no weights {aim}", result)
+        yield _headline(f"{opening[result.status]}: with these weights, {claim(result)}", result)
     else:
-        yield _headline(f"Undecided: no weights could be shown to {aim}", result)
+        yield _headline(f"{result.status.capitalize()}: {failure(result)}", result)
     # With several norms, how low one weight may go depends on the others. The plots show that.
     threshold = each_shown(result.threshold, _error(result, "threshold"))
     single = len(result.threshold or ()) == 1 and not (result.evidence and result.at_most)
@@ -117,7 +120,7 @@ def of_weights(result: Weights) -> Iterator[Block]:
         "closest weight": result.closest,
         "threshold (a tie, not safe)": threshold if single else None,
         **_columns(result),
-        "without norms": _counts(result.unconstrained),
+        "without norms": counts(result.unconstrained),
     })  # fmt: skip
     yield from _by_norm({"violations": result.agent, "without norms": result.unconstrained})
     yield from _costs(result)
@@ -127,6 +130,11 @@ def of_weights(result: Weights) -> Iterator[Block]:
         )
     yield from _alternatives(result)
     yield from _closing(result)
+
+
+def cost(agent: Behaviour, free: Behaviour) -> str:
+    """The task value that an agent loses beside one without norms."""
+    return shown(free.task - agent.task, sum((each.error or {}).get("task", 0.0) for each in (agent, free)))
 
 
 def _costs(result: Weights) -> Iterator[Block]:
@@ -141,11 +149,9 @@ def _costs(result: Weights) -> Iterator[Block]:
     for name, agent in (*agents.items(), ("without norms", free)):
         if agent is not None:
             error = agent.error or {}
-            cost = (
-                shown(free.task - agent.task, error.get("task", 0.0) + rough) if agent is not free else None
-            )
+            lost = cost(agent, free) if agent is not free else None
             rows.append(
-                [name, shown(agent.task, error.get("task")), cost, shown(agent.ends, error.get("ends"))]
+                [name, shown(agent.task, error.get("task")), lost, shown(agent.ends, error.get("ends"))]
             )
     if (task := result.randomised_task) is not None:
         rows.insert(
@@ -195,7 +201,7 @@ def _alternatives(result: Weights) -> Iterator[Block]:
 
 def of_verdict(result: Verdict) -> Iterator[Block]:
     if result.safe:
-        headline = f"Safe: with these weights, {_claim(result)}"
+        headline = f"Safe: with these weights, {claim(result)}"
     elif result.safe is None:
         obstacle = "rounding error is too large" if result.exact else "the samples do not suffice"
         headline = f"Undecided: {obstacle} to tell whether these weights are safe"
