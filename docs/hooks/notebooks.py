@@ -54,13 +54,13 @@ def _as_markdown(source: str) -> str:
 
 def _output(output: nbformat.NotebookNode) -> str:
     data = output.get("data", {})
+    text = data.get("text/plain") or output.get("text", "")
     if "image/png" in data:
-        shown = (
-            f'<img src="data:image/png;base64,{data["image/png"].strip()}" alt="The plot of the cell above">'
-        )
+        shown = f'<img src="data:image/png;base64,{data["image/png"].strip()}" alt="The plot from this cell">'
+    elif "text/html" in data:
+        shown = data["text/html"]
+    elif output.get("name") == "stderr" or "Figure size" in text:
+        raise PluginError(f"a notebook shows a warning, or a figure without its picture: {text}")
     else:
-        shown = (
-            data.get("text/html")
-            or f"<pre><code>{escape(data.get('text/plain') or output.text)}</code></pre>"
-        )
+        shown = f"<pre><code>{escape(text)}</code></pre>"
     return f'<div class="output">{shown}</div>'
