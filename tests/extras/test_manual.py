@@ -1,12 +1,14 @@
-import re
-from pathlib import Path
-
 import pytest
 
+from tests.test_docs import blocks
 
-def test_the_manuals_code_runs(tmp_path, monkeypatch, capsys):
+
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [("guides/deep.md", "violations of stay_central"), ("reference/deep.md", "violations of keep_back")],
+)
+def test_the_manuals_code_runs(page, printed, tmp_path, monkeypatch, capsys):
     pytest.importorskip("stable_baselines3")
-    manual = (Path(__file__).parents[2] / "docs" / "reference" / "deep.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
-    assert "violations of keep_back" in capsys.readouterr().out
+    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
+    assert printed in capsys.readouterr().out

@@ -3,10 +3,8 @@
 import csv
 import json
 import os
-import re
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +14,7 @@ from gymnasium.wrappers import TransformObservation
 from morl_norms import InputError, Norm, Problem, load, monitor
 from morl_norms.result import plain
 from tests.logs.oven import AHEAD, NORMS, Oven, assert_as_live, d4rl, live, lived, oven, reading, records
+from tests.test_docs import blocks
 
 CROSSING = [Norm("n", forbid="cross", when="red")]
 NAMES = {"labels": ["red"], "actions": ["wait", "cross"]}
@@ -192,12 +191,6 @@ def test_bad_arrays(tmp_path):
         monitor(CROSSING, path, **NAMES)
 
 
-def test_the_logs_in_the_manual(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "reference" / "logs.md").read_text(encoding="utf-8")
-    (problem := tmp_path / "rules.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])
-    drive, market = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
-    (log := tmp_path / "a.csv").write_text(drive)
-    columns = {"info.gap": "gap", "info.fuel": "litres", "terminated": "arrived"}
-    assert monitor(problem, log, columns=columns).violations == {"keep_clear": 1, "fuel": 0.75}
-    log.write_text(market)
+def test_the_log_in_the_manual(tmp_path):
+    (log := tmp_path / "a.csv").write_text(blocks("reference/logs.md", "csv")[0])
     assert monitor(load("pacifist"), log).violations == {"negotiate": 1, "avoid_danger": 1}
