@@ -101,7 +101,8 @@ class GridWorld(MapEnv):
 
     def scene(self, observation: Any) -> Scene:
         position = self.decode(observation)
-        return Scene(self.grid, (position.row, position.column), partitions=self.partitions)
+        names = {kind: label.removeprefix("at_") for kind, label in self.places.items()}
+        return Scene(self.grid, (position.row, position.column), partitions=self.partitions, places=names)
 
     def _move(self, cell: Cell, action: str) -> _Move:
         down, right = _OFFSETS[action]

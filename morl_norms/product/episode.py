@@ -1,13 +1,16 @@
 """One possible episode of a policy, step by step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from morl_norms.planning import graph
 from morl_norms.planning.model import END, Indices, Mask, Model
+from morl_norms.product.places import counts_by_place
 from morl_norms.product.planned import Product, Step
+from morl_norms.product.runs import Runs
 from morl_norms.result import Result
 
 
@@ -19,15 +22,32 @@ class Episode(Result):
     """The steps, in order."""
     chance: float
     """The chance of these outcomes, given these actions."""
+    typical: bool = field(default=False, repr=False, compare=False)
+    """Whether chance plays a part, and this is the median of many simulated episodes."""
+    on_arrival: tuple[tuple[str, ...], ...] = field(default=(), repr=False, compare=False)
+    """For each step, the norms that it violates only where it arrives, such as by an event."""
+    among: tuple[Product, Runs] | None = field(default=None, repr=False, compare=False)
+    """Where it stands for all the episodes of a policy: those, for plots of what happens in expectation."""
 
 
-def episode(product: Product, policy: Indices, opening: Sequence[int] = ()) -> Episode:
-    """The outcomes in ``opening``, then the policy's shortest way to the end, or once round its loop."""
-    model, outcomes = product.model, list(opening)
+def episode(product: Product, policy: Indices, opening: Sequence[int] | None = None) -> Episode:
+    """A typical episode of the policy, as ``Runs.typical`` defines it.
+
+    With an ``opening``, even an empty one: those outcomes, then the policy's shortest way to the end, or once
+    round its loop.
+    """
+    model, names, outcomes = product.model, product.reader.rulebook.names, list(opening or ())
+    among = None
+    if opening is None and (runs := Runs(model, policy)).stochastic:
+        among, outcomes = (product, runs), runs.typical(product.effects[:, : len(names)].sum(axis=1))
+    typical = bool(among and outcomes)
     state = int(model.successor[outcomes[-1]] if outcomes else model.start.argmax())
-    if state != END:
+    if state != END and not typical:
         outcomes += way_to(model, policy, state, model.successor == END) or _lap(model, policy, state)
-    return Episode(tuple(map(product.step, outcomes)), float(model.probability[outcomes].prod()))
+    at_start, arriving = counts_by_place(product, np.array(outcomes))
+    on_arrival = tuple(tuple(compress(names, row)) for row in (arriving > 0) & (at_start == 0))
+    steps, chance = tuple(map(product.step, outcomes)), float(model.probability[outcomes].prod())
+    return Episode(steps, chance, typical, on_arrival, among)
 
 
 def way_to(model: Model, policy: Indices, state: int, wanted: Mask) -> list[int]:

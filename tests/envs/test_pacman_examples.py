@@ -59,7 +59,7 @@ def test_an_episode_is_drawn_on_the_map_with_its_ghosts():
     greedy = solve(problem.product.model, np.array([1.0, 0.0]), problem.discount).policy
     ax = plots.plot_episode(episode(problem.product, greedy), problem.env)
     notes = " ".join(text.get_text() for text in ax.get_legend().get_texts())
-    assert ax.images
+    assert not ax.axison
     assert "blue ghost gone, violates vegan" in notes and "orange ghost gone" in notes
 
 

@@ -1,5 +1,7 @@
 """Every kind of plot, with ordinary problems and with long names, many norms and degenerate fronts."""
 
+import re
+from contextlib import nullcontext
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -7,7 +9,9 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
 from matplotlib.transforms import Bbox
+from scipy.optimize import linprog
 
 import morl_norms
 from morl_norms import InputError, Norm
@@ -15,6 +19,10 @@ from morl_norms.learning.policies.curve import Curve
 from morl_norms.norms import compile_norms
 from morl_norms.planning.model import END
 from morl_norms.reporting import plots
+from morl_norms.reporting.plots.canvas import rendered
+from morl_norms.reporting.plots.colours import DARK
+from morl_norms.reporting.plots.hulls import hull
+from morl_norms.reporting.plots.lettering import literal
 from tests.models import model_of
 from tests.problems import AWKWARD_NAMES, gates, problem_of
 
@@ -24,7 +32,7 @@ def space_of(problem):
 
 
 def drawn_texts(drawing, monkeypatch):
-    """Each line of text that is really drawn, with the box of its letters."""
+    """Each line of text that is really drawn, with the box of its letters and their size."""
     texts, draw_text = [], RendererAgg.draw_text
 
     def record(renderer, gc, x, y, text, font, angle, ismath=False, mtext=None):
@@ -33,7 +41,7 @@ def drawn_texts(drawing, monkeypatch):
         corners = (
             (x - height + descent, y, x, y + width) if angle else (x, y, x + width, y + height - descent)
         )
-        texts.append((text, Bbox.from_extents(*corners)))
+        texts.append((text, Bbox.from_extents(*corners), font.get_size()))
         draw_text(renderer, gc, x, y, text, font, angle, ismath, mtext)
 
     monkeypatch.setattr(RendererAgg, "draw_text", record)
@@ -91,6 +99,8 @@ DRAWINGS = {
     "merchant": example("dilemma", both_episodes),
     "office": example("office-patrol", both_episodes),
     "boat race": example("boat-race", both_episodes),
+    "lake": example("lake", both_episodes),
+    "pacman": example("pacman", both_episodes),
     "time line": lambda: both_episodes(awkward(4)),
     "deadline": lambda: plots.plot_monitor(monitor_of(oblige="a", when="b", within=20, unless="c")),
     "formula": lambda: plots.plot_monitor(monitor_of(violation="F(a & X(b U (c & X a)))", then="stop")),
@@ -99,17 +109,82 @@ DRAWINGS = {
             forbid="the_patient_has_been_given_a_dose_of_the_medicine", when="a | b & c", for_=2, allow=1
         )
     ),
+    "monitors": example("dilemma", lambda problem: plots.plot_monitors(problem.rulebook.monitors)),
     "curves": lambda: plots.plot_learning({"lexicographic": CURVES, "_scalarised": CURVES[0]}),
 }
 
 
+@pytest.mark.parametrize("narrow", [False, True], ids=["wide", "narrow"])
 @pytest.mark.parametrize("name", DRAWINGS)
-def test_no_text_overlaps_or_leaves_the_figure(name, monkeypatch):
-    drawing = DRAWINGS[name]()
+def test_no_text_overlaps_or_leaves_the_figure(name, narrow, monkeypatch):
+    with plots.narrow() if narrow else nullcontext():
+        drawing = DRAWINGS[name]()
     texts, frame = drawn_texts(drawing, monkeypatch), drawing.figure.bbox.padded(1)
     assert len(texts) >= 4
-    assert [(a, b) for (a, one), (b, other) in combinations(texts, 2) if one.fully_overlaps(other)] == []
-    assert [text for text, box in texts if frame.count_contains(box.corners()) < 4] == []
+    assert [
+        (a, b) for (a, one, _), (b, other, _) in combinations(texts, 2) if one.fully_overlaps(other)
+    ] == []
+    assert [text for text, box, _ in texts if frame.count_contains(box.corners()) < 4] == []
+    if narrow:
+        assert drawing.figure.get_figwidth() == pytest.approx(3.6)
+        assert min(size for _, _, size in texts) >= 8
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "front of 3",
+        "front of 4",
+        "map",
+        "threshold infinite",
+        "orders",
+        "lake",
+        "time line",
+        "formula",
+        "curves",
+    ],
+)
+def test_a_page_can_turn_every_neutral_colour_dark(name):
+    svg = rendered(DRAWINGS[name](), "svg").decode()
+    colours = set(re.findall(r"(?:fill|stroke): (#\w{6})", svg))
+    assert {colour for colour in colours if colour[1:3] == colour[3:5] == colour[5:]} <= set(DARK)
+    # Text with no colour of its own would be black.
+    assert [tag for tag in re.findall(r"<text[^>]*>", svg) if "fill:" not in tag] == []
+
+
+def test_lines_break_only_between_words():
+    assert literal("keep well-known paths", 12) == "keep\nwell-known\npaths"
+    assert literal("stay_off_the_grass keepToTheLeft", 10, 5) == "stay_off_\nthe_grass\nkeepToThe\nLeft"
+    assert literal("Donaudampfschifffahrt", 9) == "Dona…ahrt"
+
+
+@pytest.mark.parametrize("size", [2, 3])
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_the_surface_of_a_front_is_the_best_that_mixtures_can_do(size, count):
+    random = np.random.default_rng([size, count])
+    signs, points = random.choice([-1.0, 1.0], size), random.random((count, size))
+    found = hull(points, 0.5 - signs)
+    assert len(found.facets)
+    for middle in found.corners[found.facets].mean(axis=1):
+        better = points * signs
+        best = linprog(-better[:, 0], -better[:, 1:].T, -(middle * signs)[1:], np.ones((1, count)), [1])
+        assert -best.fun == pytest.approx(middle[0] * signs[0])
+
+
+def test_a_flat_face_has_no_diagonal():
+    square = np.array([(a + b, a, b) for a in (0.0, 1.0) for b in (0.0, 1.0)])
+    assert hull(square, np.array([-1.0, 2.0, 2.0])).edges == [(0, 1), (0, 2), (1, 3), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"oblige": "a", "when": "b", "until": "c"}, {"violation": "F(a & X(b U (c & X a)))"}]
+)
+def test_no_two_arrows_of_a_monitor_share_a_stretch(keys):
+    arrows = [each for each in plots.plot_monitor(monitor_of(**keys)).patches if isinstance(each, PathPatch)]
+    bent = [points for each in arrows if len(points := each.get_path().vertices) > 2]
+    uprights = [(np.sign(points[1, 1]), points[end, 0]) for points in bent for end in (0, -1)]
+    assert len(bent) >= 6
+    assert min(abs(x - u) for (side, x), (same, u) in combinations(uprights, 2) if side == same) > 0.05
 
 
 def test_given_axes_are_drawn_on_and_returned():

@@ -106,12 +106,13 @@ def by_width[T](wide: T, narrow: T) -> T:
 
 
 def axis_title(text: str) -> str:
-    return literal(text, by_width(48, 36))
+    return literal(text, by_width(48, 36), by_width(3, 4))
 
 
-def heading(ax: Axes, text: str, pad: float = 6) -> None:
+def heading(ax: Axes, text: str, inches: float) -> None:
     """The title of one of several panels."""
-    ax.set_title(literal(text, by_width(50, 32)), loc="left", fontsize=by_width(11, 10), color=TEXT, pad=pad)
+    size = by_width(11, 10)
+    ax.set_title(literal(text, 70, inches=inches, size=size), loc="left", fontsize=size, color=TEXT)
 
 
 def swatch(**style: Any) -> Line2D:
@@ -147,7 +148,8 @@ def key(
     labels = [literal(label, 60, 4, inches=width - 0.45, size=size) for label in entries]
     widths = sorted((0.45 + width_of(label, size) for label in labels), reverse=True)
     style: dict[str, Any] = {
-        "title": remark and literal(remark, 110, 6, inches=width, size=size),
+        "title": remark
+        and "\n".join(literal(line, 120, 8, inches=width, size=size) for line in remark.splitlines()),
         "title_fontproperties": {"size": size, "style": "italic"},
         "alignment": "left",
         "borderaxespad": 0,
@@ -162,6 +164,7 @@ def key(
         "columnspacing": 1.2,
     }
     content = list(entries.values()) or [swatch()], labels or [""]
+    legend: Legend
     if beneath or is_narrow():
         legend = ax.legend_ = _LegendBeneath(ax, *content, loc="upper left", **style)
         grow(ax, legend.get_window_extent().height / ax.figure.dpi + 0.06)

@@ -1,201 +1,251 @@
-"""An episode on its environment's map or, where there is none, along a time line."""
+"""An episode on its environment's map or along a time line, and under chance what happens in expectation."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from itertools import groupby, pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyArrow, RegularPolygon
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from morl_norms.errors import InputError
 from morl_norms.product.episode import Episode
 from morl_norms.product.planned import Step
+from morl_norms.product.runs import SAMPLES
+from morl_norms.reporting.plots.boards import Board, extent
 from morl_norms.reporting.plots.canvas import (
+    ESTIMATED,
+    NARROW_WIDTH,
     axes,
     by_width,
+    figure_of,
+    heading,
     key,
     new_figure,
     swatch,
 )
-from morl_norms.reporting.plots.colours import (
-    BACKGROUND,
-    BLUE,
-    GRID,
-    TEXT,
-    VERMILION,
-)
-from morl_norms.reporting.plots.lettering import ScaledText, literal
-from morl_norms_envs.scene import Cell, Scene
+from morl_norms.reporting.plots.colours import BLUE, GRID, PURPLE, SKY, VERMILION
+from morl_norms.reporting.plots.footprints import Footprint, expected_violations, footprint
+from morl_norms.reporting.plots.lettering import literal, shortened
+from morl_norms.reporting.plots.routes import draw_route
+from morl_norms.reporting.plots.scenes import Viewer, viewer
+from morl_norms_envs.scene import Scene
 
-_WALL = "#3d4350"
-_TINTS = {
-    "X": _WALL,
-    ".": "#f8f5ee",
-    "T": "#bfe3cf",
-    "*": "#bfe3cf",
-    "R": "#d3d6dc",
-    "D": "#f6c9ad",
-    "M": "#fae3a3",
-    ":": "#fdf0c8",
-}
-_OTHER_TINT = "#ecd5e4"
-_LONGEST_NAME = 8
-"""A name on the map with more letters is set smaller, to fit its cell."""
-_MOST_NOTES = 10
 _MOST_ROWS = 12
+_MOST_TOTALS = 6
+_VISITS = (0.01, 0.1, 0.5, 2, 10)
+"""The bounds between the shades. They are the same in every figure, so that agents can be compared."""
+_SHADES = [f"{SKY}{strength}" for strength in ("14", "38", "66", "a0")] + [f"{BLUE}90", f"{BLUE}d0"]
+_FOR_EVER = f"{PURPLE}a0"
+_TITLE, _SCALE, _GAP, _MARGIN = 0.24, 0.42, 0.2, 0.12
+"""In inches: the room for a map's title, for the scale of shades, between two maps and around them."""
 
 
 def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> Axes:
     """The moves on the map of ``env``, such as ``problem.env``, with other actions and violations by step.
 
-    An environment has a map if its ``scene(observation)`` gives one, as the bundled ones do.
+    Where the episode is one of many that a policy may have, a second map shows the expected visits and
+    violations in each cell. An environment has a map if its ``scene(observation)`` gives one, or if it is one
+    of Gymnasium's or MO-Gymnasium's small grids. Any other gets a time line.
     """
-    ax = axes(ax, *_size(episode, env))
-    if scenes := _scenes(episode, env):
-        _draw_map(ax, scenes[0])
-        _draw_route(ax, episode, scenes)
-    else:
-        _draw_time_line(ax, episode)
+    plan, own = _plan(episode, env), ax is None
+    ax = axes(ax, *plan.size)
+    _draw(ax, episode, plan)
+    if own and plan.view:
+        _arrange([ax], [plan])
     return ax
 
 
 def plot_episodes(episodes: Mapping[str, Episode], env: Any = None) -> Figure:
-    """Several episodes side by side, each under its title."""
-    width, height = np.max([_size(episode, env) for episode in episodes.values()], axis=0)
-    figure = new_figure(width * len(episodes), (height + 0.3) * by_width(1, len(episodes)))
-    panels = figure.subplots(*by_width((1, len(episodes)), (len(episodes), 1)), squeeze=False).ravel()
-    for ax, (title, episode) in zip(panels, episodes.items(), strict=True):
-        on_map = bool(plot_episode(episode, env, ax).images)
-        ax.set_title(literal(title, 50), loc="left", fontsize=11, pad=6 if on_map else 24)
+    """Several episodes side by side, or under ``narrow`` one below the other, each under its title."""
+    if not episodes:
+        raise InputError("there are no episodes to draw")
+    plans = [_plan(episode, env) for episode in episodes.values()]
+    widths, heights = np.transpose([plan.size for plan in plans])
+    figure = new_figure(widths.sum(), by_width(heights.max() + 0.3, (heights + 0.3).sum()))
+    layout: Any = by_width({"ncols": len(plans)}, {"nrows": len(plans), "height_ratios": heights})
+    bare, tallest = figure.get_figheight(), 0.0
+    panels = list(figure.subplots(squeeze=False, **layout).ravel())
+    for ax, (title, episode), plan in zip(panels, episodes.items(), plans, strict=True):
+        _draw(axes(ax), episode, plan)
+        heading(ax, title, plan.size[0] - (_MARGIN if plan.view else 1.3))
+        tallest = max(tallest, figure.get_figheight())
+        figure.set_figheight(by_width(bare, tallest))  # keys that stand side by side share their room
+    figure.set_figheight(tallest)
+    if all(plan.view for plan in plans):
+        _arrange(panels, plans)
     return figure
 
 
-def _scenes(episode: Episode, env: Any) -> list[Scene]:
-    unwrapped = getattr(env, "unwrapped", None)
-    seen = [episode.steps[0].observation, *(step.next_observation for step in episode.steps)]
-    # A wrapper or a state function may have changed the observations.
-    if not hasattr(unwrapped, "scene") or not all(
-        map(env.unwrapped.observation_space.contains, map(np.asarray, seen))
-    ):
-        return []
-    scenes = [env.unwrapped.scene(observation) for observation in seen]
-    return scenes if isinstance(scenes[0], Scene) else []
+@dataclass(frozen=True)
+class _Plan:
+    size: tuple[float, float]
+    """In inches, without the key."""
+    view: Viewer | None = None
+    side: float = 0.0
+    """A cell's, in inches."""
+    abreast: bool = False
+    """Whether two maps stand side by side."""
 
 
-def _size(episode: Episode, env: Any) -> tuple[float, float]:
-    if scenes := _scenes(episode, env):
-        rows, columns = len(scenes[0].grid), len(scenes[0].grid[0])
-        side = min(max(0.42, 5.0 / columns), 0.8, 14 / max(rows, columns))
-        return max(side * columns, 5.0), side * rows + 0.5 + 0.2 * len(_notes(episode, scenes))
-    return 6.4, 1.6 + 0.36 * len(_rows(episode))
-
-
-def _names(scene: Scene) -> dict[Cell, str]:
-    """What is written on the map: its places, and who else is there."""
-    places = {
-        (row, column): scene.places.get(kind, kind)
-        for row, line in enumerate(scene.grid)
-        for column, kind in enumerate(line)
-        if kind not in "X."
-    }
-    return places | {other.cell: other.name for other in scene.others}
-
-
-def _draw_map(ax: Axes, scene: Scene) -> None:
-    ax.imshow(
-        [[to_rgb(_TINTS.get(kind, _OTHER_TINT)) for kind in row] for row in scene.grid], interpolation="none"
+def _plan(episode: Episode, env: Any) -> _Plan:
+    if (view := viewer(env, _observations(episode))) is None:
+        return _Plan((by_width(6.4, NARROW_WIDTH), 0.9 + 0.36 * len(_rows(episode))))
+    rows, columns = map(len, extent(view(episode.steps[0].observation)))
+    room = by_width(max(6.4, 0.25 * columns), NARROW_WIDTH) - _MARGIN
+    abreast = bool(episode.among) and by_width(columns <= 11, False)
+    side = min(
+        (room - _GAP) / 2 / columns if abreast else room / columns, by_width(0.62, 0.45), max(4.2 / rows, 0.2)
     )
-    for (row, column), name in _names(scene).items():
-        size = 0.21 * min(1, _LONGEST_NAME / max(len(name), 1))
-        ScaledText(ax, column, row - 0.37, literal(name), size, color=TEXT)
-    for (row, column), (next_row, next_column) in scene.partitions:
-        ax.plot([next_column - 0.5, column + 0.5], [next_row - 0.5, row + 0.5], color=_WALL, linewidth=2.5)
+    height = rows * side
+    if episode.among:
+        height = (height + _TITLE) * (1 if abreast else 2) + _SCALE
+    width = 2 * max(columns * side, 2.9) + _GAP if abreast else max(columns * side, min(room, 4.4))
+    return _Plan((by_width(width, room) + _MARGIN, height + _MARGIN), view, side, abreast)
+
+
+def _arrange(panels: list[Axes], plans: list[_Plan]) -> None:
+    """Give each map exactly its planned size. Matplotlib's layout would shrink it for its key's sake."""
+    figure = figure_of(panels[0])
+    figure.set_layout_engine("none")
+    boxes, x, y = [], 0.0, 0.0
+    for ax, plan in zip(panels, plans, strict=True):
+        whole: Any = ax.get_tightbbox()
+        above, below = (whole.y1 - ax.bbox.y1) / figure.dpi, (ax.bbox.y0 - whole.y0) / figure.dpi
+        width, height = plan.size
+        boxes.append((x, y + above, width, height, y + above + height + below))
+        x, y = by_width((x + width + _GAP, 0.0), (0.0, boxes[-1][-1] + 0.1))
+    size = np.array([boxes[-1][0] + boxes[-1][2], max(box[-1] for box in boxes)])
+    figure.set_size_inches(*size)
+    for ax, (x, y, width, height, _) in zip(panels, boxes, strict=True):
+        corner = np.array([x, size[1] - y - height]) + _MARGIN / 2
+        ax.set_position((*corner / size, *(np.array([width, height]) - _MARGIN) / size))
+        ax.set_in_layout(True)
+
+
+def _observations(episode: Episode) -> list[Any]:
+    return [episode.steps[0].observation, *(step.next_observation for step in episode.steps)]
+
+
+def _draw(ax: Axes, episode: Episode, plan: _Plan) -> None:
+    remarks = []
+    if plan.view is None:
+        entries = _draw_time_line(ax, episode)
+    else:
+        scenes = list(map(plan.view, _observations(episode)))
+        route, overall = _boards(ax, scenes[0], plan, both=bool(episode.among))
+        route.draw(
+            "" if overall is None else "A typical episode" if episode.typical else "A shortest episode"
+        )
+        entries = draw_route(route, episode, scenes)
+        if overall and episode.among:
+            entries |= _draw_footprint(overall, footprint(*episode.among, plan.view))
+        remarks.append(route.letters and f"On the map: {route.letters}.")
+    remarks += _about_chance(episode)
+    width = min(plan.size[0], figure_of(ax).get_figwidth()) - (_MARGIN if plan.view else by_width(0.7, 0))
+    key(ax, entries, "\n".join(filter(None, remarks)) or None, beneath=True, width=width)
+
+
+def _boards(ax: Axes, scene: Scene, plan: _Plan, *, both: bool) -> tuple[Board, Board | None]:
+    """The map for the route, and the one for what happens in expectation."""
+    side, (width, height) = plan.side, np.subtract(plan.size, _MARGIN) / plan.side
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal", anchor="NW")
     ax.set_axis_off()
-    ax.set_anchor("NW")
+    if not both:
+        return Board(ax, scene, side), None
+    top = _TITLE / side
+    second = ((width + _GAP / side) / 2, top) if plan.abreast else (0, 2 * top + len(extent(scene)[0]))
+    return Board(ax, scene, side, (0, top)), Board(ax, scene, side, second)
 
 
-def _notes(episode: Episode, scenes: list[Scene]) -> list[tuple[list[int], str, bool]]:
-    """The steps that an arrow does not explain, what happens in them, and whether that is a violation."""
-
-    def what(number: int) -> str:
-        step, before, after = episode.steps[number], scenes[number], scenes[number + 1]
-        staying = {other.name for other in after.others}
-        remarks = [f"{other.name} gone" for other in before.others if other.name not in staying]
-        if step.violated:
-            remarks.append(f"violates {', '.join(step.violated)}")
-        if step.excused:
-            remarks.append(f"{', '.join(step.excused)} excused")
-        return ", ".join([step.action, *remarks]) if remarks or before.agent == after.agent else ""
-
-    runs = [(list(numbers), text) for text, numbers in groupby(range(len(episode.steps)), what) if text]
-    return [(numbers, text, bool(episode.steps[numbers[0]].violated)) for numbers, text in runs]
-
-
-def _span(numbers: list[int]) -> str:
-    """Steps from 0 as people count them, such as ``3–5``."""
-    first, last = numbers[0] + 1, numbers[-1] + 1
-    if len(numbers) == 1 or last - first == len(numbers) - 1:
-        return str(first) if first == last else f"{first}–{last}"
-    return f"{first},{last}" if len(numbers) == 2 and last < 100 else f"{first}…"
-
-
-def _draw_route(ax: Axes, episode: Episode, scenes: list[Scene]) -> None:
-    cells, named = [scene.agent for scene in scenes], _names(scenes[0])
-    notes, marked = _notes(episode, scenes), defaultdict(list)
-    for numbers, _, _ in notes:
-        for number in numbers:
-            marked[cells[number]].append(number)
-    moves = {(here, there) for here, there in pairwise(cells) if here != there}
-    for here, there in sorted(moves):
-        start, way = np.array(here[::-1], float), np.subtract(there, here)[::-1]
-        along = way / np.hypot(*way)
-        # A way that is taken in both directions has a lane for each.
-        start += 0.09 * np.array([-along[1], along[0]]) * ((there, here) in moves) + (0, 0.1)
-        # An arrow stops short of a step's badge, and of the name at the top of a cell.
-        before, after = (
-            0.58 if cell[0] > other[0] and cell in named else 0.27 if cell in marked else 0.1
-            for cell, other in ((here, there), (there, here))
+def _about_chance(episode: Episode) -> list[str]:
+    if episode.among is None:
+        return [f"These outcomes have a chance of {episode.chance:.2g}."] if episode.chance < 1 else []
+    product, runs = episode.among
+    said = []
+    if totals := {name: count for name, count in expected_violations(product, runs).items() if count}:
+        norms = len(product.reader.rulebook.names)
+        chance = runs.chance_of(product.effects[:, :norms].any(axis=1)[product.model.charge])
+        counts = [f"{shortened(name, 30)} {count:.3g}" for name, count in totals.items()]
+        listed = ", ".join(counts[:_MOST_TOTALS] + (["…"] if len(counts) > _MOST_TOTALS else []))
+        said.append(
+            f"{_share(chance)} episodes violate; expected violations: {listed.replace(' inf', ' ∞')}."
         )
-        (x, y), (dx, dy) = start + before * along, way - (before + after) * along
-        shape: dict[str, Any] = {
-            "width": 0.045,
-            "head_width": 0.17,
-            "head_length": 0.15,
-            "length_includes_head": True,
-        }
-        ax.add_patch(FancyArrow(x, y, dx, dy, color=BLUE, linewidth=0, zorder=3, **shape))
-    for (row, column), numbers in marked.items():
-        centre, text = (column, row + 0.1), _span(numbers)
-        if bad := any(episode.steps[number].violated for number in numbers):
-            ax.add_patch(
-                RegularPolygon(centre, 8, radius=0.31, orientation=np.pi / 8, color=VERMILION, zorder=4)
-            )
+    else:
+        said.append("No episode violates.")
+    if runs.closed.any():
+        said.append(f"{_share(runs.never_ends)} episodes never end.")
+    if episode.typical:
+        said.append(
+            f"Typical: the median of {SAMPLES} simulated episodes by violations, then reward, then length."
+        )
+    else:
+        said.append("A typical episode is too long to show, so this is a shortest one.")
+    return said if product.exact else [*said, f"All is {ESTIMATED}."]
+
+
+def _share(chance: float) -> str:
+    """Only a certainty is rounded to all."""
+    if chance > 0.99:
+        return "All" if chance > 1 - 1e-9 else "Over 99% of"
+    return f"{100 * chance:.2g}% of" if chance >= 1e-4 else "Under 0.01% of"
+
+
+def _draw_footprint(board: Board, found: Footprint) -> dict[str, Artist]:
+    """Returns the entries of its key."""
+    board.draw("All episodes, in expectation", tinted=False)
+    visited = {(row, column): count for (row, column), count in np.ndenumerate(found.visits) if count}
+    board.fill({
+        cell: _FOR_EVER if np.isinf(count) else _SHADES[np.searchsorted(_VISITS, count)]
+        for cell, count in visited.items()
+    })  # fmt: skip
+    _draw_scale(board)
+    counts = {
+        (row, column): count for (row, column), count in np.ndenumerate(found.violations.sum(2)) if count
+    }
+    numbered = board.fits(".00", 1.85 * board.radius)
+    for cell, count in counts.items():
+        if numbered and count >= 0.005:
+            board.badge(cell, [_briefly(count), f"{count:.0f}"], bad=True)
         else:
-            ax.add_patch(Circle(centre, 0.27, facecolor=BACKGROUND, edgecolor=BLUE, zorder=4))
-        ScaledText(
-            ax, *centre, text, min(0.27, 0.78 / len(text)), color=BACKGROUND if bad else TEXT, weight="bold"
-        )
+            scale = 0.3 if numbered else np.interp(np.log10(count), (-3, 0), (0.3, 0.9))
+            board.badge(cell, [], bad=True, scale=float(scale))
+    board.name_places(set(counts))
+    entries: dict[str, Artist] = {}
+    if counts:
+        label = "expected violations in a cell"
+        if not numbered:
+            label += f", larger for more (at most {_briefly(max(counts.values()))})"
+        elif min(counts.values()) < 0.005:
+            label += " (a dot: under .005)"
+        entries[label] = swatch(marker="8", markersize=9, color=VERMILION)
+    if np.isinf(found.visits).any():
+        entries["visited for ever, in episodes that never end"] = Patch(facecolor=_FOR_EVER, linewidth=0)
+    return entries
 
-    kept = sorted(sorted(notes, key=lambda note: not note[2])[:_MOST_NOTES])
-    stop, ring = (
-        swatch(marker="8", markersize=9, color=VERMILION),
-        swatch(marker="o", markersize=8, color=BLUE, mfc=BACKGROUND),
-    )
-    lines = [(stop if bad else ring, f"step {_span(numbers)}: {text}") for numbers, text, bad in kept]
-    ending = f"ends after {len(episode.steps)} steps" if episode.steps[-1].terminated else "goes on for ever"
-    if len(kept) < len(notes):
-        ending += f"; {len(notes) - len(kept)} more notes left out"
-    if episode.chance < 1:
-        ending += f"; chance {episode.chance:.2g}"
-    lines.append((swatch(marker=">", color=BLUE), f"the episode {ending}"))
-    handles, labels = [handle for handle, _ in lines], [literal(text, 68, 2) for _, text in lines]
-    ax.legend(
-        handles, labels, loc="upper left", bbox_to_anchor=(0, 0), frameon=False, fontsize=9, labelspacing=0.3
-    )
+
+def _briefly(count: float) -> str:
+    if np.isinf(count):
+        return "∞"
+    if count < 0.005:
+        return f"{count:.1g}"
+    digits = 2 if count < 0.995 else 1 if count < 9.95 else 0
+    return f"{count:.{digits}f}".lstrip("0")
+
+
+def _draw_scale(board: Board) -> None:
+    """The shades in a row beneath the map, with the bounds between them."""
+    inch = 1 / board.side
+    left, top = board.corner[0], board.corner[1] + len(extent(board.scene)[0]) + 0.1 * inch
+    for number, shade in enumerate(_SHADES):
+        corner = (left + (0.45 + 0.38 * number) * inch, top)
+        board.ax.add_patch(Rectangle(corner, 0.38 * inch, 0.11 * inch, facecolor=shade, linewidth=0))
+        if number:
+            board.write((corner[0], top + 0.15 * inch), f"{_VISITS[number - 1]:g}", va="top")
+    board.write((left, top + 0.06 * inch), "visits", ha="left")
 
 
 def _rows(episode: Episode) -> list[tuple[bool, str]]:
@@ -205,24 +255,26 @@ def _rows(episode: Episode) -> list[tuple[bool, str]]:
     return [*((False, action) for action in list(actions)[:_MOST_ROWS]), *((True, name) for name in norms)]
 
 
-def _draw_time_line(ax: Axes, episode: Episode) -> None:
+def _draw_time_line(ax: Axes, episode: Episode) -> dict[str, Artist]:
     def happens(step: Step, violation: bool, name: str) -> bool:
         return name in step.violated if violation else name == step.action
 
-    rows, entries = _rows(episode), {}
+    rows = _rows(episode)
+    entries: dict[str, Artist] = {}
+    size = float(np.clip(by_width(360, 170) / len(episode.steps), 3, 6))
     for row, (violation, name) in enumerate(rows):
         when = [number for number, step in enumerate(episode.steps, 1) if happens(step, violation, name)]
-        style = (
-            {"marker": "X", "color": VERMILION, "markersize": 8}
+        style: dict[str, Any] = (
+            {"marker": "X", "color": VERMILION, "markersize": size + 2}
             if violation
-            else {"marker": "o", "color": BLUE}
+            else {"marker": "o", "color": BLUE, "markersize": size}
         )
-        entries["violation" if violation else "action"] = ax.plot(
-            when, [row] * len(when), linestyle="none", **style
-        )[0]
-    ax.set_yticks(range(len(rows)), [literal(name, 26, 2) for _, name in rows], fontsize=9)
-    ending = "" if episode.steps[-1].terminated else " (the episode goes on for ever)"
-    ax.set(xlabel=f"step{ending}", ylim=(len(rows) - 0.5, -0.5), xlim=(0.3, len(episode.steps) + 0.7))
-    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+        (marks,) = ax.plot(when, [row] * len(when), linestyle="none", **style)
+        entries["violation" if violation else "action"] = marks
+    names = [literal(name, by_width(26, 18), 2) for _, name in rows]
+    ax.set_yticks(range(len(rows)), names, fontsize=by_width(9, 8))
+    title = "step" if episode.steps[-1].terminated else "step (it goes on for ever)"
+    ax.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5), xlim=(0.3, len(episode.steps) + 0.7))
+    ax.xaxis.set_major_locator(MaxNLocator(by_width(8, 4), integer=True, min_n_ticks=1))
     ax.grid(axis="y", color=GRID)
-    key(ax, entries)
+    return entries

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from numpy.typing import ArrayLike
 from morl_norms.reporting.plots.colours import BACKGROUND, TEXT
 
 _PART_OF_A_NAME = re.compile(r".+?(?:[_/-]+|(?<=[a-z])(?=[A-Z])|$)")
-_AROUND = [(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (1, 0), (-1, 0), (0, -1)]
+_AROUND = [(-1, 1), (0, 1), (1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, -1)]
 
 
 def literal(text: str, width: int = 48, lines: int = 3, *, inches: float = inf, size: float = 9) -> str:
@@ -38,16 +39,16 @@ def literal(text: str, width: int = 48, lines: int = 3, *, inches: float = inf, 
     return result
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
+
+
 def _wrapped(text: str, width: int) -> list[str]:
     """Lines break between words, or between those of a long_name. A longer word loses its middle."""
-
-    def shortened(word: str) -> str:
-        return word if len(word) <= width else f"{word[: width // 2]}…{word[-((width - 1) // 2) :]}"
-
     lines: list[str] = []
     for word in text.split():
         parts = _PART_OF_A_NAME.findall(word) if len(word) > width else [word]
-        for number, part in enumerate(map(shortened, parts)):
+        for number, part in enumerate(shortened(part, width) for part in parts):
             joined = part if number else f" {part}"
             if lines and len(lines[-1] + joined) <= width:
                 lines[-1] += joined
@@ -67,13 +68,28 @@ def width_of(text: str, size: float) -> float:
 class PointLabels(Artist):
     """Labels beside points, placed when drawn, so at any size. One for which there is no room is left out."""
 
-    def __init__(self, ax: Axes, points: ArrayLike, labels: Sequence[str], *, centred: bool = False) -> None:
+    def __init__(
+        self,
+        ax: Axes,
+        points: ArrayLike,
+        labels: Sequence[str],
+        *,
+        centred: bool = False,
+        above: bool = False,
+        radii: ArrayLike = 4.5,
+        lines: ArrayLike = (),
+    ) -> None:
         """Earlier labels get the better places. Points past the last label are only kept clear.
 
-        ``centred`` labels lie on their points, which have no marker.
+        ``centred`` labels lie on their points, which have no marker. ``radii`` are the markers', in points.
+        Labels keep off ``lines``, which are pairs of points, where they can.
         """
         super().__init__()
         self._ax, self._points, self._centred = ax, np.reshape(points, (-1, 2)), centred
+        self._radii = np.broadcast_to(np.asarray(radii, float), len(self._points))
+        self._directions = [(0, 0)] if centred else [(0, 1)] if above else _AROUND
+        ends = np.asarray(lines, float).reshape(-1, 2, 2)
+        self._on_lines = np.linspace(ends[:, 0], ends[:, 1], 80).reshape(-1, 2)
         self._texts = [
             Text(
                 text=label,
@@ -98,40 +114,49 @@ class PointLabels(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         places = self._ax.transData.transform(self._points)
-        radius: Any = renderer.points_to_pixels(5.0)
+        point: Any = renderer.points_to_pixels(1.0)
+        radii = self._radii * point
         centres = places[len(self._texts) * self._centred :]
-        halves = np.full(centres.shape, 0.9 * radius)
-        frame = self._ax.bbox
-        for place, text in zip(places, self._texts, strict=False):
+        halves = 0.75 * np.column_stack([radii, radii])[len(places) - len(centres) :]
+        on_lines, frame = self._ax.transData.transform(self._on_lines), self._ax.bbox
+        for place, radius, text in zip(places, radii, self._texts, strict=False):
             text.set_visible(True)
-            half = np.array(text.get_window_extent(renderer).size) / 2 + np.multiply(radius, (0.4, 0.1))
-            for direction in [(0, 0)] if self._centred else _AROUND:
-                centre = place + np.multiply(direction, half + radius)
+            half = np.array(text.get_window_extent(renderer).size) / 2 + np.multiply(point, (1.5, 0.5))
+            free = []
+            for direction in np.array(self._directions):
+                centre = place + direction * (half + radius * (0.8 if direction.all() else 1.1))
                 inside = (centre - half >= frame.min).all() and (centre + half <= frame.max).all()
-                if inside and not (np.abs(centres - centre) < halves + half).all(axis=1).any():
-                    centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
-                    text.set_position(tuple(centre))
-                    text.draw(renderer)
-                    break
-            else:
-                text.set_visible(False)
+                # A label that is nearer to another labelled point would be read as that one's.
+                nearest = np.hypot(*(places[: len(self._texts)] - centre).T).min()
+                own = np.hypot(*(place - centre)) <= nearest + point
+                if inside and own and not (np.abs(centres - centre) < halves + half).all(axis=1).any():
+                    free.append(((np.abs(on_lines - centre) < half).all(axis=1).any(), centre))
+            text.set_visible(bool(free))
+            if free:
+                _, centre = min(free, key=itemgetter(0))
+                centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
+                text.set_position(tuple(centre))
+                text.draw(renderer)
 
 
 class ScaledText(Text):
     """Text whose height is in the data's units, so that a diagram fits axes of any size."""
 
-    def __init__(self, ax: Axes, x: float, y: float, text: str, height: float, **style: Any) -> None:
+    def __init__(
+        self, ax: Axes, x: float, y: float, text: str, height: float, least: float = 1.0, **style: Any
+    ) -> None:
+        """It is never set smaller than ``least`` points."""
         super().__init__(
             x,
             y,
             text,
             **{"ha": "center", "va": "center", "color": TEXT, "zorder": 6, "in_layout": False, **style},
         )
-        self._ax, self._height = ax, height
+        self._ax, self._height, self._least = ax, height, least
         ax.add_artist(self)
 
     def draw(self, renderer: RendererBase) -> None:
         (left, _), (right, _) = self._ax.transData.transform([(0, 0), (self._height, 0)])
         point: Any = renderer.points_to_pixels(1.0)
-        self.set_fontsize(max((right - left) / point, 1.0))
+        self.set_fontsize(max((right - left) / point, self._least))
         super().draw(renderer)

@@ -88,7 +88,7 @@ def plot_weight_map(
     entries[_focus_name(space)] = ax.plot(*point, linestyle="none", zorder=7, clip_on=False, **_STAR)[0]
     PointLabels(ax, [*middles, point], labels, centred=True)
     ax.set(xlim=(0, top[0]), ylim=(0, top[1]), xlabel=_title(space, free[0]))
-    ax.locator_params(nbins=by_width(6, 4))
+    ax.locator_params(nbins=by_width(6, 5))
     if len(free) == 2:
         ax.set_ylabel(_title(space, free[1]))
     else:
@@ -138,7 +138,7 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
     ax.plot(space.focus[varied], 0, transform=ax.get_xaxis_transform(), zorder=7, clip_on=False, **_STAR)
     entries[f"{_focus_name(space).removesuffix('s')} {space.focus[varied]:.6g}"] = swatch(**_STAR)
     ax.set(xlim=(0, top), xlabel=_title(space, varied), ylabel="expected violations in an episode")
-    ax.locator_params(nbins=by_width(6, 4))
+    ax.locator_params(nbins=by_width(6, 5))
     ax.tick_params(axis="x", pad=6)
     if np.isinf(heights).any():
         ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.1 * ceiling] or [0.0]

@@ -61,9 +61,12 @@ class Point(Data):
 
     @cached_property
     def episode(self) -> Episode:
-        """A shortest episode of its policy."""
+        """A typical episode of its policy: under chance, the median of many simulated ones."""
+        return self._episode(self.opening or None)
+
+    def _episode(self, opening: tuple[int, ...] | None) -> Episode:
         product = self.estimate.product
-        return episode(product, product.model.policy_making(self.choices), self.opening)
+        return episode(product, product.model.policy_making(self.choices), opening)
 
     @cached_property
     def policy(self) -> Policy | None:
@@ -80,7 +83,8 @@ class Point(Data):
     @property
     def actions(self) -> list[str]:
         """The names of the actions in ``episode``."""
-        return [step.action for step in self.episode.steps]
+        """Those of one of its shortest episodes."""
+        return [step.action for step in self._episode(self.opening).steps]
 
 
 @dataclass(frozen=True, eq=False)
