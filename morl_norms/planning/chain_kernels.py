@@ -74,7 +74,6 @@ def solve_components(
     chance of leaving it.
     """
     width = total.shape[1]
-    band, stop = np.empty(0, np.float64), np.empty(len(leak), np.int64)
     for component in range(begin, len(cyclic)):
         low, high = bounds[component], bounds[component + 1]
         closed, below, above = True, np.int64(0), np.int64(0)
@@ -98,18 +97,8 @@ def solve_components(
             dear = room > _ROOM or size * below * above > _WORK * np.int64(first[high] - first[low])
             if size > LARGEST_DENSE and dear:
                 return component
-            if len(band) < room:
-                band = np.empty(room, np.float64)
-            for place in range(room):
-                band[place] = 0.0
-            for i in range(size):
-                stop[i] = i + 1
-                for entry in range(first[low + i], first[low + i + 1]):
-                    j = column[entry] - low
-                    if j >= 0:
-                        band[below + i * (below + above) + j] += weight[entry]
-                        stop[i] = max(stop[i], j + 1)
-            eliminate(band, below, above, stop, leak[low:], reward[low:high], total[low:])
+            entries = first[low:high], first[low + 1 : high + 1], column, weight
+            eliminate(*entries, 1.0, np.int64(low), above, leak[low:], reward[low:high], total[low:])
         # An infinity spreads through a component, however small the chances on its way.
         for k in range(width):
             earned = 0.0
@@ -123,41 +112,61 @@ def solve_components(
 
 @subroutine(error_model="numpy", fastmath={"reassoc"})
 def eliminate(
-    band: ndarray, below: int, above: int, stop: ndarray, leak: ndarray, reward: ndarray, total: ndarray
+    begin: ndarray,
+    end: ndarray,
+    column: ndarray,
+    weight: ndarray,
+    factor: float,
+    low: int,
+    above: int,
+    leak: ndarray,
+    reward: ndarray,
+    total: ndarray,
 ) -> float:
     """Gaussian elimination with no subtraction (Grassmann, Taksar and Heyman). Returns the least pivot.
 
-    Entry ``(i, j)`` is ``band[below + i * (below + above) + j]``, and row ``i`` ends before ``stop[i]``.
+    Row ``i`` has ``factor`` times the entries ``begin[i]:end[i]``. Their columns count from ``low``, those
+    before it being part of the ``leak``, and none is more than ``above`` right of the diagonal. Rows are
+    reduced one at a time, so that only their parts right of the diagonal are kept.
     """
-    (size, width), stride, least = reward.shape, below + above, np.inf
-    for pivot in range(size):
+    (size, width), least = reward.shape, np.inf
+    upper, kept = np.empty(size * above, np.float64), np.empty(size + 1, np.int64)
+    row, away = np.empty(size, np.float64), np.empty(size, np.float64)
+    for j in range(size):
+        row[j] = 0.0
+    kept[0] = 0
+    for i in range(size):
+        start, stop = i, i + 1
+        for entry in range(begin[i], end[i]):
+            j = column[entry] - low
+            if j >= 0:
+                row[j] += factor * weight[entry]
+                start, stop = min(start, j), max(stop, j + 1)
         # Unsigned indices let the loops be vectorised.
-        source, length = uint64(below + pivot * stride + pivot + 1), uint64(stop[pivot] - pivot - 1)
-        away = leak[pivot]
-        for step in range(length):
-            away += band[source + uint64(step)]
-        band[below + pivot * stride + pivot] = away = max(away, TINY)
-        least = min(least, away)
-        for i in range(pivot + 1, min(pivot + below + 1, size)):
-            if band[below + i * stride + pivot] > 0.0:
-                share, target = (
-                    band[below + i * stride + pivot] / away,
-                    uint64(below + i * stride + pivot + 1),
-                )
+        for pivot in range(start, i):
+            if row[uint64(pivot)] > 0.0:
+                share, row[pivot] = row[pivot] / away[pivot], 0.0
+                length, source, target = kept[pivot + 1] - kept[pivot], uint64(kept[pivot]), uint64(pivot + 1)
                 leak[i] += share * leak[pivot]
-                stop[i] = max(stop[i], stop[pivot])
-                for step in range(length):
-                    band[target + uint64(step)] += share * band[source + uint64(step)]
+                stop = max(stop, pivot + 1 + length)
+                for step in range(uint64(length)):
+                    row[target + uint64(step)] += share * upper[source + uint64(step)]
                 for k in range(width):
                     reward[i, k] += share * reward[pivot, k]
+        leaving, source, target = leak[i], uint64(i + 1), uint64(kept[i])
+        for step in range(uint64(stop - i - 1)):
+            chance, row[source + uint64(step)] = row[source + uint64(step)], 0.0
+            upper[target + uint64(step)] = chance
+            leaving += chance
+        row[i], away[i], kept[i + 1] = 0.0, max(leaving, TINY), kept[i] + stop - i - 1
+        least = min(least, away[i])
     for i in range(size - 1, -1, -1):
-        row = below + i * stride
         for k in range(width):
             earned = reward[i, k]
-            for j in range(uint64(i + 1), uint64(stop[i])):
-                chance = band[uint64(row) + uint64(j)]
-                earned += chance * total[uint64(j), uint64(k)] if chance > 0.0 else 0.0
-            total[i, k] = earned / band[row + i]
+            for step in range(uint64(kept[i + 1] - kept[i])):
+                chance = upper[uint64(kept[i]) + uint64(step)]
+                earned += chance * total[uint64(i + 1) + uint64(step), uint64(k)] if chance > 0.0 else 0.0
+            total[i, k] = earned / away[i]
     return least
 
 

@@ -198,7 +198,7 @@ def _iterate(
                 below, above = max(below, state - successor[outcome]), max(above, successor[outcome] - state)
     # Both costs are in outcomes swept. Elimination is vectorised, and skips most of its band.
     a_sweep = len(successor) + len(reward) + 3 * n_states
-    exactly = n_states * (below * above // 32 + below + above + 20)
+    exactly = n_states * (below * above // 32 + (below + above) // 4 + 20)
     # Without a discount, only sweeps that start from a policy's own values are sure to be safe.
     always = discount == 1.0
     if always and exactly > _PATIENCE:
@@ -206,7 +206,7 @@ def _iterate(
     change, spent, since, eliminations, upwards = np.inf, 0, 0, 0, True
     while spent < _PATIENCE and eliminations < _MOST_ELIMINATIONS:
         if always or since >= exactly:
-            if not _evaluate(*rows[1:], reward, reward_size, discount, below, above, value, size, policy):
+            if not _evaluate(*rows[1:], reward, reward_size, discount, above, value, size, policy):
                 return False
             since, eliminations = 0, eliminations + 1
         else:
@@ -217,7 +217,11 @@ def _iterate(
         )
         if growth <= size_tolerance and has_settled(before, change, tolerance, len(successor) / len(reward)):
             return True
-        if switched == 0 and change * min(change / before, 1.0) ** (exactly / a_sweep) > tolerance:
+        if (
+            switched == 0
+            and exactly <= _PATIENCE
+            and change * min(change / before, 1.0) ** (exactly / a_sweep) > tolerance
+        ):
             since = exactly  # the policy may be the last, and sweeps would take longer to show it
     return False
 
@@ -230,30 +234,29 @@ def _evaluate(
     reward: ndarray,
     reward_size: ndarray,
     discount: float,
-    below: int,
     above: int,
     value: ndarray,
     size: ndarray,
     policy: ndarray,
 ) -> bool:
     """Overwrite the values with the policy's, unless it can stay in the component for ever."""
-    n_states, stride = len(policy), below + above
-    band, leak = np.empty(n_states * (stride + 1), np.float64), np.empty(n_states, np.float64)
-    totals = np.empty((n_states, 2), np.float64)
-    for entry in range(len(band)):
-        band[entry] = 0.0
-    stop = np.empty(n_states, np.int64)
+    n_states = len(policy)
+    begin, end = np.empty(n_states, np.int32), np.empty(n_states, np.int32)
+    leak, totals = np.empty(n_states, np.float64), np.empty((n_states, 2), np.float64)
     for state in range(n_states):
         choice = policy[state]
-        leak[state], stop[state] = 1.0 - discount, state + 1
+        begin[state], end[state], leak[state] = (
+            first_outcome[choice],
+            first_outcome[choice + 1],
+            1.0 - discount,
+        )
         totals[state, 0], totals[state, 1] = reward[choice], reward_size[choice]
-        for outcome in range(first_outcome[choice], first_outcome[choice + 1]):
-            if successor[outcome] < 0:
-                leak[state] += discount * probability[outcome]
-            else:
-                band[below + state * stride + successor[outcome]] += discount * probability[outcome]
-                stop[state] = max(stop[state], successor[outcome] + 1)
-    if eliminate(band, below, above, stop, leak, totals, totals) <= TINY:
+        if successor[end[state] - 1] < 0:
+            leak[state] += discount * probability[end[state] - 1]
+    if (
+        eliminate(begin, end, successor, probability, discount, np.int64(0), above, leak, totals, totals)
+        <= TINY
+    ):
         return False
     for state in range(n_states):
         value[state], size[state] = totals[state, 0], totals[state, 1]

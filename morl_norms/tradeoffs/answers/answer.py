@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from morl_norms.errors import InputError
@@ -81,26 +82,32 @@ def limits(question: Question, criterion: Criterion, slack: float) -> dict[str, 
 
 
 def answered[A: Answer](
-    problem: Problem, sampling: Sampling, answer: Callable[[Question], tuple[A, Indices | None]]
+    problem: Problem,
+    sampling: Sampling,
+    answer: Callable[[Question], tuple[A, Indices | None]],
+    agent: Callable[[Question], Indices | None] | None = None,
 ) -> A:
     """``answer`` gives a result and its agent's choices. From samples, that agent is tried out on the way.
 
-    The result depends on the final experience alone, so that a rerun on it gives the same.
+    ``agent`` gives only the choices, where that is less work. The result depends on the final experience
+    alone, so that a rerun on it gives the same.
     """
     if not problem.objectives:
         raise InputError(
             "the problem has no norm to find or check a weight for (one with `weight` has its price)"
         )
-    known: dict[tuple[Product, bool], tuple[A, Indices | None]] = {}
+    known: dict[tuple[Product, bool], Question] = {}
+    remembered = lru_cache(1)(answer)
 
-    def remembered(estimate: Estimate) -> tuple[A, Indices | None]:
+    def question(estimate: Estimate) -> Question:
         if (key := (estimate.product, estimate.misleading)) not in known:
             known.clear()
-            known[key] = answer(Question(estimate))
+            known[key] = Question(estimate)
         return known[key]
 
-    estimate = sampling.estimate(problem, lambda candidate: remembered(candidate)[1])
-    result, choices = remembered(estimate)
+    choose = agent or (lambda asked: remembered(asked)[1])
+    estimate = sampling.estimate(problem, lambda candidate: choose(question(candidate)))
+    result, choices = remembered(question(estimate))
     result = replace(result, diagnoses=(*result.diagnoses, *estimate.diagnoses(result.status)))
     if estimate.exact:
         return result

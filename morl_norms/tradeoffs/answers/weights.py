@@ -109,7 +109,14 @@ class Weights(Answer):
 
 
 def find_weights(problem: Problem, sampling: Sampling) -> Weights:
-    return answered(problem, sampling, _weights)
+    return answered(problem, sampling, _weights, _agent)
+
+
+def _agent(question: Question) -> Indices | None:
+    with suppress(Undecided):
+        if found := question.settled.found:
+            return found.policy
+    return None
 
 
 def weights_on(estimate: Estimate) -> Weights:
