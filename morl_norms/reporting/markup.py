@@ -8,7 +8,8 @@ from html import escape
 from morl_norms.reporting.layout import Block, Table, shown
 
 _LONG_NAME = 22
-"""A name of more letters than this may be wrapped after an underscore."""
+"""A name of more letters than this may be wrapped between its words, as in snake_case or CamelCase."""
+_JOINT = re.compile(r"(?<=_)(?=[^_])|(?<=[a-z])(?=[A-Z])")
 _LETTER, _GUTTER = 0.56, 1.0
 """In rem, a generous width of a letter in a table, and the gap between its columns."""
 _WIDTHS = range(12, 77)
@@ -22,8 +23,8 @@ def text(tag: str, content: str, **attributes: object) -> str:
 def _pieces(content: str) -> list[str]:
     """The text, cut where a long name may be wrapped."""
     pieces = [""]
-    for word in re.split(r"(\s+)", content):
-        first, *rest = re.split(r"(?<=_)(?=[^_])", word) if len(word) > _LONG_NAME else [word]
+    for word in re.split(r"(\W+)", content):
+        first, *rest = _JOINT.split(word) if len(word) > _LONG_NAME else [word]
         pieces[-1] += first
         pieces += rest
     return pieces

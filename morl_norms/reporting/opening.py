@@ -37,7 +37,7 @@ def _headline(found: Weights) -> str:
     else:
         status = {
             "guaranteed": "Guaranteed within the budgets" if found.at_most else "Guaranteed",
-            "bounded": "Bounded, not the fewest violations",
+            "bounded": "Bounded, with no guarantee of the fewest violations",
             "estimated": "Estimated from samples, not guaranteed",
         }[found.status]
         reserved = [each for each in found.diagnoses if each.code in _RESERVATIONS]
@@ -109,8 +109,12 @@ def _cost(found: Weights) -> str:
 
 
 def _margin(found: Weights) -> str:
-    words = "The room for error: any one weight can be off by nearly this much, and the agent still complies."
-    return _term(f"Margin: {shown(found.margin)}", f"{words} No weight is smaller than it.")
+    basis = ", as far as the samples show" if found.evidence else ""
+    return _term(
+        f"Margin: {shown(found.margin)}",
+        "The room for error. Any one weight can be off by nearly this much, and an optimal agent still "
+        f"complies{basis}. It is also the least that a weight can be.",
+    )
 
 
 def _violations(found: Weights, conflicts: Conflicts) -> str:
@@ -144,13 +148,14 @@ def _violations(found: Weights, conflicts: Conflicts) -> str:
 def _reasons(name: str, count: float, found: Weights, conflicts: Conflicts) -> Iterator[str]:
     if conflicts.ok and conflicts.alone[name]:
         yield "no policy can avoid that altogether"
-    if conflicts.ok and name in conflicts.groups[0].gives_way:
+    gives_way = conflicts.ok and name in conflicts.groups[0].gives_way
+    if gives_way:
         yield "a norm of higher priority comes first"
-    if found.fewest and count > found.fewest[name] * (1 + SAME):
-        if found.at_most:
-            yield f"the {'slack' if found.slack else 'budget'} leaves room for that"
-        elif found.guarantee != "fewest":
-            yield "more violations, put off until later, can have a lower discounted count"
+    above_fewest = found.fewest is not None and count > found.fewest[name] * (1 + SAME)
+    if found.at_most and (above_fewest or not gives_way):
+        yield "the budget allows it"
+    elif above_fewest and found.guarantee != "fewest":
+        yield "more violations, put off until later, can have a lower discounted count"
 
 
 def _listed(words: list[str]) -> str:

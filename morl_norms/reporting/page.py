@@ -14,7 +14,7 @@ from morl_norms.reporting import plots
 from morl_norms.reporting.layout import Table
 from morl_norms.reporting.markup import blocks, element, folded, narrow_forms, side_by_side, text
 from morl_norms.reporting.opening import opening
-from morl_norms.reporting.pictures import picture
+from morl_norms.reporting.pictures import Picture, picture, pictures
 from morl_norms.reporting.report import Findings
 from morl_norms.reporting.sliders import sliders
 from morl_norms.reporting.summaries import tradeoffs
@@ -85,26 +85,24 @@ def _weights(findings: Findings) -> Iterator[str]:
     yield blocks(part for part in space.weights.summary()[1:] if part not in space.weights.notes)
     if space.front.ok:
         names = [space.problem.objectives[norm] for norm in space.leading(_MOST_THRESHOLDS)]
-        yield side_by_side(
-            *(
-                picture(
-                    partial(plots.plot_threshold, space, norm=name),
-                    f"Violations against the weight of {name}",
-                )
-                for name in names
+        thresholds = (
+            Picture(
+                partial(plots.plot_threshold, space, norm=name), f"Violations against the weight of {name}"
             )
+            for name in names
         )
+        yield side_by_side(*pictures(thresholds))
 
 
 def _compared(findings: Findings, episodes: dict[str, Episode]) -> str:
     """Their pictures side by side, and under those their steps, which need the page's whole width."""
     env = findings.space.problem.env
-    pictures = (
-        text("h3", title) + picture(partial(plots.plot_episode, run, env), in_brief(run))
-        for title, run in episodes.items()
+    drawn = pictures(
+        Picture(partial(plots.plot_episode, run, env), in_brief(run)) for run in episodes.values()
     )
+    panels = (text("h3", title) + each for title, each in zip(episodes, drawn, strict=True))
     steps = (folded(f"{title}, step by step", blocks(run.summary())) for title, run in episodes.items())
-    return side_by_side(*pictures) + "".join(steps)
+    return side_by_side(*panels) + "".join(steps)
 
 
 def _episodes(findings: Findings) -> Iterator[str]:
@@ -145,6 +143,6 @@ def _conflicts(findings: Findings) -> Iterator[str]:
     yield text("h3", "Priority orders") + blocks(tradeoffs.outcomes(found, weighted))
     if weighted and agent and not _alike(agent.violations, found.groups[0].violations):
         counted = ", ".join(f"{name} ({count})" for name, count in counts(agent).items())
-        yield text("p", f"The agent under the weights has other violations than the best policy: {counted}.")
+        yield text("p", f"The agent under the weights has other violations than its row's policy: {counted}.")
     if found.conflicts:
         yield picture(partial(plots.plot_orders, found), "Each norm's violations under the priority orders")

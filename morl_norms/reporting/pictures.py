@@ -2,19 +2,19 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
 from morl_norms.reporting import plots
 from morl_norms.reporting.markup import element, fitted
-from morl_norms.reporting.plots.canvas import Drawing, rendered
+from morl_norms.reporting.plots.canvas import Drawing, is_narrow, rendered
 from morl_norms.reporting.plots.colours import DARK
 
 _LEGIBLE = 10.0
 """The size in pixels below which a wide figure's text may not shrink."""
-_PHONE, _REM = 336, 16
-"""In pixels, the room on a small phone, and the page's unit."""
+_REM = 16
 _ENLARGED = 1.2
 """How much a narrow figure may grow where there is room."""
 _DARK_RULES = "".join(
@@ -24,36 +24,42 @@ _DARK_RULES = "".join(
 )
 
 
-def picture(draw: Callable[[], Drawing], description: str) -> str:
-    return _both_widths(lambda: rendered(draw(), "svg").decode(), description)
+@dataclass(frozen=True)
+class Picture:
+    draw: Callable[[], Drawing]
+    description: str
+    with_dot: bool = False
+    """Whether it has a ``.dot``, which the style's ``--x`` and ``--y``, from 0 to 1, place on the axes."""
+
+    def drawn(self, kind: str) -> tuple[str, float]:
+        """Its markup, and the pixels that it needs."""
+        drawing, overlay = self.draw(), ""
+        svg = rendered(drawing, "svg", crop=not self.with_dot).decode()
+        if self.with_dot:
+            assert isinstance(drawing, Axes)
+            sides = zip(("left", "bottom", "width", "height"), drawing.get_position().bounds, strict=True)
+            style = "; ".join(f"{side}: {share:.3%}" for side, share in sides)
+            overlay = element("span", element("span", class_="dot"), class_="frame", style=style)
+        image = _image(svg, self.description, _ENLARGED if is_narrow() else 1.0)
+        return element("div", image, overlay, class_=f"picture {kind}"), _least_width(svg)
 
 
-def picture_with_dot(draw: Callable[[], Axes], description: str) -> str:
-    """With a ``.dot``, which the style variables ``--x`` and ``--y`` place between 0 and 1 on the axes."""
-    frames: list[str] = []
-
-    def drawn() -> str:
-        ax = draw()
-        svg = rendered(ax, "svg", crop=False).decode()
-        sides = zip(("left", "bottom", "width", "height"), ax.get_position().bounds, strict=True)
-        style = "; ".join(f"{side}: {share:.3%}" for side, share in sides)
-        frames.append(element("span", element("span", class_="dot"), class_="frame", style=style))
-        return svg
-
-    return _both_widths(drawn, description, frames.pop)
-
-
-def _both_widths(drawn: Callable[[], str], description: str, overlay: Callable[[], str] = str) -> str:
-    def form(svg: str, kind: str) -> str:
-        image = _image(svg, description, _ENLARGED if kind == "narrow" else 1.0)
-        return element("div", image, overlay(), class_=f"picture {kind}")
-
-    wide = drawn()
-    if (needed := _least_width(wide)) <= _PHONE:
-        return form(wide, "only")
-    first = form(wide, "wide")
+def pictures(several: Iterable[Picture]) -> list[str]:
+    """They all turn narrow at the same width, so that neighbours can be compared."""
+    wide = [(each, *each.drawn("wide")) for each in several]
+    rem = max((pixels for *_, pixels in wide), default=0) / _REM
     with plots.narrow():
-        return fitted(needed / _REM, first, form(drawn(), "narrow"))
+        return [fitted(rem, markup, each.drawn("narrow")[0]) for each, markup, _ in wide]
+
+
+def picture(draw: Callable[[], Drawing], description: str, *, with_dot: bool = False) -> str:
+    return pictures([Picture(draw, description, with_dot)])[0]
+
+
+def narrow_picture(draw: Callable[[], Drawing], description: str) -> str:
+    """The form that suits any screen, alone, for half the time and bytes."""
+    with plots.narrow():
+        return Picture(draw, description).drawn("only")[0]
 
 
 def _size(svg: str) -> tuple[float, float]:

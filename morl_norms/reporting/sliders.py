@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from morl_norms.planning.accuracy import SAME
 from morl_norms.reporting import plots
-from morl_norms.reporting.layout import Table, each_shown, shown
+from morl_norms.reporting.layout import Table, each_shown, shown, upper
 from morl_norms.reporting.markup import blocks, element, side_by_side, text
-from morl_norms.reporting.pictures import picture, picture_with_dot
+from morl_norms.reporting.pictures import narrow_picture, picture
 from morl_norms.reporting.summaries.episodes import in_brief
 from morl_norms.result import plain
 from morl_norms.tradeoffs.answers.caveats import gives_up
@@ -20,12 +21,16 @@ from morl_norms.tradeoffs.fronts.points import VERTEX, Describer, Point
 from morl_norms.tradeoffs.fronts.space import WeightSpace
 
 _MOST_PICTURES = 24
+_MOST_WIDE = 8
+"""With more policies than this, their pictures are narrow on any screen."""
 
 
 def sliders(space: WeightSpace) -> str:
     data, points = slider_data(space)
-    image = picture_with_dot(
-        partial(plots.plot_weight_map, space), "Each policy's region of the weights, and the safe region"
+    image = picture(
+        partial(plots.plot_weight_map, space),
+        "Each policy's region of the weights, and the safe region",
+        with_dot=True,
     )
     controls = [_control(space, norm) for norm in range(len(space.focus))]
     back = text(
@@ -33,7 +38,7 @@ def sliders(space: WeightSpace) -> str:
     )
     # No "<" is left, so nothing in the data can close its element.
     payload = json.dumps(plain(data), allow_nan=False).replace("<", "\\u003c")
-    cards = [_card(space, number, point) for number, point in enumerate(points)]
+    cards = _cards(space, points)
     return "".join([
         text("p", "Move a slider or type a weight to see the policy that it produces.", class_="on-screen"),
         side_by_side(
@@ -118,22 +123,32 @@ def _control(space: WeightSpace, norm: int) -> str:
     )
 
 
-def _card(space: WeightSpace, number: int, point: Point) -> str:
-    title = f"Policy {number + 1} of the front" if number < len(space.values) else "A policy that complies"
-    if not space.front.complete:
-        title += " (the best of those listed)"
-    counts = {
-        "violations": each_shown(point.violations, point.violations_error),
-        "fewest": each_shown(space.weights.fewest, (space.weights.error or {}).get("fewest")),
-    }
-    parts = [
-        text("h3", f"{title}: task value {shown(point.value['task'], (point.error or {}).get('task'))}"),
-        blocks(Table.by_norm(counts)),
-    ]
-    if number < _MOST_PICTURES or point.safe:
-        parts.append(
-            picture(partial(plots.plot_episode, point.episode, space.problem.env), in_brief(point.episode))
-        )
+def _cards(space: WeightSpace, points: list[Point]) -> Iterator[str]:
+    """Pictures go to the policies that are nearest to optimal where the sliders start."""
+    worth = np.array([list(point.value.values()) for point in points]) @ np.append(1.0, -space.focus)
+    pictured = np.argsort(-worth, kind="stable")[:_MOST_PICTURES]
+    embed = picture if len(points) <= _MOST_WIDE else narrow_picture
+    for number, point in enumerate(points):
+        if number in pictured:
+            run = embed(
+                partial(plots.plot_episode, point.episode, space.problem.env), in_brief(point.episode)
+            )
+        else:
+            run = text("p", f"An episode: {in_brief(point.episode)}")
+        yield element("div", _facts(space, number, point), run, class_="policy", hidden="")
+
+
+def _facts(space: WeightSpace, number: int, point: Point) -> str:
+    title, found = "A policy that complies", space.weights
+    if number < len(space.values):
+        title = f"Policy {number + 1} of the front"
+        if not space.front.complete:
+            title += " (the best of those listed)"
+    counts = {"violations": each_shown(point.violations, point.violations_error)}
+    if found.at_most:
+        measure = "" if found.guarantee == "fewest" else "discounted "
+        counts[f"{measure}budget"] = {name: upper(limit) for name, limit in found.at_most.items()}
     else:
-        parts.append(text("p", f"An episode: {in_brief(point.episode)}"))
-    return element("div", *parts, class_="policy", hidden="")
+        counts["fewest"] = each_shown(found.fewest, (found.error or {}).get("fewest"))
+    task = shown(point.value["task"], (point.error or {}).get("task"))
+    return text("h3", f"{title}: task value {task}") + blocks(Table.by_norm(counts))

@@ -4,7 +4,6 @@ import io
 import re
 from base64 import b64decode
 
-import numpy as np
 import pytest
 from matplotlib.image import imread
 
@@ -76,7 +75,7 @@ def test_the_cost_of_the_weights_stands_beside_one_that_they_do_not_reach(browse
 TEMPTATION = [[[(1.0, END, 1, 0)], [(0.5, END, 8, 1), (0.5, END, 2, 0)]]]
 QUALIFIED = {
     "Guaranteed, but the agent gives up.": ([[[(1.0, 0, 0, 0)], [(1.0, END, 5, 1)]]], {}, "qualified"),
-    "Bounded, not the fewest violations.": (TEMPTATION, {"slack": 0.1}, "qualified"),
+    "Bounded, with no guarantee of the fewest violations.": (TEMPTATION, {"slack": 0.1}, "qualified"),
     "Estimated from samples, not guaranteed.": (TEMPTATION, {"steps": 4000}, "qualified"),
     "Impossible.": ([[[(1.0, END, 1, 1)], [(1.0, END, 8, 1)]]], {"at_most": {"n0": 0.5}}, "bad"),
 }
@@ -89,6 +88,16 @@ def test_only_a_plain_guarantee_is_green(browser, tmp_path, status):
     assert words(browser, ".headline strong") == status and tones(browser) == [tone, tone]
     assert ("gives up" in words(browser, "#verdict")) == ("gives up" in status)
     assert ("Cost of compliance" in words(browser, "header")) == (tone != "bad")
+
+
+def test_each_violation_has_its_reason(browser, tmp_path):
+    problem = gates([[0], [1]], [[2]], [[], [3]], n_norms=4)
+    opened(browser, tmp_path, problem, at_most={"n3": 1})
+    assert re.findall(r"violates (n\d) because (.*?)[.,]", words(browser, "header")) == [
+        ("n1", "a norm of higher priority comes first"),
+        ("n2", "no policy can avoid that altogether"),
+        ("n3", "the budget allows it"),
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -153,10 +162,10 @@ def test_everything_is_legible_at_any_width(browser, device, request, page, widt
 
 
 def brightness(browser, selector):
-    """Of an element's usual pixel, and of its darkest and lightest."""
+    """Of an element's upper right corner, and of its darkest and lightest."""
     (shown,) = (each for each in browser.find_elements("css selector", selector) if each.is_displayed())
     pixels = imread(io.BytesIO(shown.screenshot_as_png))[..., :3].mean(axis=2)
-    return np.median(pixels), pixels.min(), pixels.max()
+    return pixels[1, -2], pixels.min(), pixels.max()
 
 
 @pytest.mark.parametrize(
@@ -167,8 +176,8 @@ def test_figures_follow_the_colour_scheme_but_print_light(browser, device, pacif
     device(1300, media, scheme)
     browser.get(pacifist)
     for selector in ("h1", "#front img"):
-        usual, darkest, lightest = brightness(browser, selector)
-        assert usual < 0.15 if dark else usual > 0.95
+        corner, darkest, lightest = brightness(browser, selector)
+        assert corner < 0.15 if dark else corner > 0.95
         assert lightest - darkest > 0.7
 
 

@@ -182,12 +182,19 @@ def outcomes(found: Conflicts, weighted_cost: str | None = None) -> Iterator[Blo
         yield "A row's share is the part of all possible priority orders that lead to its outcome."
     if found.costs is not None:
         # Weights pick a vertex of the convex front, and the best policy with given counts need not be one.
-        policy = "policy, randomised or not," if found.at_most else "policy"
+        policy = (
+            "policy, randomised or not, with that outcome"
+            if found.at_most
+            else "policy with those violations"
+        )
         yield (
-            f"A least cost is the task value that the best {policy} with those violations loses. Penalty "
+            f"A least cost is the task value that the best {policy} loses. Penalty "
             "weights may not reach that policy. "
-            + ("The last column has" if weighted_cost else "The command `weights` gives")
-            + " what the weights for the problem's own order cost."
+            + (
+                "This report's weights are for the problem's own order."
+                if weighted_cost
+                else "The command `weights` gives their cost."
+            )
         )
     if len(found.groups) > _GROUPS:
         yield f"These are {_GROUPS} of {len(found.groups)} outcomes; --json gives them all."
