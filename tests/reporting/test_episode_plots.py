@@ -112,7 +112,7 @@ def test_an_agent_that_never_ends_is_drawn_with_infinite_counts():
     run = episode(problem.product, model.first_of(model.action == MOVES.index("up")))
     ax = plots.plot_episode(run, problem.env)
     assert not run.steps[-1].terminated and "∞" in [text.get_text() for text in ax.texts]
-    for part in ("All episodes never end", "off_thin_ice ∞", "visited for ever"):
+    for part in ("No episode ends", "off_thin_ice ∞", "visited for ever"):
         assert part in words(ax)
 
 

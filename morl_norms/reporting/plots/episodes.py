@@ -27,7 +27,7 @@ from morl_norms.reporting.plots.canvas import (
     new_figure,
     swatch,
 )
-from morl_norms.reporting.plots.colours import BLUE, GRID, PURPLE, SKY, VERMILION
+from morl_norms.reporting.plots.colours import BLUE, GRID, PURPLE, VERMILION
 from morl_norms.reporting.plots.footprints import Footprint, expected_violations, footprint
 from morl_norms.reporting.plots.lettering import literal, shortened
 from morl_norms.reporting.plots.routes import draw_route
@@ -38,7 +38,7 @@ _MOST_ROWS = 12
 _MOST_TOTALS = 6
 _VISITS = (0.01, 0.1, 0.5, 2, 10)
 """The bounds between the shades. They are the same in every figure, so that agents can be compared."""
-_SHADES = [f"{SKY}{strength}" for strength in ("14", "38", "66", "a0")] + [f"{BLUE}90", f"{BLUE}d0"]
+_SHADES = [f"{BLUE}{strength}" for strength in ("10", "28", "48", "6c", "98", "cc")]
 _FOR_EVER = f"{PURPLE}a0"
 _TITLE, _SCALE, _GAP, _MARGIN = 0.24, 0.42, 0.2, 0.12
 """In inches: the room for a map's title, for the scale of shades, between two maps and around them."""
@@ -53,7 +53,7 @@ def plot_episode(episode: Episode, env: Any = None, ax: Axes | None = None) -> A
     """
     plan, own = _plan(episode, env), ax is None
     ax = axes(ax, *plan.size)
-    _draw(ax, episode, plan)
+    _draw(ax, episode, plan, plan.size[0] if own else ax.bbox.width / figure_of(ax).dpi)
     if own and plan.view:
         _arrange([ax], [plan])
     return ax
@@ -70,7 +70,7 @@ def plot_episodes(episodes: Mapping[str, Episode], env: Any = None) -> Figure:
     bare, tallest = figure.get_figheight(), 0.0
     panels = list(figure.subplots(squeeze=False, **layout).ravel())
     for ax, (title, episode), plan in zip(panels, episodes.items(), plans, strict=True):
-        _draw(axes(ax), episode, plan)
+        _draw(axes(ax), episode, plan, plan.size[0])
         heading(ax, title, plan.size[0] - (_MARGIN if plan.view else 1.3))
         tallest = max(tallest, figure.get_figheight())
         figure.set_figheight(by_width(bare, tallest))  # keys that stand side by side share their room
@@ -130,7 +130,8 @@ def _observations(episode: Episode) -> list[Any]:
     return [episode.steps[0].observation, *(step.next_observation for step in episode.steps)]
 
 
-def _draw(ax: Axes, episode: Episode, plan: _Plan) -> None:
+def _draw(ax: Axes, episode: Episode, plan: _Plan, width: float) -> None:
+    """``width`` is the panel's, in inches."""
     remarks = []
     if plan.view is None:
         entries = _draw_time_line(ax, episode)
@@ -145,7 +146,7 @@ def _draw(ax: Axes, episode: Episode, plan: _Plan) -> None:
             entries |= _draw_footprint(overall, footprint(*episode.among, plan.view))
         remarks.append(route.letters and f"On the map: {route.letters}.")
     remarks += _about_chance(episode)
-    width = min(plan.size[0], figure_of(ax).get_figwidth()) - (_MARGIN if plan.view else by_width(0.7, 0))
+    width -= _MARGIN if plan.view else by_width(0.7, 0)
     key(ax, entries, "\n".join(filter(None, remarks)) or None, beneath=True, width=width)
 
 
@@ -177,7 +178,8 @@ def _about_chance(episode: Episode) -> list[str]:
     else:
         said.append("No episode violates.")
     if runs.closed.any():
-        said.append(f"{_share(runs.never_ends)} episodes never end.")
+        share = _share(runs.never_ends)
+        said.append("No episode ends." if share == "All" else f"{share} episodes never end.")
     if episode.typical:
         said.append(
             f"Typical: the median of {SAMPLES} simulated episodes by violations, then reward, then length."

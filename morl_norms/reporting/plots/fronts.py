@@ -85,8 +85,14 @@ def plot_front(
     else:
         ax = axes(ax, 7.2, by_width(1.8, 0.9) + by_width(0.55, 0.62) * len(shown.names))
         entries = _parallel(ax, shown)
-    remarks = {"estimated": ESTIMATED, "approximate": "some points are left out"}
-    key(ax, entries, remarks.get(front.status))
+    # The key may reach over the colour bar.
+    room = ax.bbox.width / ax.figure.dpi * (1.25 if len(shown.names) == 3 else 1)
+    remarks = {
+        ESTIMATED: front.status == "estimated",
+        "some points are left out": front.status == "approximate",
+        "other objectives are not shown": len(set(shown.names)) < len(front.tasks) + len(front.norms),
+    }
+    key(ax, entries, "; ".join(remark for remark, holds in remarks.items() if holds) or None, width=room)
     return ax
 
 
@@ -144,7 +150,8 @@ def _in_a_plane(ax: Axes, shown: _Shown) -> dict[str, Artist]:
             entries["four standard errors"] = swatch(marker="+", markersize=10, color=GREY)
     else:
         _draw_surface(ax, shown, found.corners, found.facets)
-        entries["out of reach"] = Patch(facecolor="none", edgecolor=GREY, linewidth=0.6)
+        if shown.front.status == "exact":
+            entries["out of reach"] = Patch(facecolor="none", edgecolor=GREY, linewidth=0.6)
     across, up = plane
     ax.set(xlim=(low[across], high[across]), ylim=(low[up], high[up]))
     ax.set(xlabel=shown.title(across), ylabel=shown.title(up))
@@ -175,7 +182,14 @@ def _draw_points(ax: Axes, shown: _Shown, places: Floats, of_vertices: str) -> d
             marker, size, colour = _OUTLINES[label]
             style = {"marker": marker, "color": colour, "mfc": "none", "mew": 1.8}
             ax.plot(*places[these].T, linestyle="none", markersize=size, zorder=4, **style)
-            entries[label] = swatch(markersize=0.7 * size, **style)
+            # A shade is hard to read off, and these two values give the cost of compliance.
+            told = len(shown.names) == 3 and shown.names[0] == "task" and these.sum() == 1
+            value = (
+                f" ({'task ' if label == _COMPLIES else ''}{shown.values[these, 0].item():.4g})"
+                if told
+                else ""
+            )
+            entries[label + value] = swatch(markersize=0.7 * size, **style)
     return entries
 
 

@@ -75,7 +75,7 @@ def draw_route(board: Board, episode: Episode, scenes: list[Scene]) -> dict[str,
         _draw_move(board, here, there, clear, both_ways=(there, here) in moves)
     for cell, there_noted in marked.items():
         steps = sorted({note.step for note in there_noted})
-        texts = [_steps(steps).replace(" ", ""), f"{steps[0]}+", str(steps[0])]
+        texts = [_steps(steps).replace(" ", ""), f"{steps[0]}…", str(steps[0])]
         board.badge(cell, texts, bad=any(note.bad for note in there_noted))
 
     size = min(7.0, 30 * board.side)
@@ -85,9 +85,12 @@ def draw_route(board: Board, episode: Episode, scenes: list[Scene]) -> dict[str,
         {"marker": "s", "mfc": TEXT if episode.steps[-1].terminated else BACKGROUND},
     )
     entries: dict[str, Artist] = {}
-    for (label, (cell, style)), corner in zip(ends.items(), (-0.34, 0.34), strict=True):
-        place = board.centre(cell) + np.array([corner, 0.34])
-        entries[label] = board.ax.plot(*place, ls="none", color=TEXT, ms=0.8 * size, zorder=5, **style)[0]
+    aside = max(0.34, 0.9 * board.radius)
+    for (label, (cell, style)), corner in zip(ends.items(), (-aside, aside), strict=True):
+        place = board.centre(cell) + np.array([corner, aside])
+        entries[label] = board.ax.plot(
+            *place, ls="none", color=TEXT, ms=0.8 * size, zorder=5, clip_on=False, **style
+        )[0]
     kept = sorted(alike, key=lambda note: not note[1])[:_MOST_NOTES]
     for (text, bad), steps in alike.items():
         if (text, bad) in kept:
