@@ -25,7 +25,7 @@ function inWords({ verdict, policy, givesUp }) {
     return "Not shown to be safe: these weights are at the edge of what was checked, or beyond it. " +
       "morl-norms verify decides.";
   }
-  const hidden = " The one below does, but another is as good, or better where the start's value hardly shows it.";
+  const hidden = " The one below complies, but another is as good, or better where the start's value hardly shows it.";
   return `Unsafe${basis}: an optimal agent can fail to comply.${data.complies[policy] ? hidden : ""}`;
 }
 

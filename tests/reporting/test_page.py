@@ -90,6 +90,14 @@ def test_only_a_plain_guarantee_is_green(browser, tmp_path, status):
     assert ("Cost of compliance" in words(browser, "header")) == (tone != "bad")
 
 
+def test_under_chance_the_episodes_are_typical():
+    # Without norms the shortest episode has no violation, and is rare.
+    risk = [(0.1, END, 9, 0), (0.9, 1, 9, 1)]
+    made = report(problem_of(model_of([[[(1.0, END, 1, 0)], risk], [[(1.0, END, 0, 0)]]])))
+    assert made.findings.episodes["Without norms"].steps[0].violated == {"n0": 1}
+    assert made.html.count("this is a typical episode") == 1
+
+
 def test_each_violation_has_its_reason(browser, tmp_path):
     problem = gates([[0], [1]], [[2]], [[], [3]], n_norms=4)
     opened(browser, tmp_path, problem, at_most={"n3": 1})

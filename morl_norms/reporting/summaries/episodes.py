@@ -40,7 +40,9 @@ def of_episode(run: Episode, marked: int | None = None) -> list[Block]:
     last = run.steps[-1]
     place = last.next_state + (f" ({', '.join(last.next_labels)})" if last.next_labels else "")
     closing = f"The episode ends in {place}." if last.terminated else f"From {place} the episode never ends."
-    if run.chance < 1:
+    if run.typical:
+        closing += " Chance plays a part, and this is a typical episode."
+    elif run.chance < 1:
         closing += f" These outcomes have a chance of {run.chance:.3g}."
     return [Table(["step", "state", "labels", "action", "reward", "violates"], rows), closing]
 
