@@ -54,6 +54,7 @@ plugins:
             show_symbol_type_heading: true
             separate_signature: true
             show_signature_annotations: true
+            show_attribute_values: false
             signature_crossrefs: true
             line_length: 80
             members_order: source
