@@ -48,9 +48,20 @@ def _time_limit(horizon: int, asked: int | None, tell_make: bool) -> str:
     )
 
 
-def _too_fine(margin: float | None = None) -> str:
+def _too_fine(margin: float | None = None, fewest: bool = False) -> str:
+    if fewest:
+        return (
+            "No weights could be shown to give the very fewest violations: a policy with more of them stays "
+            "within rounding error of the optimum."
+        )
     advice = f"; with a margin of {margin:g} it does not" if margin else ""
     return f"A policy that does not comply stays within rounding error of the optimum{advice}."
+
+
+def _out_of_reach(at_most: Mapping[str, float], proven: bool = False) -> str:
+    if proven:
+        return f"No policy, not even a randomised one, keeps {_budgets(at_most)}."
+    return f"No policy was found that keeps {_budgets(at_most)}."
 
 
 def _reachable(at_most: Mapping[str, float], guarantee: str | None) -> str:
@@ -96,7 +107,7 @@ _WORDS: dict[str, str | Callable[..., str]] = {
         f"Weights without a slack exist, but their region is too narrow for a margin of {shown(margin)}. "
         f"A margin of {shown(fitting_margin)} would do."
     ),
-    "budgets_out_of_reach": lambda at_most: f"No policy was found that keeps {_budgets(at_most)}.",
+    "budgets_out_of_reach": _out_of_reach,
     "only_randomised": lambda at_most: (
         f"No weights hold every optimal agent to {_budgets(at_most)}, though a randomised policy keeps that."
     ),

@@ -106,7 +106,7 @@ def _compared(findings: Findings, episodes: dict[str, Episode]) -> str:
 
 
 def _episodes(findings: Findings) -> Iterator[str]:
-    if any(run.chance < 1 for run in findings.episodes.values()):
+    if any(run.among for run in findings.episodes.values()):
         yield text(
             "p", "Chance plays a part, so each episode is one of many. Its picture says how it was chosen."
         )

@@ -75,10 +75,16 @@ def _slug(number: int, name: str) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Result):
+    """The answer of ``report``."""
+
     findings: Findings
+    """The weights, the front and the conflicts that the page shows."""
     html: str
+    """The whole page, which needs no other file."""
     out: Path | None
+    """Where the page was written."""
     figures: list[Path]
+    """The figures that were written to files of their own."""
 
     def to_dict(self) -> dict[str, Any]:
         space = self.findings.space

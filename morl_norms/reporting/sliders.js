@@ -22,8 +22,10 @@ function inWords({ verdict, policy, givesUp }) {
     return `Safe${basis}: every optimal agent ${data.aim}.${givesUp ? " But the agent gives up on its task." : ""}`;
   }
   if (verdict === "unsettled") {
-    return "Not shown to be safe: these weights are at the edge of what was checked, or beyond it. " +
-      "morl-norms verify decides.";
+    const guess = data.complete ? "" : " The policy below is the best of those listed, and may not be the one that they produce.";
+    const fails = data.complies[policy] ? "" : " The policy below does not comply.";
+    return "Not shown to be safe: these weights are outside what was checked for this page, so they may well be " +
+      `unsafe.${guess || fails} morl-norms verify decides.`;
   }
   const hidden = " The one below complies, but another is as good, or better where the start's value hardly shows it.";
   return `Unsafe${basis}: an optimal agent can fail to comply.${data.complies[policy] ? hidden : ""}`;

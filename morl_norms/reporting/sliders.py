@@ -73,6 +73,7 @@ def slider_data(space: WeightSpace) -> tuple[dict[str, Any], list[Point]]:
         "complies": [point.complies for point in points],
         "regions": regions,
         "exhaustive": space.safe.exhaustive,
+        "complete": space.front.complete,
         "exact": space.estimate.exact,
         "guaranteed": space.estimate.exact and not space.weights.slack,
         "aim": _aim(space.weights),

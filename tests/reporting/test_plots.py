@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -221,3 +222,19 @@ def test_files_keep_names_as_text(tmp_path):
         assert (tmp_path / "new folder" / f"é.{kind}").read_bytes().startswith(opening)
     written = {node.text for node in ElementTree.parse(tmp_path / "new folder" / "é.svg").iter()}
     assert {r"=costs $5 or $\frac{", "_é\"'&amp;"} <= written
+
+
+def test_a_notebook_gets_a_picture_without_pyplot():
+    figure = plots.plot_front(morl_norms.pareto(morl_norms.load("cliff"))).figure
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_edge_of_a_mapped_region_is_not_called_a_threshold():
+    space = space_of(morl_norms.load("cliff"))
+    (region,) = space.safe.regions
+    raised = np.array([[-0.99 * space.top[0], 1.0]])
+    vars(space)["safe"] = replace(space.safe, regions=[replace(region, needed=raised, sufficient=raised)])
+    named = [text.get_text() for text in plots.plot_threshold(space).get_legend().get_texts()]
+    assert [name.split(" from ")[0] for name in named if "threshold" in name or " from " in name] == [
+        "shown safe"
+    ]

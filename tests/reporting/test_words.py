@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -85,3 +86,10 @@ def test_a_notebook_shows_tables_in_which_names_stay_text(kind, command):
 def test_json_has_each_diagnosis_with_its_code_and_facts():
     (found,) = morl_norms.weights(morl_norms.load("lake-stalls")).to_dict()["diagnoses"]
     assert (found["code"], found["facts"]["ends"]) == ("gives_up", 0)
+
+
+def test_the_margin_is_no_reason_for_a_larger_weight():
+    found = morl_norms.weights(morl_norms.load("cliff"))
+    assert found.weights["keep_back"] > found.margin
+    unexplained = " ".join(str(replace(found, reasons=dict.fromkeys(found.reasons))).split())
+    assert f"keep_back = {found.printed['keep_back']} was found together" in unexplained

@@ -10,8 +10,8 @@ _STATES_PER_LIMIT = 10
 """A learned state takes about as much memory as this many planned ones."""
 _NUMBERS_PER_LIMIT = 3
 _ADVICE = (
-    'Give the problem a state = "file.py:function" that makes observations discrete, or train a deep learner '
-    "on morl_norms.make(problem, weights)"
+    'Give the problem a state = "file.py:function" that makes observations discrete, or train a deep '
+    'learner: ours with learner="ppo", or your own on morl_norms.make(problem, weights)'
 )
 
 

@@ -76,6 +76,10 @@ def line_style(number: int) -> dict[str, Any]:
 class _OwnFigure(Figure):
     """A figure made here, which may grow to make room. One that the caller made keeps its size."""
 
+    def _repr_png_(self) -> bytes:
+        """A notebook knows how to show figures only once pyplot has been used."""
+        return rendered(self, "png")
+
 
 def new_figure(width: float, height: float) -> Figure:
     """A figure that needs no display and that pyplot does not hold on to."""

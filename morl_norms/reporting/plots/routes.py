@@ -75,7 +75,7 @@ def draw_route(board: Board, episode: Episode, scenes: list[Scene]) -> dict[str,
         _draw_move(board, here, there, clear, both_ways=(there, here) in moves)
     for cell, there_noted in marked.items():
         steps = sorted({note.step for note in there_noted})
-        texts = [_steps(steps).replace(" ", ""), f"{steps[0]}…", str(steps[0])]
+        texts = [_steps(steps).replace(", ", "|"), f"{steps[0]}…", str(steps[0])]
         board.badge(cell, texts, bad=any(note.bad for note in there_noted))
 
     size = min(7.0, 30 * board.side)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch, Polygon
 
 from morl_norms.errors import InputError
+from morl_norms.planning.accuracy import ROUGH
 from morl_norms.planning.evaluation import violations
 from morl_norms.planning.model import Floats
 from morl_norms.reporting.plots.canvas import (
@@ -35,6 +36,7 @@ from morl_norms.reporting.plots.colours import (
 from morl_norms.reporting.plots.lettering import PointLabels
 from morl_norms.tradeoffs.fronts.regions import between, corners_of
 from morl_norms.tradeoffs.fronts.space import WeightSpace
+from morl_norms.tradeoffs.penalties.safety import check
 
 _TINTS = tuple(f"{colour}30" for colour in (SKY, ORANGE, PURPLE, GREY, VERMILION, BLUE))
 _SAFE: dict[str, Any] = {"facecolor": "none", "edgecolor": GREEN, "hatch": "//", "linewidth": 1.0}
@@ -132,9 +134,10 @@ def plot_threshold(space: WeightSpace, ax: Axes | None = None, *, norm: str | No
     if safe:
         starts = [outline[:, 0].min() for outline in outlines[len(space.values) :] if len(outline)]
         threshold = max((start for start in starts if start <= min(safe)[0]), default=min(safe)[0])
-        entries[f"threshold {threshold:.6g}"] = ax.axvline(
-            threshold, color=TEXT, linestyle=":", linewidth=1.2
-        )
+        # The regions that were mapped may not be all of the safe weights.
+        below = np.where(np.arange(len(space.top)) == varied, threshold * (1 - ROUGH), space.focus)
+        name = "shown safe from" if threshold and check(criterion, below).safe else "threshold"
+        entries[f"{name} {threshold:.6g}"] = ax.axvline(threshold, color=TEXT, linestyle=":", linewidth=1.2)
     ax.plot(space.focus[varied], 0, transform=ax.get_xaxis_transform(), zorder=7, clip_on=False, **_STAR)
     entries[f"{_focus_name(space).removesuffix('s')} {space.focus[varied]:.6g}"] = swatch(**_STAR)
     ax.set(xlim=(0, top), xlabel=_title(space, varied), ylabel="expected violations in an episode")
@@ -182,6 +185,7 @@ def _remark(space: WeightSpace, free: list[int], any_safe: bool) -> str | None:
     remarks = {
         ESTIMATED: not space.estimate.exact,
         "none shown to be safe": not any_safe,
+        "other weights may be safe too": any_safe and not space.safe.exhaustive,
         f"the rest held at the {_focus_name(space)}": len(free) < len(space.top),
         "some policies left out": not space.front.complete,
     }

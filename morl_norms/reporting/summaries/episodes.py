@@ -85,6 +85,11 @@ def of_audit(result: Audit) -> list[Block]:
     if len(result.findings) > _MOST_ROWS:
         blocks.append(f"… and {len(result.findings) - _MOST_ROWS:,} more, which --json lists.")
     blocks.append(Table(["norm", "count", "in episodes", "excused", "left pending"], totals))
+    if result.at_most:
+        judged: list[list[Cell]] = [
+            [name, *result.intervals[name], most] for name, most in result.at_most.items()
+        ]
+        blocks.append(Table(["in an episode", "95% interval from", "to", "budget"], judged))
     return [*blocks, *result.notes]
 
 

@@ -16,7 +16,7 @@ _SHOWN = 40
 _STOPPED = {
     "finished": "when nothing was left to learn",
     "failed": "at an error",
-    "budget": "when its budget ran out",
+    "budget": "when its steps ran out",
     "interrupted": "when it was interrupted",
     "saved": "all of them from earlier experience",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from morl_norms.planning.accuracy import SAME
 from morl_norms.reporting.layout import Block, Cell, Table, each_shown, shown, upper
 from morl_norms.reporting.summaries.episodes import of_episode
 from morl_norms.reporting.summaries.learning import of_evaluation, of_evidence, proviso
@@ -125,9 +126,12 @@ def of_weights(result: Weights) -> Iterator[Block]:
     yield from _by_norm({"violations": result.agent, "without norms": result.unconstrained})
     yield from _costs(result)
     for name, weight in (result.printed or {}).items():
-        yield (
-            f"{name} = {weight}, because {_reason(result.reasons[name], rough=result.evidence is not None)}."
-        )
+        if (reason := result.reasons[name]) is not None:
+            yield f"{name} = {weight}, because {_reason(reason, rough=result.evidence is not None)}."
+        elif (result.weights or {})[name] <= result.margin * (1 + SAME):
+            yield f"{name} = {weight}, because a weight is at least the margin, and nothing asks for more."
+        else:
+            yield f"{name} = {weight} was found together with the other weights. No one choice explains it."
     yield from _alternatives(result)
     yield from _closing(result)
 
@@ -162,10 +166,7 @@ def _costs(result: Weights) -> Iterator[Block]:
     yield Table(["agent", "task value", "cost", f"chance that the episode ends{within}"], rows)
 
 
-def _reason(reason: Reason | None, rough: bool) -> str:
-    if reason is None:
-        return "a weight is at least the margin, and nothing asks for more"
-
+def _reason(reason: Reason, rough: bool) -> str:
     def amount(number: float) -> str:
         return f"about {shown(float(f'{abs(number):.2g}'))}" if rough else shown(abs(number))
 
@@ -183,7 +184,7 @@ def _reason(reason: Reason | None, rough: bool) -> str:
 def _alternatives(result: Weights) -> Iterator[Block]:
     if not result.alternatives:
         return
-    yield "A slack trades violations for smaller weights and more of the task:"
+    yield "A slack can trade violations for smaller weights and more of the task:"
     measure = "" if result.alternatives[0].guarantee == "fewest" else "discounted "
     rows: list[list[Cell]] = [
         [

@@ -28,13 +28,17 @@ def why_none(question: Question, attempt: Attempt) -> Diagnosis:
         return diagnosis("margin_too_wide", margin=found.margin, fitting_margin=found.fitting_margin)
     if len(criterion.infinite):
         return diagnosis("infinite_violations", norms=[names[norm] for norm in criterion.infinite])
-    return criterion.why_no_weights(names)
+    cause = criterion.why_no_weights(names)
+    if cause.facts.get("proven") and not question.estimate.exact:  # samples prove nothing
+        return diagnosis(cause.code, **{**cause.facts, "proven": False})
+    return cause
 
 
 def fallback(question: Question, attempt: Attempt) -> Iterator[Diagnosis]:
     """How the attempt departs from what the problem asks for, and why."""
     if attempt.slack != question.slack:
-        yield why_none(question, question.attempt(question.slack))
+        cause = why_none(question, question.attempt(question.slack))
+        yield diagnosis(cause.code, **cause.facts, fewest=True) if cause.code == "too_fine" else cause
         yield diagnosis("default_slack", slack=attempt.slack)
     if attempt.judged.criterion.guarantee != question.strict.guarantee:
         yield diagnosis("discounted_measure", asked=question.strict.guarantee)

@@ -28,7 +28,7 @@ class Reason:
 
 
 def reasons(product: Product, minimal: Proposal, policy: Indices) -> dict[str, Reason | None]:
-    """Each objective's binding cut, or ``None`` where the margin alone sets the weight."""
+    """Each objective's binding cut, or ``None`` where none binds, as when the margin sets the weight."""
     model, names, cuts = product.model, product.reader.rulebook.objectives, minimal.binding
 
     def action(choice: int) -> str:

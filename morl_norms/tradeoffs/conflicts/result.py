@@ -18,9 +18,13 @@ class Dilemma:
     """An agent that keeps all of a conflict's norms but one, and that one as well as it then can."""
 
     kept: tuple[str, ...]
+    """The norms that it keeps."""
     gives_way: str
+    """The norm that it does not keep."""
     violations: float
+    """Its expected violations of that norm."""
     episode: Episode
+    """An episode in which that norm gives way."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Group:
     order: tuple[str, ...]
     """One of them: the problem's own, if that is among them."""
     violations: dict[str, float]
+    """Each norm's expected violations under these orders."""
     gives_way: tuple[str, ...]
     """The norms with more violations than they could have alone, or than their budget."""
     task: float | None
@@ -40,13 +45,17 @@ class Group:
     error: dict[str, float] | None = None
     """From samples, four standard errors of ``violations``."""
     current: bool = False
+    """Whether the problem's own order is among them."""
     condition: str | None = None
     """Which orders they are, in words."""
     share: float | None = None
+    """The fraction of all priority orders that have this outcome."""
 
 
 @dataclass(frozen=True, repr=False)
 class Conflicts(Result):
+    """The answer of ``conflicts``."""
+
     derived = ("unkeepable",)
 
     status: str
@@ -54,11 +63,13 @@ class Conflicts(Result):
     alone: dict[str, float] = field(default_factory=dict)
     """Each norm's fewest violations if the others did not matter. They may be infinite."""
     conflicts: list[list[str]] = field(default_factory=list)
+    """The minimal sets of norms that cannot be kept together."""
     stalls: list[list[str]] = field(default_factory=list)
     """The minimal sets, of one norm or more, that only an agent that may never finish can keep."""
     dilemmas: list[list[Dilemma]] = field(default_factory=list)
     """For each conflict, an episode for each norm that could give way."""
     groups: list[Group] = field(default_factory=list)
+    """The distinct outcomes of the priority orders."""
     orders: dict[str, dict[str, float]] = field(default_factory=dict)
     """Every order, up to four norms, and otherwise one of each group."""
     unconstrained: float | None = None
@@ -68,6 +79,7 @@ class Conflicts(Result):
     free: list[str] = field(default_factory=list)
     """The norms that some policy keeps while it is optimal for the task."""
     contradictions: list[Contradiction] = field(default_factory=list)
+    """The pairs of duties that contradict each other outright, each with a state where they do."""
     at_most: dict[str, float] | None = None
     """The budgets. A norm that has one is kept if it is within it."""
     guarantee: str = "fewest"
@@ -75,6 +87,7 @@ class Conflicts(Result):
     error: dict[str, Any] | None = None
     """From samples, four standard errors of ``alone``, and of the ``task`` values."""
     evidence: Evidence | None = None
+    """From samples, what they covered."""
 
     @property
     def ok(self) -> bool:

@@ -112,8 +112,10 @@ class Budgets(Criterion):
         return None, False
 
     def why_no_weights(self, names: Sequence[str]) -> Diagnosis:
-        code = "budgets_out_of_reach" if self.program.lottery is None else "only_randomised"
-        return diagnosis(code, at_most=by_name(names, self.budgets))
+        at_most = by_name(names, self.budgets)
+        if self.program.lottery is None:
+            return diagnosis("budgets_out_of_reach", at_most=at_most, proven=bool(self.program.proven))
+        return diagnosis("only_randomised", at_most=at_most)
 
     def randomised(self, estimate: Estimate) -> Randomised | None:
         """On samples, its counts stay their error below the budgets."""

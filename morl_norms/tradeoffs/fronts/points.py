@@ -82,8 +82,7 @@ class Point(Data):
 
     @property
     def actions(self) -> list[str]:
-        """The names of the actions in ``episode``."""
-        """Those of one of its shortest episodes."""
+        """The names of the actions in one of its shortest episodes."""
         return [step.action for step in self._episode(self.opening).steps]
 
 
