@@ -72,7 +72,7 @@ class Iteration:
         rewards, outcomes = (self.reward, self.reward_size, discount), len(model.successor) / model.n_choices
         improve = partial(value_kernels.sweep, *model.rows, *rewards)
         change, waited, room = np.inf, 0, None
-        for turn in range(_ROUNDS):
+        for turn in range(max(_ROUNDS, model.n_states)):
             before, waited = change, waited + 1
             halves = in_halves(partial(improve, turn % 2 == 1), model.n_states, 4, *self.vectors)
             changes, growths, switches = zip(*halves, strict=True)
@@ -82,6 +82,9 @@ class Iteration:
                 before, change, tolerance, outcomes
             ):
                 return
+            # Along a maze each round may gain only one bend. Exact evaluation makes such gains last.
+            if turn >= _ROUNDS and not (splits and switched and change > CLEARLY):
+                break
             # Extrapolation can overshoot. At discount 1 that could lead to a policy that never ends, and if
             # it has not worked in a hundred rounds, steady progress is the safer way.
             bold = discount < 1 and turn < 100

@@ -13,8 +13,9 @@ from morl_norms.planning.accuracy import Undecided
 from morl_norms.planning.iteration import Iteration
 from morl_norms.planning.model import Model
 
-_NEARLY_ALL = 0.9
-"""A component with this share of the states is not worth copying: the whole model is iterated in place."""
+_NEARLY_ALL, _FEW = 0.9, 100
+"""A component with this share of the states is not worth copying, and the whole model is iterated in place.
+Sweeps then lose the order of the states that lead to it, so there must be few of those."""
 _STRETCH = 1 << 20
 """After about this many states, compiled code returns so that Ctrl-C can be seen."""
 
@@ -49,7 +50,7 @@ def _solve_from(whole: Iteration, block: int, tolerance: float, warm: bool) -> i
     if block == end:
         return end
     low, high = map(int, bounds[block : block + 2])
-    if high - low >= _NEARLY_ALL * model.n_states:
+    if high - low >= _NEARLY_ALL * model.n_states and model.n_states - high <= _FEW:
         whole.settle(tolerance, warm)
         return len(cyclic)
     states = order[low:high][::-1]

@@ -42,7 +42,7 @@ def back_pass(
     """Solve ``states`` in turn. Each leads only to solved states or, if it ``loops``, to itself."""
     for step in range(len(states)):
         state = uint32(states[step])
-        chosen, best, best_size, looping = uint32(policy[state]), -np.inf, 0.0, loops[state]
+        chosen, best, best_size, looping = uint32(policy[state]), -np.inf, np.inf, loops[state]
         if looping:
             value[state] = size[state] = 0.0
         for choice in range(uint32(first_choice[state]), uint32(first_choice[state + ONE])):

@@ -98,3 +98,18 @@ def test_components_are_scipys_and_only_large_ones_are_given_up(seed):
     )
     block = np.searchsorted(bounds, np.argsort(order), side="right")
     assert (block[successor] <= block.repeat(2)).all()
+
+
+def test_values_that_overflow_downwards_are_undecided():
+    model = model_of([[[(1, 0, -1e306, 0)], [(1, 0, -1e305, 1)]]])
+    with pytest.raises(Undecided, match="overflow"):
+        solve(model, np.array([1.0, 0.0]), 0.9999)
+
+
+def test_a_long_way_into_one_large_component_keeps_its_order():
+    way, ring = 4500, 41_000
+    number = np.append(np.random.default_rng(0).permutation(way), way + np.arange(ring))
+    after = dict(zip(number, [*number[1:], way], strict=True))
+    rows = [[[(1, after[state], 0, 0)], [(1, END, state == way, 0)]] for state in range(way + ring)]
+    model = model_of(rows, np.arange(way + ring) == number[0])
+    assert solve(model, np.array([1.0, 0.0]), 0.9999).start_value == pytest.approx(0.9999**way, rel=1e-11)
