@@ -25,7 +25,7 @@ from analysis.benchmark import (
 PARTS = [
     *(planning.solves, planning.weights, planning.fronts),
     *(chance.survey, chance.enumeration),
-    *(learning.rates, learning.live_step, learning.sample_cost),
+    *(learning.rates, learning.live_step, learning.sample_cost, learning.large_learning),
     *(formulas.formulas, conjunctions.conjunctions),
     *(commands.startup, commands.cases, commands.commands, scale.scale, scale.refusals),
     *(logs.logs, shields.shields),

@@ -61,7 +61,7 @@ _SIMULATORS = {
 }
 
 
-def _bare_step(env, steps=5000):
+def bare_step(env, steps=5000):
     spent, ended = 0.0, True
     env.action_space.seed(0)
     for number in range(steps):
@@ -75,7 +75,7 @@ def _bare_step(env, steps=5000):
 
 def _enumerating(name):
     make, keywords = _SIMULATORS[name]
-    step, problem_of = _bare_step(make().unwrapped), morl_norms.Problem
+    step, problem_of = bare_step(make().unwrapped), morl_norms.Problem
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
     def job():

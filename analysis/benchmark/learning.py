@@ -8,7 +8,9 @@ import gymnasium
 import numpy as np
 
 import morl_norms
-from analysis.benchmark.measuring import heading, measure, race, race_heading, row, times
+from analysis.benchmark import families
+from analysis.benchmark.chance import bare_step
+from analysis.benchmark.measuring import best_of, duration, heading, measure, race, race_heading, row, times
 from morl_norms.learners.online import Live, OnModel
 
 STEPS = {"model": 10_000_000, "live": 200_000, "peer": 40_000}
@@ -128,3 +130,19 @@ def sample_cost(quick):
             runs.append([searched, _steps_to_comply(curve, best), *_steps_to_safe_weights(problem, seed)])
         grid, *ours = np.median(runs, axis=0)
         row(example, f"{grid:,.0f}", *(f"{steps:,.0f} ({times(grid / steps)})" for steps in ours))
+
+
+def large_learning(quick):
+    heading("Learning on a large Merchant", "job", "time", "beside", "its time", "times as long", "target")
+    family = ("merchant", 8, 0.95, 2) if quick else ("merchant", 14, 0.95, 3, 8)
+
+    def timed(command, **options):
+        command(morl_norms.load("cliff"), **options)  # to load the kernels
+        return best_of(lambda: command(families.problem(*family), **options), budget=3, most=2)
+
+    planned, trained = (timed(command)[0] for command in (morl_norms.weights, morl_norms.train))
+    row("`train`", duration(trained), "`weights`", duration(planned), times(trained / planned), times(5))
+    learned, found = timed(morl_norms.weights, method="learn")
+    bare = found.evidence.steps * bare_step(families.problem(*family).env)
+    steps = f"{found.evidence.steps:,} bare steps"
+    row("`weights --method learn`", duration(learned), steps, duration(bare), times(learned / bare), times(2))

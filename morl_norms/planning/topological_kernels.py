@@ -7,10 +7,10 @@ from morl_norms.planning.chain_kernels import LARGEST_DENSE, TINY, eliminate
 from morl_norms.planning.value_kernels import ONE, expect_both, has_settled, sweep
 from morl_norms_envs.compiling import kernel, subroutine
 
-_MOST_OUTCOMES = 60_000
-_PATIENCE = 3_000_000
-"""A component with more outcomes, or still unsettled once so many have been swept, is left to the caller."""
-_MOST_ELIMINATIONS = 100
+_MOST_OUTCOMES = 20_000
+"""A component with more is left to the caller, whose sweeps extrapolate."""
+_PATIENCE, _DEAREST, _MOST_ELIMINATIONS = 300_000, 1_000_000, 100
+"""So is one that sweeps of this many outcomes leave unsettled, if elimination is dearer than that many."""
 
 
 @kernel(error_model="numpy", inline="always")
@@ -198,19 +198,17 @@ def _iterate(
                 below, above = max(below, state - successor[outcome]), max(above, successor[outcome] - state)
     # Both costs are in outcomes swept. Elimination is vectorised, and skips most of its band.
     a_sweep = len(successor) + len(reward) + 3 * n_states
-    exactly = n_states * (below * above // 32 + (below + above) // 4 + 20)
+    exactly = n_states * (below * above // 128 + (below + above) // 4 + 20)
     # Without a discount, only sweeps that start from a policy's own values are sure to be safe.
     always = discount == 1.0
-    if always and exactly > _PATIENCE:
-        return False
-    change, spent, since, eliminations, upwards = np.inf, 0, 0, 0, True
-    while spent < _PATIENCE and eliminations < _MOST_ELIMINATIONS:
-        if always or since >= exactly:
-            if not _evaluate(*rows[1:], reward, reward_size, discount, above, value, size, policy):
+    change, since, eliminations, upwards = np.inf, 0, 0, True
+    while eliminations < _MOST_ELIMINATIONS:
+        if always or since >= min(exactly, _PATIENCE):
+            if exactly > _DEAREST or not _evaluate(
+                *rows[1:], reward, reward_size, discount, above, value, size, policy
+            ):
                 return False
             since, eliminations = 0, eliminations + 1
-        else:
-            spent += a_sweep
         before, since, upwards = change, since + a_sweep, not upwards
         change, growth, switched = sweep(
             *rows, reward, reward_size, discount, upwards, np.int64(0), n_states, value, size, policy
@@ -219,7 +217,7 @@ def _iterate(
             return True
         if (
             switched == 0
-            and exactly <= _PATIENCE
+            and exactly <= _DEAREST
             and change * min(change / before, 1.0) ** (exactly / a_sweep) > tolerance
         ):
             since = exactly  # the policy may be the last, and sweeps would take longer to show it
