@@ -58,6 +58,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in GUIDES if page not in NEED_EXTRAS])
 def test_a_guide_runs_and_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "110")
     scope, printed, compared = {}, "", 0
     for (language, text), (following, _) in pairwise([*fences(page), (None, "")]):
         if language == "python":

@@ -143,6 +143,7 @@ def large_learning(quick):
     planned, trained = (timed(command)[0] for command in (morl_norms.weights, morl_norms.train))
     row("`train`", duration(trained), "`weights`", duration(planned), times(trained / planned), times(5))
     learned, found = timed(morl_norms.weights, method="learn")
-    bare = found.evidence.steps * bare_step(families.problem(*family).env)
+    env = families.problem(*family).env
+    bare = found.evidence.steps * min(bare_step(env) for _ in range(3))
     steps = f"{found.evidence.steps:,} bare steps"
     row("`weights --method learn`", duration(learned), steps, duration(bare), times(learned / bare), times(2))

@@ -50,12 +50,13 @@ def build(folder, name, constants, out):
     import stormpy
 
     program = stormpy.parse_prism_program(str(Path(folder, f"{name}.prism")))
-    program = program.define_constants(stormpy.parse_constants_string(program.expression_manager, constants))
-    built = stormpy.build_model(program)
+    built = stormpy.build(
+        stormpy.instantiate_constants(program, constants)[0], stormpy.BuilderOptions(build_full=True)
+    )
     matrix, (task, forbidden) = built.transition_matrix, QUESTIONS[name]
-    first = np.array(built.nondeterministic_choice_indices)
+    first = np.array([*map(matrix.get_row_group_start, range(built.nr_states)), matrix.nr_rows])
     owner = np.repeat(np.arange(built.nr_states), np.diff(first))
-    entries = [(c, each.column, each.value()) for c in range(len(owner)) for each in matrix.get_row(c)]
+    entries = [(c, each.column, each.value) for c in range(len(owner)) for each in matrix.get_row(c)]
     choice, target, chance = map(np.array, zip(*entries, strict=True))
     source = owner[choice]
 

@@ -21,8 +21,8 @@ from morl_norms.planning.relaxation import Relaxation, is_thin
 from morl_norms.planning.relaxation_kernels import unloop
 
 _ROUNDS = 2000
-_IN_CACHE = 300_000
-"""With more states, following a policy's cycles through memory costs more than the sweeps that it saves."""
+_IN_CACHE = 2_000_000
+"""With more outcomes, following a policy's cycles through memory costs more than the sweeps that it saves."""
 _CHEAP_BAND = 10_000_000
 """Up to this many operations, eliminating a banded chain is quicker than sweeping it."""
 
@@ -32,7 +32,7 @@ type _Room = tuple[Indices, Indices, Floats, Floats]
 def _room_for_a_policy(model: Model) -> _Room:
     """Arrays that ``unloop`` can fill for any policy."""
     n = model.n_states
-    entries = np.maximum.reduceat(np.diff(model.first_outcome), model.first_choice[:-1]).sum()
+    entries = min(n * int(np.diff(model.first_outcome).max()), len(model.successor))
     return np.empty(n + 1, np.int32), np.empty(entries, np.int32), np.empty(entries), np.empty(n)
 
 
@@ -60,7 +60,7 @@ class Iteration:
     def settle(self, tolerance: float, warm: bool) -> None:
         """Iterate until nothing moves by more than ``tolerance``. If ``warm``, the policy is a good one."""
         model, discount = self.model, self.discount
-        may_split = model.n_states <= _IN_CACHE
+        may_split = len(model.successor) <= _IN_CACHE
         splits = warm and may_split and self._evaluate(LARGEST_DENSE)
         # From a cold start, discounted sweeps reach the optimum sooner than many exact evaluations do.
         exactly = not splits and (warm or discount == 1)

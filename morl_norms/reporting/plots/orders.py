@@ -40,7 +40,7 @@ def plot_orders(conflicts: Conflicts, ax: Axes | None = None) -> Axes:
     names = list(conflicts.alone)
     titles = [
         (f"{number} (own)" if group.current else str(number))
-        + ("" if group.task is None else f"\nbest task\n{group.task:.3g}")
+        + ("" if group.task is None else f"\ntask ≤ {group.task:.3g}")
         for number, group in enumerate(groups, 1)
     ]
     cut = f" ({len(groups)} of {len(conflicts.groups)})" if len(groups) < len(conflicts.groups) else ""
