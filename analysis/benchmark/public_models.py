@@ -18,7 +18,7 @@ QUESTIONS = {
     "uav": ({"time": -1}, ["ROZ"]),
     "rov": ({"value": 1}, ["exceedTime", "exceedEnergy"]),
 }
-"""For each PRISM file: the task, and the rewards that must be 0 or the labels that must not be entered."""
+"""For each PRISM file: the task, and the reward that must be 0 or the labels that must not be entered."""
 
 HELD_OUT = {
     "res10": ("res", "B=10,CAP=1,M=1,Unf=1"),
@@ -48,11 +48,12 @@ def problem(file, discount):
 def build(folder, name, constants, out):
     """Have Storm build ``name``.prism with these constants, and save it as ``out``."""
     import stormpy
+    from stormpy import developer
 
     program = stormpy.parse_prism_program(str(Path(folder, f"{name}.prism")))
-    built = stormpy.build(
-        stormpy.instantiate_constants(program, constants)[0], stormpy.BuilderOptions(build_full=True)
-    )
+    described = developer.SymbolicModelDescription(stormpy.instantiate_constants(program, constants)[0])
+    options = stormpy.BuilderOptions(build_full=True), None, developer.ExplicitModelBuilderOptions[float]()
+    built = developer.make_explicit_model_builder[float](described, *options).build()
     matrix, (task, forbidden) = built.transition_matrix, QUESTIONS[name]
     first = np.array([*map(matrix.get_row_group_start, range(built.nr_states)), matrix.nr_rows])
     owner = np.repeat(np.arange(built.nr_states), np.diff(first))
@@ -68,12 +69,14 @@ def build(folder, name, constants, out):
         )
         return in_states + on_choices
 
-    def entered(label):
-        holds = np.isin(np.arange(built.nr_states), list(built.labeling.get_states(label)))
+    def entered(labels):
+        holds = np.isin(
+            np.arange(built.nr_states), [s for each in labels for s in built.labeling.get_states(each)]
+        )
         return holds[target] & ~holds[source]
 
     reward = sum(sign * paid(key) for key, sign in task.items())
-    bad = np.any([paid(key) > 0 if key in built.reward_models else entered(key) for key in forbidden], axis=0)
+    bad = paid(forbidden[0]) > 0 if forbidden[0] in built.reward_models else entered(forbidden)
     terminal = np.bincount(source, (target != source) | (reward != 0) | bad) == 0
     actions = np.diff(first).max()
     row = source * actions + choice - first[source]
