@@ -160,7 +160,9 @@ def _outline(space: WeightSpace, rows: Floats, free: list[int]) -> Floats:
     held[np.add(free, 1)] = 0.0
     flat = np.column_stack([rows @ held, rows[:, np.add(free, 1)], np.zeros(len(rows))])[:, :3]
     top = np.append(space.top[free], 1.0)[:2]
-    corners = corners_of(np.vstack([between(np.zeros(2), top), flat]), top)
+    # In the front's own order each row would cut a little more off. Shuffled, few cut at all.
+    shuffled = np.random.default_rng(0).permutation(flat)
+    corners = corners_of(np.vstack([between(np.zeros(2), top), shuffled]), top)
     if corners is None or len(corners) < 3:
         return np.zeros((0, 2))
     return corners[np.argsort(np.arctan2(*((corners - corners.mean(axis=0)) / top).T))]

@@ -29,6 +29,7 @@ from morl_norms.tradeoffs.penalties.targets import Target, targets
 MAX_CHECKS = 400
 _GAPS = (0.001, 0.01, 0.1, 0.5)
 """How far inside its boundary a region is checked, in margins: the first of these that passes."""
+_ROWS_AT_ONCE = 64
 _BEYOND, _FAR_BEYOND = 10.0, 1e6
 
 
@@ -123,8 +124,14 @@ def between(low: Floats, high: Floats) -> Floats:
 
 def corners_of(rows: Floats, scale: Floats, most: int = 10**9) -> Floats | None:
     """The finite corners, for weights ≥ 0 of about the size ``scale``. None if there are too many."""
-    cone = Cone(1 + len(scale))
-    for normal in rows * np.append(1.0, scale):
+    cone, normals = Cone(1 + len(scale)), rows * np.append(1.0, scale)
+    while len(normals):
+        # Most rows cut nothing off, and are passed over a batch at a time.
+        cutting = (cone.corners @ normals[:_ROWS_AT_ONCE].T < 0).any(axis=0)
+        if not cutting.any():
+            normals = normals[_ROWS_AT_ONCE:]
+            continue
+        normal, normals = normals[cutting.argmax()], normals[cutting.argmax() + 1 :]
         cone.cut(normal, MANY_ROUNDINGS * (cone.corners @ np.abs(normal)))
         if len(cone.corners) > most:
             return None
