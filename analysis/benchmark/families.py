@@ -38,7 +38,7 @@ def merchant_file(folder, columns, discount, n_norms, resources=6, timeout=None)
 
 
 def untuned_files(folder):
-    """Two problems with chance that nothing was tuned on: a taxi in the rain, and a large lake."""
+    """A taxi in the rain, on which only the solver of components was tuned, and an untuned large lake."""
     (taxi := Path(folder, "rainy-taxi.toml")).write_text(
         'discount = 0.97\nenv = { id = "Taxi-v4", args = { is_rainy = true } }\n'
         'labels = { centre = "obs // 20 == 12", top = "obs < 100", bottom = "obs >= 400" }\n'

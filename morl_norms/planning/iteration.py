@@ -54,6 +54,10 @@ class Iteration:
         return max(0.01 * (1 - self.discount), CLEARLY)
 
     @property
+    def rewards(self) -> tuple[Floats, Floats, float]:
+        return self.reward, self.reward_size, self.discount
+
+    @property
     def vectors(self) -> tuple[Floats, Floats, Indices]:
         return self.value, self.size, self.policy
 
@@ -69,8 +73,8 @@ class Iteration:
         thin = small or is_thin(model.first_outcome[model.first_choice], model.successor)
         if exactly and (small or discount == 1):
             self._evaluate()
-        rewards, outcomes = (self.reward, self.reward_size, discount), len(model.successor) / model.n_choices
-        improve = partial(value_kernels.sweep, *model.rows, *rewards)
+        outcomes = len(model.successor) / model.n_choices
+        improve = partial(value_kernels.sweep, *model.rows, *self.rewards)
         change, waited, room = np.inf, 0, None
         for turn in range(max(_ROUNDS, model.n_states)):
             before, waited = change, waited + 1

@@ -31,7 +31,7 @@ class Solution(Iteration):
 
     def compare(self, choices: Indices) -> tuple[Floats, Floats, Mask]:
         """For each of ``choices``: its loss against the optimum, the terms' size, and whether it ties."""
-        solved = self.reward, self.reward_size, self.discount, self.value, self.size, self.policy
+        solved = *self.rewards, *self.vectors
         found = np.empty(len(choices)), np.empty(len(choices)), np.empty(len(choices), np.bool_)
         value_kernels.compare(*self.model.rows[1:], self.model.owner, choices, *solved, *found)
         return found

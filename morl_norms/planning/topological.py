@@ -29,13 +29,9 @@ def settle(whole: Iteration, tolerance: float, warm: bool) -> None:
         while block < len(cyclic):
             block = _solve_from(whole, block, tolerance, warm)
     else:
-        kernels.back_pass(*model.rows, *_rewards(whole), model.loops, order, *whole.vectors)
+        kernels.back_pass(*model.rows, *whole.rewards, model.loops, order, *whole.vectors)
     if not np.isfinite(whole.size.max()):
         raise Undecided("too_long" if whole.discount == 1 and not model.acyclic else "overflow")
-
-
-def _rewards(whole: Iteration) -> tuple[np.ndarray, np.ndarray, float]:
-    return whole.reward, whole.reward_size, whole.discount
 
 
 def _solve_from(whole: Iteration, block: int, tolerance: float, warm: bool) -> int:
@@ -45,7 +41,7 @@ def _solve_from(whole: Iteration, block: int, tolerance: float, warm: bool) -> i
     end = min(int(np.searchsorted(bounds, bounds[block] + _STRETCH)), len(cyclic))
     structure = model.loops, order, model.place, bounds[: end + 1], cyclic
     block = kernels.solve_blocks(
-        *model.rows, *_rewards(whole), *structure, block, tolerance, whole.size_tolerance, *whole.vectors
+        *model.rows, *whole.rewards, *structure, block, tolerance, whole.size_tolerance, *whole.vectors
     )
     if block == end:
         return end
@@ -55,7 +51,7 @@ def _solve_from(whole: Iteration, block: int, tolerance: float, warm: bool) -> i
         return len(cyclic)
     states = order[low:high][::-1]
     *rows, reward, size, policy, value, sizes = kernels.cut_out(
-        *model.rows, *_rewards(whole), order, model.place, low, high, *whole.vectors
+        *model.rows, *whole.rewards, order, model.place, low, high, *whole.vectors
     )
     part = Iteration(Model.of_moves(*rows), whole.discount, reward, size, policy, value, sizes)
     part.settle(tolerance, warm)

@@ -23,12 +23,7 @@ from matplotlib.transforms import Bbox
 
 from morl_norms.files import PathLike, replacing
 from morl_norms.reporting.formats import picture_format
-from morl_norms.reporting.plots.colours import BACKGROUND as BACKGROUND
-from morl_norms.reporting.plots.colours import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION
-from morl_norms.reporting.plots.colours import DARK as DARK
-from morl_norms.reporting.plots.colours import GREY as GREY
-from morl_norms.reporting.plots.colours import GRID as GRID
-from morl_norms.reporting.plots.colours import TEXT as TEXT
+from morl_norms.reporting.plots.colours import BACKGROUND, BLUE, GREEN, ORANGE, PURPLE, SKY, TEXT, VERMILION
 from morl_norms.reporting.plots.lettering import literal, width_of
 
 ESTIMATED = "estimated from samples"
